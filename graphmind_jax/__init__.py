@@ -1,0 +1,1 @@
+"""GraphMind and Syzygy of Thoughts in JAX."""

@@ -1,0 +1,3 @@
+from graphmind_jax.cli.main import main
+
+main()

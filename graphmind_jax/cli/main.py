@@ -1,0 +1,62 @@
+"""`graphmind COMMAND`.
+
+Each command is a module of this package, imported only when it runs, with two functions:
+`configs(argv)` lists the configs that give it flags, and `run(flags)` does the work.
+"""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from graphmind_jax.cli.flags import Flags, describe
+from graphmind_jax.core.errors import GraphMindError
+
+COMMANDS = {
+    "demo": "Prepare, train, evaluate and report, small, on the embedded model.",
+    "solve": "Answer one question and print its steps.",
+    "prepare": "Build a theorem library and annotated chains from a dataset.",
+    "train": "Train a selector on prepared chains.",
+    "probe": "Measure a selector's next-step quality on gold chains, without an LLM.",
+    "eval": "Run a method on a benchmark.",
+    "score": "Score replies that were made elsewhere.",
+    "report": "Compare run folders in one HTML file.",
+}
+_HELP = {"-h", "--help", "--helpfull", "help"}
+
+
+def main() -> NoReturn:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(argv: Sequence[str]) -> int:
+    """Runs one command line and returns its exit status."""
+    try:
+        _dispatch(argv)
+    except (GraphMindError, OSError) as error:
+        print("graphmind: error:", " ".join(str(error).split()), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\ngraphmind: interrupted; the same command resumes", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _dispatch(argv: Sequence[str]) -> None:
+    if not argv or argv[0] in _HELP:
+        print("usage: graphmind COMMAND [--flag=value ...] [--flagfile=FILE]\n")
+        print("\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items()))
+        print("\n`graphmind COMMAND --help` lists a command's flags.")
+        return
+    name, rest = argv[0], argv[1:]
+    if name not in COMMANDS:
+        raise GraphMindError(f"unknown command {name!r}: choose from {', '.join(COMMANDS)}")
+    command = importlib.import_module(f"graphmind_jax.cli.{name}")
+    configs = command.configs(rest)
+    if any(word in _HELP and word.startswith("-") for word in rest):
+        print(f"graphmind {name}: {COMMANDS[name]}\n{describe(configs)}")
+        return
+    flags = Flags(rest, configs)
+    if flags.arguments and name != "report":
+        raise GraphMindError(f"unexpected argument {flags.arguments[0]!r}: write --flag=value")
+    command.run(flags)

@@ -1,0 +1,62 @@
+"""The file conventions that every stored format shares: atomic writes and a version number."""
+
+import contextlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from graphmind_jax.core.errors import GraphMindError
+
+
+def cache_root(cache_dir: str | None = None) -> Path:
+    """Where replies, embeddings, models and downloads are kept."""
+    chosen = cache_dir or os.environ.get("GRAPHMIND_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("graphmind-jax")
+
+
+@contextlib.contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yields a scratch name for a file or new folder, and moves it to `path` on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.partial.{path.name}")
+    try:
+        yield scratch
+        if scratch.is_file():
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def write_json(path: Path, content: Mapping[str, Any], version: int) -> None:
+    write_text(path, json.dumps({"version": version, **content}, indent=2) + "\n")
+
+
+def read_json(path: Path, version: int) -> dict[str, Any]:
+    """Reads what `write_json` wrote, in format `version` or an earlier one."""
+    try:
+        content = json.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise GraphMindError(f"{path} does not exist") from None
+    except ValueError as error:
+        raise GraphMindError(f"{path} is not valid JSON: {error}") from None
+    found = content.get("version") if isinstance(content, dict) else None
+    if not isinstance(found, int):
+        raise GraphMindError(f"{path} has no format version, so graphmind did not write it")
+    if found > version:
+        raise GraphMindError(f"{path} has format {found}, newer than {version}: upgrade graphmind")
+    return content

@@ -1,0 +1,131 @@
+"""The reasoning graph (GraphMind, eqs. 1, 4 and 5) as plain records.
+
+Training chains and live reasoning both grow through `start` and `expand`, so the selector meets
+the same kind of graph in both.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from graphmind_jax.core import arithmetic
+from graphmind_jax.core.problem import Problem
+from graphmind_jax.core.quantities import readings_in
+
+_SENTENCE_END = re.compile(
+    r"(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!\bSt\.)(?<!\bMrs\.)(?<!\bvs\.)(?<!\b[A-Za-z]\.)"
+    r"(?<=[.?!])\s+|\s*\n\s*"
+)
+_CONTENT_WORD = re.compile(r"[^\W\d_]{4,}")
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """A general rule that helps an LLM take one step."""
+
+    id: str
+    statement: str
+    operation: str = ""  # As `arithmetic.operation_of` names it; empty for a verbal rule.
+
+
+@dataclass(frozen=True)
+class Step:
+    """A theorem node, its conclusion node, and the edges that lead to them."""
+
+    theorem: str  # A theorem's id. Infers runs from it to `text`.
+    text: str
+    uses: tuple[int, ...]  # UseCond edges, as indices into `ReasoningGraph.facts`.
+    expression: str = ""  # The step's arithmetic, if it has any.
+    result: str = ""  # The value of `expression` as stated, in plain decimals.
+
+
+@dataclass(frozen=True)
+class ReasoningGraph:
+    """The conditions of a problem, of which the last is the goal, and the steps so far."""
+
+    conditions: tuple[str, ...]
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def facts(self) -> tuple[str, ...]:
+        """What a step can use: the conditions, then the conclusions."""
+        return self.conditions + tuple(step.text for step in self.steps)
+
+    def before(self, step: int) -> "ReasoningGraph":
+        """The state from which step number `step` was taken."""
+        return replace(self, steps=self.steps[:step])
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A solved problem: each step is one training example for the selector."""
+
+    id: str
+    graph: ReasoningGraph
+
+
+def split_sentences(text: str) -> tuple[str, ...]:
+    return tuple(part.strip() for part in _SENTENCE_END.split(text) if part.strip())
+
+
+def start(problem: Problem) -> ReasoningGraph:
+    """The initial graph: a condition for each premise and each sentence of the question."""
+    return ReasoningGraph(problem.premises + split_sentences(problem.question))
+
+
+def expand(
+    graph: ReasoningGraph, theorem: str, text: str, expression: str | None = None
+) -> ReasoningGraph:
+    """Adds a theorem and its conclusion, linked to the facts that the conclusion draws on.
+
+    The arithmetic is read from `text`, unless a dataset's own `expression` is given.
+    """
+    if expression is None:
+        equations = arithmetic.find_equations(text)
+        expressions = [equation.expression for equation in equations]
+        value = equations[-1].stated if equations else None
+    else:
+        expressions = [expression] if expression else []
+        value = arithmetic.evaluate(expression)
+    numbers = [number for each in expressions for number in arithmetic.operands(each)]
+    sources = {source_of(graph, number) for number in numbers} - {None}
+    step = Step(
+        theorem=theorem,
+        text=text,
+        uses=tuple(sorted(i for i in sources if i is not None)) or _closest_facts(graph, text),
+        expression=expressions[-1] if expressions else "",
+        result="" if value is None else arithmetic.format_number(value),
+    )
+    return replace(graph, steps=(*graph.steps, step))
+
+
+def source_of(graph: ReasoningGraph, number: Fraction) -> int | None:
+    """The index of the fact that supplies `number`, if one does.
+
+    The latest result with that value wins, then a condition, then a conclusion that has no
+    arithmetic. Among conditions, one that no step has used yet comes first.
+    """
+    offset = len(graph.conditions)
+    latest_first = list(enumerate(graph.steps, offset))[::-1]
+    used = {index for step in graph.steps for index in step.uses}
+    sources = [i for i, step in latest_first if step.result and _is_result(number, step.result)]
+    sources += sorted(
+        (i for i, text in enumerate(graph.conditions) if number in readings_in(text)),
+        key=lambda index: index in used,
+    )
+    sources += [i for i, s in latest_first if not s.result and number in readings_in(s.text)]
+    return sources[0] if sources else None
+
+
+def _is_result(number: Fraction, result: str) -> bool:
+    """Whether `number` is that result, perhaps rounded to cents."""
+    value = abs(Fraction(result))
+    return number == value or (number.denominator > 1 and abs(number - value) < Fraction(1, 100))
+
+
+def _closest_facts(graph: ReasoningGraph, text: str) -> tuple[int, ...]:
+    """For a step in words: the facts that share at least half as many words as the best one."""
+    words = set(_CONTENT_WORD.findall(text.lower()))
+    shared = [len(words.intersection(_CONTENT_WORD.findall(f.lower()))) for f in graph.facts]
+    best = sorted(range(len(shared)), key=lambda index: -shared[index])[:3]
+    return tuple(sorted(i for i in best if shared[i] and 2 * shared[i] >= shared[best[0]]))

@@ -1,0 +1,65 @@
+"""What a method is asked, what it returns, and what it is scored against."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+class AnswerKind(enum.StrEnum):
+    """The form that an answer takes."""
+
+    NUMBER = "number"
+    FINQA = "finqa"  # A number in which 5% means 0.05, or yes/no.
+    LIST = "list"
+    CHOICE = "choice"
+    LABEL = "label"
+    LABEL_SET = "label_set"
+    DATE = "date"
+    LATEX = "latex"
+    TEXT = "text"
+
+
+class Outcome(enum.StrEnum):
+    """How a problem ended. Only the runtime reports `ERROR`."""
+
+    ANSWERED = "answered"
+    NO_ANSWER = "no_answer"
+    TRUNCATED = "truncated"
+    REFUSED = "refused"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that a method may see. No field holds or hints at the gold answer."""
+
+    id: str
+    question: str
+    kind: AnswerKind = AnswerKind.NUMBER
+    premises: tuple[str, ...] = ()  # Context given apart from the question.
+    choices: tuple[str, ...] = ()  # Option texts, lettered from A; or the allowed labels.
+    instruction: str = ""  # Shared by a whole task, such as the legal rule to apply.
+    task: str = ""  # The part of a benchmark: a BBH or LegalBench task, an MMLU subject.
+
+
+@dataclass(frozen=True)
+class Example:
+    """A problem with what its dataset knows about the solution."""
+
+    problem: Problem
+    gold: str | tuple[str, ...] | None = None
+    solution: str = ""  # A worked solution, as published.
+    program: str = ""  # FinQA's gold program.
+    evidence: tuple[int, ...] = ()  # Indices of the premises that the solution needs.
+
+
+@dataclass(frozen=True)
+class Result:
+    """A method's verdict on one problem."""
+
+    answer: str | None  # As `answers.extract` spells it.
+    outcome: Outcome
+    paths: int  # Complete solutions with a scorable answer (SoT paper, A.4).
+    fallbacks: tuple[str, ...] = ()  # One name for each time a stage could not do its job.
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON values, for the trace.

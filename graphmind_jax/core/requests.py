@@ -1,0 +1,78 @@
+"""Effects as data: what a method may ask for, and what it gets back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from graphmind_jax.core.graph import ReasoningGraph, Theorem
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Chat:
+    """One LLM completion. Answered by a `Completion`."""
+
+    stage: str  # Names the call in traces. It is neither sent nor part of the cache key.
+    messages: tuple[Message, ...]
+    max_tokens: int = 512  # --max_tokens overrides it.
+    temperature: float = 0.0  # --llm_temperature overrides it.
+    stop: tuple[str, ...] = ()
+    schema: Mapping[str, Any] | None = None  # A JSON schema, enforced where the server can.
+    sample: int = 0  # Tells repeats of one prompt apart, in the seed and in the cache key.
+
+
+@dataclass(frozen=True)
+class Completion:
+    """The visible text of a reply: any thinking block is already removed."""
+
+    text: str
+    finish: Literal["stop", "length", "refused", "overflow"] = "stop"  # overflow: prompt too long
+
+
+@dataclass(frozen=True)
+class Embed:
+    """Text embeddings. Answered by `Vectors`."""
+
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Vectors:
+    rows: Any  # A read-only float32 numpy array [texts, width] with rows of unit length.
+
+
+@dataclass(frozen=True)
+class Select:
+    """The theorems that best match a reasoning state (GraphMind, eq. 8). Answered by `Ranking`."""
+
+    graph: ReasoningGraph
+    top_k: int = 5
+    policy: Literal["gnn", "mean", "random"] = "gnn"
+
+
+@dataclass(frozen=True)
+class Ranking:
+    theorems: tuple[Theorem, ...]  # Best first.
+    scores: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class RunProgram:
+    """The answer sets of a logic program, from clingo. Answered by `ProgramRun`."""
+
+    program: str
+
+
+@dataclass(frozen=True)
+class ProgramRun:
+    models: tuple[tuple[str, ...], ...] = ()  # The atoms of each answer set.
+    error: str = ""  # Why the program was refused or did not finish.
+
+
+Request = Chat | Embed | Select | RunProgram
+Reply = Completion | Vectors | Ranking | ProgramRun
