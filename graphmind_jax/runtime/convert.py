@@ -1,0 +1,174 @@
+"""Llama-architecture safetensors -> one Q4_0 GGUF file, with numpy alone."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import gguf
+import ml_dtypes  # noqa: F401  (Importing it teaches numpy bfloat16.)
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from tqdm import tqdm
+
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import atomic
+
+_Type = gguf.GGMLQuantizationType
+_BLOCK = 32  # Weights to a quantisation block.
+_ROWS_AT_ONCE = 2048  # Bounds the float32 copies that quantising makes.
+# llama.cpp knows a tokenizer's splitting rule by name.
+_SPLITTING_RULES = {
+    ("ByteLevel",): "gpt-2",
+    ("Digits", "ByteLevel"): "smollm",
+    ("Split", "ByteLevel"): "llama-bpe",
+}
+
+
+def check_architecture(config: Mapping[str, Any], name: str) -> None:
+    """Refuses, from config.json alone, a model that `convert` would get wrong."""
+    scaling = _rope(config).get("rope_type", "default")
+    if config.get("model_type") != "llama":
+        fault = f"its architecture is {config.get('model_type', 'unknown')}, not llama"
+    elif "quantization_config" in config:
+        fault = "its weights are already quantised"
+    elif scaling not in ("default", "llama3"):
+        fault = f"it uses {scaling} position scaling"
+    else:
+        return
+    raise GraphMindError(
+        f"cannot convert {name}: {fault}; give --model a GGUF file or repository, or serve the"
+        " model yourself and give --base_url"
+    )
+
+
+def convert(folder: Path, target: Path) -> None:
+    """Writes the model in `folder`, in the hub's layout, to `target`: whole or not at all."""
+    try:
+        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        check_architecture(config, str(folder))
+        with atomic(target) as scratch:
+            writer = gguf.GGUFWriter(scratch, "llama")
+            try:
+                _add_shape(writer, config)
+                _add_tokenizer(writer, folder, config["vocab_size"])
+                for name, weights in _tensors(folder, config):
+                    kind = _storage(name, weights)
+                    writer.add_tensor(name, _quantize(weights, kind), raw_dtype=kind)
+                writer.write_header_to_file()
+                writer.write_kv_data_to_file()
+                writer.write_tensors_to_file()
+            finally:
+                writer.close()
+    except (KeyError, ValueError, SafetensorError) as error:
+        raise GraphMindError(f"cannot convert {folder}: damaged or unusual: {error!r}") from None
+
+
+def _rope(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The position settings, which transformers has spelled in several ways."""
+    given = config.get("rope_parameters") or config.get("rope_scaling") or {}
+    defaults = {"rope_theta": config.get("rope_theta", 1e4), "rope_type": given.get("type")}
+    return {k: v for k, v in {**defaults, **given}.items() if v is not None}
+
+
+def _heads(config: Mapping[str, Any]) -> tuple[int, int, int]:
+    """Query heads, key-value heads and the width of a head."""
+    heads = config["num_attention_heads"]
+    width = config.get("head_dim") or config["hidden_size"] // heads
+    return heads, config.get("num_key_value_heads") or heads, width
+
+
+def _add_shape(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:
+    heads, kv_heads, width = _heads(config)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(heads)
+    writer.add_head_count_kv(kv_heads)
+    writer.add_key_length(width)
+    writer.add_value_length(width)
+    writer.add_rope_dimension_count(width)
+    writer.add_rope_freq_base(float(_rope(config)["rope_theta"]))
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_vocab_size(config["vocab_size"])
+
+
+def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
+    tokenizer = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))
+    splitter = tokenizer.get("pre_tokenizer") or {}
+    steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
+    sentencepiece = bool(tokenizer["model"].get("byte_fallback"))
+    if not sentencepiece and steps not in _SPLITTING_RULES:
+        raise GraphMindError(f"cannot convert {folder}: unknown tokenizer; use a GGUF of the model")
+    kind = gguf.TokenType
+    entries = {
+        index: (text, kind.BYTE if sentencepiece and text.startswith("<0x") else kind.NORMAL)
+        for text, index in tokenizer["model"]["vocab"].items()
+    }
+    for token in tokenizer.get("added_tokens", ()):
+        role = kind.CONTROL if token["special"] else kind.USER_DEFINED
+        entries[token["id"]] = (token["content"], role)
+    tokens = [entries.get(index, (f"[PAD{index}]", kind.UNUSED)) for index in range(size)]
+    writer.add_tokenizer_model("llama" if sentencepiece else "gpt2")
+    writer.add_tokenizer_pre("default" if sentencepiece else _SPLITTING_RULES[steps])
+    writer.add_token_list([text for text, _ in tokens])
+    writer.add_token_types([role for _, role in tokens])
+    if sentencepiece:  # Its pieces are listed in the order in which they merge.
+        writer.add_token_scores([-float(index) for index in range(size)])
+    gguf.SpecialVocab(folder, load_merges=not sentencepiece, n_vocab=size).add_to_gguf(writer, True)
+
+
+def _tensors(folder: Path, config: Mapping[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
+    """Each tensor under its GGUF name, in llama.cpp's layout."""
+    heads, kv_heads, width = _heads(config)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    shards = sorted(folder.glob("model*.safetensors"))
+    if not shards:
+        raise GraphMindError(f"cannot convert {folder}: it has no model*.safetensors file")
+    if _rope(config).get("rope_type") == "llama3":
+        yield "rope_freqs.weight", _llama3_factors(_rope(config), width)
+    for shard in shards:
+        with safe_open(shard, framework="numpy") as file:
+            for key in tqdm(file.keys(), "Converting to GGUF", unit="tensor", leave=False):
+                if key.endswith("inv_freq"):  # Derived from the config, not learned.
+                    continue
+                name = names.get_name(key, try_suffixes=(".weight", ".bias"))
+                if name is None:
+                    raise GraphMindError(f"cannot convert {folder}: unknown tensor {key}")
+                weights = file.get_tensor(key)
+                if ".attn_q." in name or ".attn_k." in name:
+                    weights = _interleave(weights, heads if ".attn_q." in name else kv_heads)
+                yield name, weights
+
+
+def _interleave(weights: np.ndarray, heads: int) -> np.ndarray:
+    """transformers rotates a head's two halves against each other; llama.cpp, adjacent rows."""
+    halves = weights.reshape(heads, 2, -1, *weights.shape[1:])
+    return halves.swapaxes(1, 2).reshape(weights.shape)
+
+
+def _llama3_factors(rope: Mapping[str, Any], width: int) -> np.ndarray:
+    """What divides each rotary frequency: 1 for short waves, `factor` for long ones."""
+    wavelengths = 2 * math.pi * rope["rope_theta"] ** (np.arange(0, width, 2) / width)
+    turns = rope["original_max_position_embeddings"] / wavelengths
+    low, high = rope["low_freq_factor"], rope["high_freq_factor"]
+    blend = np.clip((turns - low) / (high - low), 0, 1)
+    return 1 / ((1 - blend) / rope["factor"] + blend)
+
+
+def _storage(name: str, weights: np.ndarray) -> gguf.GGMLQuantizationType:
+    if weights.ndim == 1:
+        return _Type.F32
+    if weights.shape[-1] % _BLOCK:
+        return _Type.F16
+    # Four bits in the vocabulary's matrices cost more accuracy than anywhere else.
+    return _Type.Q8_0 if name in ("token_embd.weight", "output.weight") else _Type.Q4_0
+
+
+def _quantize(weights: np.ndarray, kind: gguf.GGMLQuantizationType) -> np.ndarray:
+    chunks = (weights[i : i + _ROWS_AT_ONCE] for i in range(0, len(weights), _ROWS_AT_ONCE))
+    return np.concatenate([gguf.quantize(chunk.astype(np.float32), kind) for chunk in chunks])
