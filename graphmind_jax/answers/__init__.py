@@ -1,0 +1,16 @@
+"""Reading answers from replies and judging them: one layer for scoring and for voting."""
+
+from graphmind_jax.answers.judging import equivalent, extract, gold_text, is_correct, vote
+from graphmind_jax.answers.official import metrics
+from graphmind_jax.answers.reply import states_answer, visible_text
+
+__all__ = [
+    "equivalent",
+    "extract",
+    "gold_text",
+    "is_correct",
+    "metrics",
+    "states_answer",
+    "visible_text",
+    "vote",
+]

@@ -1,0 +1,99 @@
+"""Extraction, comparison and voting, for every kind of answer."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from graphmind_jax.answers import choices, dates, finqa, labels, latex, numbers, text
+from graphmind_jax.answers.reply import WINDOW, declines, denies, statements, visible_text
+from graphmind_jax.core.problem import AnswerKind, Example, Problem
+
+_Reader = Callable[[str, Problem], str | None]
+
+
+class _Kind(NamedTuple):
+    stated: _Reader  # Reads the text after an answer marker.
+    implied: _Reader  # Reads a reply in which no marker gave an answer.
+    same: Callable[[str, str], bool]  # Compares two canonical spellings, the reference first.
+
+
+_KINDS = {
+    AnswerKind.NUMBER: _Kind(numbers.stated_number, numbers.implied_number, numbers.same_number),
+    AnswerKind.FINQA: _Kind(finqa.stated, finqa.implied, finqa.same),
+    AnswerKind.LIST: _Kind(numbers.stated_list, numbers.implied_list, numbers.same_list),
+    AnswerKind.CHOICE: _Kind(choices.stated, choices.implied, operator.eq),
+    AnswerKind.LABEL: _Kind(labels.stated, labels.implied, text.same),
+    AnswerKind.LABEL_SET: _Kind(labels.stated_set, labels.implied_set, text.same),
+    AnswerKind.DATE: _Kind(dates.stated, dates.implied, operator.eq),
+    AnswerKind.LATEX: _Kind(latex.stated, latex.implied, latex.same),
+    AnswerKind.TEXT: _Kind(text.stated, text.implied, text.same),
+}
+
+
+def extract(reply: str, problem: Problem) -> str | None:
+    """The reply's answer in canonical spelling; None if it gives none, or hedges."""
+    kind = _KINDS[problem.kind]
+    visible = visible_text(reply)
+    for statement in statements(visible):
+        offered = statement.lower().startswith(tuple(each.lower() for each in problem.choices))
+        if declines(statement) and not offered:
+            return None
+        if denies(statement) and not offered:
+            visible = visible.replace(statement.partition(".")[0], "")
+        elif (answer := kind.stated(statement, problem)) is not None:
+            return answer or None
+    return kind.implied(_shortened(visible), problem) or None
+
+
+def equivalent(a: str | None, b: str | None, problem: Problem) -> bool:
+    """Whether two answers mean the same. No answer equals nothing, not even itself."""
+    a, b = canonical(a, problem), canonical(b, problem)
+    if a is None or b is None:
+        return False
+    same = _KINDS[problem.kind].same
+    return a == b or same(a, b) or same(b, a)
+
+
+def vote(answers: Sequence[str | None], problem: Problem) -> str | None:
+    """The commonest answer, as first spelled. Ties go to the one that came first."""
+    counts: dict[str, int] = {}
+    for answer in filter(None, answers):
+        known = (each for each in counts if equivalent(each, answer, problem))
+        leader = answer if answer in counts else next(known, answer)
+        counts[leader] = counts.get(leader, 0) + 1
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def is_correct(answer: str | None, example: Example) -> bool:
+    """Whether an extracted answer is the gold one. False where either is missing."""
+    problem = example.problem
+    answer, gold = canonical(answer, problem), canonical(gold_text(example), problem)
+    if answer is None or gold is None:
+        return False
+    if problem.kind is AnswerKind.FINQA:
+        return finqa.close(answer, gold, example)
+    if problem.kind is AnswerKind.TEXT:
+        return text.opens_with(answer, gold)
+    return _KINDS[problem.kind].same(gold, answer)
+
+
+def gold_text(example: Example) -> str:
+    """The gold answer as a reply would state it; empty if there is none."""
+    gold = example.gold
+    return ", ".join(gold) if isinstance(gold, tuple) else gold or ""
+
+
+def canonical(answer: str | None, problem: Problem) -> str | None:
+    """The canonical spelling of a bare answer."""
+    return _KINDS[problem.kind].stated(answer[:WINDOW].strip(), problem) or None if answer else None
+
+
+def _shortened(visible: str) -> str:
+    """The first line and the end of a long reply: an unmarked answer stands in one of them."""
+    if len(visible) <= 2 * WINDOW:
+        return visible.strip()
+    opening = (
+        visible[:WINDOW].partition("\n")[0].rpartition(" ")[0] or visible[:WINDOW].split("\n")[0]
+    )
+    ending = visible[-WINDOW:].split(maxsplit=1)[1:]  # Its first word may be cut.
+    return "\n".join([opening, *ending]).strip()

@@ -1,0 +1,100 @@
+"""Mathematical expressions in LaTeX, as in MATH."""
+
+import re
+from fractions import Fraction
+
+from graphmind_jax.answers import numbers, symbolic
+from graphmind_jax.answers.reply import UNDECIDED, claim, plain, sentences
+from graphmind_jax.core.problem import Problem
+
+_MATH = re.compile(r"(?<!\\)\$\$?((?:[^$\\]|\\.)+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
+_UNIT = r"\\(?:text|mbox|mathrm)\{\s*[A-Za-z][A-Za-z. ]+\}(?:\^\{?[23]\}?)?$"
+_NORMAL_FORM = tuple(
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\\(?:left|right|displaystyle)(?![a-z])", ""),
+        (r"\\[dt]frac", r"\\frac"),
+        (r",\\!\s*|\{,\}", ""),
+        (r"(?<!\\)\\[!,;: ]", ""),
+        (r"\^\s?\{?\\circ\}?|°|\\?[$%]", ""),
+        (rf"(?<=[\d}}])\s*{_UNIT}|(?<=[\d}}])(?: [a-z]{{3,}}){{1,2}}$", ""),
+        (r"\\(?:text|textbf|mathrm|mathbf|mbox)\{([^{}]*)\}", r"\1"),
+        (r"\s+", ""),
+        (r"^[A-Za-z]=(?=[^=]*$)", ""),
+        (r"^\(([A-Z])\)$", r"\1"),
+        (r"(?<!\d)\.(?=\d)", "0."),
+        (r"(\\sqrt|\\frac|[_^])(\w)", r"\1{\2}"),
+        (r"(\\frac\{[^{}]*\})(\w)", r"\1{\2}"),
+        (r"^(-?)(\d+)/(\d+)$", r"\1\\frac{\2}{\3}"),
+        (r"^-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$", lambda match: match[0].replace(",", "")),
+        (r"^0\.5$", r"\\frac{1}{2}"),
+    )
+)
+_RATIONAL = re.compile(
+    r"(-?)(?:(\d{1,99}(?:\.\d{1,99})?)|\\frac\{(-?\d{1,99})\}\{([1-9]\d{0,99})\})"
+)
+
+
+def stated(text: str, problem: Problem) -> str | None:
+    text = text.replace("**", "").replace("−", "-")
+    if "\\begin" in text.partition("\n")[0]:  # A matrix may run over several lines.
+        text = re.sub(r"\s*\n(?=.*\\end)", " ", text, flags=re.DOTALL)
+    sentence = claim(re.sub(r"!(?=\s|$)", "!{}", text)).replace("!{}", "!")
+    spans = list(_MATH.finditer(sentence))
+    if spans:
+        gaps = [
+            sentence[a.end() : b.start()].strip() for a, b in zip(spans, spans[1:], strict=False)
+        ]
+        listed = all(gap in (",", "and", ", and", "or") for gap in gaps)
+        sentence = ", ".join(map(_inside, spans if listed else spans[-1:]))
+    sentence = " ".join(re.sub(r"(?<!\\)(?:\$|\\[()\[\]])", "", sentence).split()).strip(" .")
+    words = re.sub(r"\\[a-z]+(?:\{[^{}]*\})?", "", sentence)
+    if re.match(r"[A-Za-z']{2,} [A-Za-z]{2,}", words):
+        return None  # Prose, not an expression.
+    if re.search(r"\d or -?\d", words):
+        return UNDECIDED
+    return sentence or None
+
+
+def implied(text: str, problem: Problem) -> str | None:
+    for sentence in reversed(sentences(text)):
+        if spans := list(_MATH.finditer(sentence)):
+            return stated(_inside(spans[-1]).rpartition("=")[2].strip(), problem)
+        if not re.search(r"(?<![\\A-Za-z])[A-Za-z]{2}", plain(sentence)):
+            if found := stated(sentence.rpartition("=")[2].strip(), problem):
+                return found
+        elif found := numbers.implied_number(sentence, problem):
+            return found
+    return None
+
+
+def same(a: str, b: str) -> bool:
+    """Whether `b` equals the reference `a`. Only true expressions are worth asking sympy about."""
+    left, right = normal_form(a), normal_form(b)
+    if left == right:
+        return True
+    if any(re.fullmatch(r"[A-Za-z]{3,}", each) for each in (left, right)):
+        return left.lower() == right.lower()  # As products, "east" would equal "seat".
+    values = _rational(left), _rational(right)
+    if values[0] is not None and values[1] is not None:
+        return numbers.same_number(numbers.spell(values[0]), numbers.spell(values[1]))
+    return symbolic.verify(a, b)
+
+
+def normal_form(latex: str) -> str:
+    """The spelling that MATH's own scorer compares: no spaces, units or optional braces."""
+    for pattern, replacement in _NORMAL_FORM:
+        latex = pattern.sub(replacement, latex)  # type: ignore[call-overload]
+    return latex
+
+
+def _inside(span: re.Match[str]) -> str:
+    return next(filter(None, span.groups())).strip()
+
+
+def _rational(latex: str) -> Fraction | None:
+    match = _RATIONAL.fullmatch(latex)
+    if not match:
+        return None
+    value = Fraction(match[2]) if match[2] else Fraction(int(match[3]), int(match[4]))
+    return -value if match[1] else value

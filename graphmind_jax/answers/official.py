@@ -1,0 +1,74 @@
+"""Each benchmark's own metric, to stand beside plain accuracy."""
+
+import collections
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any
+
+from graphmind_jax.answers import finqa, latex
+from graphmind_jax.answers.judging import canonical, gold_text, is_correct
+from graphmind_jax.core.problem import Example
+
+_Scored = Sequence[tuple[Example, str | None]]
+
+_FINQA_TOLERANCE = (
+    "ours, not official: accuracy also accepts the gold rounded to the decimals that the reply "
+    "shows, within 1%; execution_accuracy does not"
+)
+_MATH_TOLERANCE = (
+    "ours, not official: accuracy accepts what math-verify finds equal; "
+    "exact_match compares normalised strings"
+)
+
+
+def metrics(dataset: str, scored: _Scored) -> dict[str, Any]:
+    """Fields for summary.json, from each example and its extracted answer.
+
+    `official_metric` names the field that holds the benchmark's own metric. `tolerance` says where
+    plain accuracy is more lenient than that, and `tasks` gives the figures of each task.
+    """
+    scored = [pair for pair in scored if pair[0].gold is not None]
+    if not scored:
+        return {}
+    tasks = {
+        task: {"n": len(pairs), "accuracy": _accuracy(pairs)}
+        | ({"balanced_accuracy": _balanced_accuracy(pairs)} if dataset == "legalbench" else {})
+        for task, pairs in _grouped(scored, lambda example: example.problem.task).items()
+    }
+    found: dict[str, Any] = {}
+    if dataset == "finqa":
+        found = {"execution_accuracy": _share(scored, finqa.same), "tolerance": _FINQA_TOLERANCE}
+    elif dataset == "math":
+        exact = _share(scored, lambda a, b: latex.normal_form(a) == latex.normal_form(b))
+        found = {"exact_match": exact, "tolerance": _MATH_TOLERANCE}
+    elif dataset == "legalbench":
+        found = {"balanced_accuracy": fmean(each["balanced_accuracy"] for each in tasks.values())}
+    elif dataset == "bbh" and any(tasks):  # The SoT authors' file names no tasks.
+        found = {"task_mean_accuracy": fmean(each["accuracy"] for each in tasks.values())}
+    named = {"official_metric": next(iter(found), "accuracy")}
+    return named | found | ({"tasks": tasks} if any(tasks) else {})
+
+
+def _accuracy(scored: _Scored) -> float:
+    return fmean(is_correct(answer, example) for example, answer in scored)
+
+
+def _balanced_accuracy(scored: _Scored) -> float:
+    """The mean recall over the gold classes that occur."""
+    classes = _grouped(scored, lambda e: canonical(gold_text(e), e.problem) or "")
+    return fmean(map(_accuracy, classes.values()))
+
+
+def _share(scored: _Scored, same: Callable[[str, str], bool]) -> float:
+    pairs = (
+        (canonical(gold_text(example), example.problem), canonical(answer, example.problem))
+        for example, answer in scored
+    )
+    return fmean(bool(gold and answer and same(gold, answer)) for gold, answer in pairs)
+
+
+def _grouped(scored: _Scored, name: Callable[[Example], str]) -> dict[str, _Scored]:
+    groups = collections.defaultdict(list)
+    for example, answer in scored:
+        groups[name(example)].append((example, answer))
+    return dict(sorted(groups.items()))

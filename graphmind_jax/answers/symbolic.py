@@ -1,0 +1,109 @@
+"""math-verify in a child process, with bounded time and memory.
+
+Its own time limit is a signal: that works on the main thread only, and cannot interrupt one huge
+power such as 9^{9^{9^9}}. A process can always be ended. This file is also the child's program.
+"""
+
+import atexit
+import contextlib
+import faulthandler
+import functools
+import json
+import logging
+import signal
+import subprocess
+import sys
+import threading
+
+from graphmind_jax.core.errors import GraphMindError
+
+MAX_LENGTH = 400
+MAX_SECONDS = 3.0  # Of processor time, so that a busy machine gives the same verdicts.
+MAX_BYTES = 2 * 2**30
+
+_lock = threading.Lock()
+
+
+@functools.lru_cache(maxsize=4096)
+def verify(reference: str, answer: str) -> bool:
+    """Whether two LaTeX expressions are equal. One that passes a limit equals nothing."""
+    if max(len(reference), len(answer)) > MAX_LENGTH:
+        return False
+    with _lock:
+        if _child().poll() is not None:
+            _stop()
+        child, verdict = _child(), ""
+        assert child.stdin and child.stdout
+        try:
+            print(json.dumps([reference, answer, MAX_SECONDS]), file=child.stdin, flush=True)
+            verdict = child.stdout.readline()
+        finally:
+            if not verdict:
+                _stop()
+        return verdict == "True\n"
+
+
+@functools.cache
+def _child() -> subprocess.Popen[str]:
+    child = subprocess.Popen(
+        [sys.executable, "-P", __file__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,  # Ctrl-C must not look like a verdict. It ends with its input.
+    )
+    assert child.stdout
+    if child.stdout.readline() != "ready\n":
+        child.communicate()
+        raise GraphMindError("math-verify does not start: reinstall it to score LaTeX answers")
+    return child
+
+
+@atexit.register
+def _stop() -> None:
+    if _child.cache_info().currsize:
+        with contextlib.suppress(OSError), _child() as child:
+            child.kill()
+        _child.cache_clear()
+
+
+def _limit_time(seconds: float) -> None:
+    """Ends this process after `seconds`, whatever it is doing. Zero lifts the limit."""
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _serve() -> None:
+    import math_verify
+
+    def compare(*pair: str) -> bool:
+        config = [math_verify.LatexExtractionConfig()]
+        reference, answer = (
+            math_verify.parse(f"$\\boxed{{{each}}}$", config, "no_fallback", parsing_timeout=None)
+            for each in pair
+        )
+        return math_verify.verify(reference, answer, timeout_seconds=None)
+
+    logging.disable()
+    compare("x+1", "1+x")  # The parser's first use is slow, and must not count against a reply.
+    if sys.platform == "linux":
+        import resource
+
+        with contextlib.suppress(ValueError):  # The limit is lower already.
+            resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
+    print("ready", flush=True)
+    for line in sys.stdin:
+        reference, answer, seconds = json.loads(line)
+        _limit_time(seconds)
+        verdict = compare(reference, answer)
+        _limit_time(0)
+        print(verdict, flush=True)
+
+
+if __name__ == "__main__":
+    _serve()
