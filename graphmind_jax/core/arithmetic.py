@@ -23,9 +23,10 @@ _SIGNS = str.maketrans({"×": "*", "·": "*", "x": "*", "÷": "/", "−": "-", "
 _CURRENCY = "$€£"
 _TOKEN = re.compile(
     rf"(?P<number>{NUMBER})(?P<percent>\s?%)?"
-    r"|(?P<operator>[-+*/^×·÷−–]|(?<![A-Za-z])x(?![A-Za-z]))"
+    # The slash of `$3/hour` belongs to the unit, and so does the hyphen of `2-liter`.
+    r"|(?P<operator>(?!(?<=[\d)])[-/][A-Za-z]{2})[-+*/^×·÷−–]|(?<![A-Za-z])x(?![A-Za-z]))"
     r"|(?P<bracket>[()])"
-    r"|(?P<word>[A-Za-z][A-Za-z']*(?:[-/][A-Za-z]+)*)"
+    r"|(?P<word>[-/]?[A-Za-z][A-Za-z'’]*(?:[-/][A-Za-z]+)*)"
     rf"|(?P<other>[^\s{_CURRENCY}])",
     re.ASCII,
 )
@@ -36,9 +37,11 @@ _STATED = re.compile(
 )
 # What follows a number that only begins another expression, as the 6 in `2 * 3 + 1 = 6 + 1 = 7`.
 _CONTINUES = re.compile(
-    rf"(?:\s*[A-Za-z]+(?:/[A-Za-z]+)?){{0,2}}?\s*(?:[-+*/^×·÷−–]|x\s|x(?=\d))\s*[{_CURRENCY}(]*\.?\d"
+    r"(?:[\s/]*[A-Za-z]+\b){0,3}?\s*(?:[-+*/^×·÷−–]|x\s|x(?=\d))"
+    rf"\s*[{_CURRENCY}(]*\.?\d"
 )
-_MAX_UNIT_WORDS = 4
+_MAX_UNIT_WORDS = 8
+_NEW_CLAUSE = frozenset({"so", "then", "is", "are", "which", "because", "but", "means", "equals"})
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ def find_equations(text: str) -> tuple[Equation, ...]:
     found = []
     for match in _STATED.finditer(text):
         before = text[max(0, match.start() - MAX_LENGTH) : match.start()]
-        expression = _trailing_expression(before.rpartition("\n")[2])
+        expression = _first_form(before.rpartition("\n")[2])
         exact = evaluate(expression)
         if exact is None or _CONTINUES.match(text, match.end()):
             continue
@@ -135,30 +138,47 @@ def _value(node: ast.expr, numbers: list[Fraction]) -> Fraction:
     return value
 
 
-def _trailing_expression(text: str) -> str:
-    """The arithmetic that `text` ends with, read backwards; empty if there is none."""
+def _first_form(text: str) -> str:
+    """The arithmetic that `text` ends with, as first written: `2*3+1` for `2*3+1 = 6+1`."""
+    expression, rest = _trailing_expression(text)
+    while expression and rest.endswith("="):
+        earlier, rest = _trailing_expression(rest[:-1])
+        value, numbers = evaluate(earlier), operands(expression)
+        # In `2*3 = 6+1` the writer runs on from one calculation to the next.
+        simplified = len(operands(earlier)) > len(numbers) and value not in numbers
+        if value is None or not (value == evaluate(expression) or simplified):
+            break
+        expression = earlier
+    return expression
+
+
+def _trailing_expression(text: str) -> tuple[str, str]:
+    """The arithmetic that `text` ends with, read backwards, and the text before it."""
     tokens = list(_TOKEN.finditer(text))
     parts: list[str] = []
-    want_operand, depth, words = True, 0, 0
+    want_operand, depth, words, rest = True, 0, 0, ""
     for index, token in reversed(list(enumerate(tokens))):
         symbol = token[0]
         previous = tokens[index - 1] if index else None
         glued = previous is not None and previous.end() == token.start()
-        if want_operand and token["word"] and words < _MAX_UNIT_WORDS:
+        rest = text[: token.end()]
+        is_unit = token["word"] and words < _MAX_UNIT_WORDS and symbol not in _NEW_CLAUSE
+        if want_operand and is_unit:
             if len(symbol) == 1 and glued and previous and previous["number"]:
-                return ""  # `2a` is algebra.
+                return "", ""  # `2a` is algebra.
             words += 1
         elif want_operand and token["number"]:
             digits = token["number"].replace(",", "")
-            parts.append(f"({digits}/100)" if token["percent"] else digits)
+            # A decimal keeps `20% of 5` a plain product.
+            parts.append(format_number(Fraction(digits) / 100, 30) if token["percent"] else digits)
             want_operand, words = False, 0
             if previous and previous["number"] and parts[-2:-1] == ["/"]:
-                return ""  # `1 1/2` is a mixed number, or two numbers.
+                return "", ""  # `1 1/2` is a mixed number, or two numbers.
         elif want_operand and symbol == ")":
             parts.append(symbol)
             depth += 1
         elif want_operand:
-            return ""  # An operator whose left side is no number, as in `total - 3 + 4`.
+            return "", ""  # An operator whose left side is no number, as in `total - 3 + 4`.
         elif token["operator"]:
             sign = symbol.translate(_SIGNS)
             attached = not text[token.end()].isspace()
@@ -180,4 +200,4 @@ def _trailing_expression(text: str) -> str:
         else:
             break
     expression = "".join(reversed(parts))
-    return expression if operation_of(expression) else ""
+    return (expression if operation_of(expression) else ""), rest

@@ -4,6 +4,7 @@ Training chains and live reasoning both grow through `start` and `expand`, so th
 the same kind of graph in both.
 """
 
+import functools
 import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -88,7 +89,7 @@ def expand(
         expressions = [expression] if expression else []
         value = arithmetic.evaluate(expression)
     numbers = [number for each in expressions for number in arithmetic.operands(each)]
-    sources = {source_of(graph, number) for number in numbers} - {None}
+    sources = {source_of(graph, number, text) for number in numbers} - {None}
     step = Step(
         theorem=theorem,
         text=text,
@@ -99,22 +100,28 @@ def expand(
     return replace(graph, steps=(*graph.steps, step))
 
 
-def source_of(graph: ReasoningGraph, number: Fraction) -> int | None:
-    """The index of the fact that supplies `number`, if one does.
+def source_of(graph: ReasoningGraph, number: Fraction, text: str = "") -> int | None:
+    """The index of the fact that supplies `number` to a step that reads `text`, if one does.
 
-    The latest result with that value wins, then a condition, then a conclusion that has no
-    arithmetic. Among conditions, one that no step has used yet comes first.
+    The latest result with that value wins, then the condition that shares most words with `text`,
+    then a conclusion that has no arithmetic. A fact that has supplied it before comes last.
     """
-    offset = len(graph.conditions)
-    latest_first = list(enumerate(graph.steps, offset))[::-1]
-    used = {index for step in graph.steps for index in step.uses}
+    latest_first = list(enumerate(graph.steps, len(graph.conditions)))[::-1]
     sources = [i for i, step in latest_first if step.result and _is_result(number, step.result)]
     sources += sorted(
-        (i for i, text in enumerate(graph.conditions) if number in readings_in(text)),
-        key=lambda index: index in used,
+        (i for i, condition in enumerate(graph.conditions) if number in readings_in(condition)),
+        key=lambda index: -len(_words(text) & _words(graph.conditions[index])),
     )
     sources += [i for i, s in latest_first if not s.result and number in readings_in(s.text)]
-    return sources[0] if sources else None
+    if len(sources) < 2:
+        return sources[0] if sources else None
+    spent = {i for s in graph.steps if number in arithmetic.operands(s.expression) for i in s.uses}
+    return min(sources, key=lambda index: index in spent)
+
+
+@functools.lru_cache(maxsize=4096)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(_CONTENT_WORD.findall(text.lower()))
 
 
 def _is_result(number: Fraction, result: str) -> bool:
@@ -125,7 +132,6 @@ def _is_result(number: Fraction, result: str) -> bool:
 
 def _closest_facts(graph: ReasoningGraph, text: str) -> tuple[int, ...]:
     """For a step in words: the facts that share at least half as many words as the best one."""
-    words = set(_CONTENT_WORD.findall(text.lower()))
-    shared = [len(words.intersection(_CONTENT_WORD.findall(f.lower()))) for f in graph.facts]
+    shared = [len(_words(text) & _words(fact)) for fact in graph.facts]
     best = sorted(range(len(shared)), key=lambda index: -shared[index])[:3]
     return tuple(sorted(i for i in best if shared[i] and 2 * shared[i] >= shared[best[0]]))

@@ -18,11 +18,14 @@ _MULTIPLES = {"once": 1, "twice": 2, "double": 2, "pair": 2, "both": 2, "couple"
 _MULTIPLES |= {"thrice": 3, "triple": 3, "quadruple": 4}
 _PARTS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
 _PARTS |= {"seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10}
+_SUFFIXES = _SCALES | {"k": 1000, "cent": Fraction(1, 100)}
 _WORDS = _SMALL | _ROUND | _SCALES | _MULTIPLES | _PARTS
 
 _MENTION = re.compile(
     rf"(?P<top>\d{{1,9}})/(?P<bottom>\d{{1,9}})(?!\d|\.\d)"
     rf"|(?P<digits>{NUMBER})(?P<percent>\s?(?:%|percent\b))?"
+    r"(?=(?: ?(?P<scale>cents?|thousand|million|billion|k)\b)?)"
+    rf"|\b(?P<count>{'|'.join(list(_SMALL)[2:10])})[- ](?P<parts>{'|'.join(_PARTS)})s\b"
     rf"|\b(?P<tens>{'|'.join(_ROUND)})[- ](?P<unit>{'|'.join(list(_SMALL)[1:10])})\b"
     rf"|\b(?P<word>{'|'.join(_WORDS)})(?:s|d)?\b",
     re.IGNORECASE | re.ASCII,
@@ -50,6 +53,7 @@ def find_quantities(text: str) -> tuple[Quantity, ...]:
     return tuple(_quantity(match) for match in _MENTION.finditer(text))
 
 
+@functools.lru_cache(maxsize=4096)
 def readings_in(text: str) -> frozenset[Fraction]:
     """Every number that a calculation may take from `text`."""
     return frozenset().union(*(quantity.readings for quantity in find_quantities(text)))
@@ -64,6 +68,14 @@ def _quantity(match: re.Match[str]) -> Quantity:
         value = to_fraction(match["digits"])
         if match["percent"]:
             others = (value / 100, 1 + value / 100, abs(1 - value / 100))
+        elif match["scale"]:
+            others = (value * _SUFFIXES[match["scale"].lower().rstrip("s")],)
+    elif match["count"]:
+        top, bottom = (
+            Fraction(_SMALL[match["count"].lower()]),
+            Fraction(_PARTS[match["parts"].lower()]),
+        )
+        value, others = top / bottom, (top, bottom)
     elif match["tens"]:
         value = Fraction(_ROUND[match["tens"].lower()] + _SMALL[match["unit"].lower()])
     else:
