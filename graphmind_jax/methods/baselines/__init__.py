@@ -1,0 +1,1 @@
+"""The methods that both papers compare against."""

@@ -1,0 +1,96 @@
+"""Chain of thought: plain, self-consistent, and with a calculator."""
+
+from dataclasses import dataclass, replace
+
+from graphmind_jax import answers
+from graphmind_jax.core.config import option
+from graphmind_jax.core.machine import Plan, ask, together
+from graphmind_jax.core.problem import Problem, Result
+from graphmind_jax.core.requests import Chat
+from graphmind_jax.methods import exactness
+from graphmind_jax.methods.calls import SAMPLING, Attempt, attempt, conclude
+from graphmind_jax.methods.prompting import (
+    PromptConfig,
+    answer_form,
+    dialogue,
+    follow_up,
+    render,
+    solution_prompt,
+)
+from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.methods.tally import fallback
+
+
+@dataclass(frozen=True)
+class SelfConsistencyConfig(PromptConfig):
+    """Method cot_sc:"""
+
+    samples: int = option(5, "Chains that vote.", minimum=1)
+
+
+@dataclass(frozen=True)
+class CalculatorConfig(PromptConfig):
+    """Method cot_calc:"""
+
+    max_repairs: int = option(8, "The most calculations corrected in one solution.", minimum=0)
+
+
+def chain(
+    config: PromptConfig, problem: Problem, temperature: float = 0.0, sample: int = 0
+) -> Plan[Attempt]:
+    """One chain: a few-shot call (Wei et al.) or, with no shots, two calls (Kojima et al.)."""
+    if config.shots:
+        messages = solution_prompt(config, problem)
+        return (
+            yield from attempt(problem, Chat("solve", messages, 400, temperature, sample=sample))
+        )
+    messages = dialogue("Reason step by step.", (), render(problem))
+    reasoning = yield from ask(Chat("reason", messages, 400, temperature, sample=sample))
+    if reasoning.finish != "stop":
+        yield from fallback("reasoning_unfinished")
+    messages = follow_up(messages, reasoning.text, f"Now write only {answer_form(problem)}.")
+    final = yield from attempt(problem, Chat("answer", messages, 48, sample=sample))
+    return replace(final, text=f"{reasoning.text.strip()}\n{final.text}")
+
+
+def cot(config: PromptConfig, problem: Problem) -> Plan[Result]:
+    return conclude((yield from chain(config, problem)))
+
+
+def cot_sc(config: SelfConsistencyConfig, problem: Problem) -> Plan[Result]:
+    chains = yield from together(chain(config, problem, SAMPLING, n) for n in range(config.samples))
+    votes = [each.answer for each in chains]
+    winner = answers.vote(votes, problem)
+    agreeing = (each for each in chains if answers.equivalent(each.answer, winner, problem))
+    return conclude(next(agreeing, chains[0]), votes=votes)
+
+
+def cot_calc(config: CalculatorConfig, problem: Problem) -> Plan[Result]:
+    """CoT that is cut at its first wrong calculation, corrected, and continued from there.
+
+    While its arithmetic holds it is `cot` exactly, so any difference is the calculator's.
+    """
+    solution = yield from chain(config, problem)
+    kept: list[str] = []
+    for repairs in range(config.max_repairs + 1):
+        lines = solution.text.splitlines()
+        wrong = next((i for i, line in enumerate(lines) if not exactness.adds_up(line)), None)
+        if wrong is None:
+            break
+        if repairs == config.max_repairs:
+            yield from fallback("repair_limit")
+            break
+        kept += [*lines[:wrong], exactness.repair(lines[wrong])]
+        onward = "Continue from your last line to the answer."
+        messages = follow_up(solution_prompt(config, problem), "\n".join(kept), onward)
+        solution = yield from attempt(problem, Chat("continue", messages, 400))
+    return conclude(replace(solution, text="\n".join([*kept, solution.text])), repairs=repairs)
+
+
+def _calls(config: PromptConfig) -> int:
+    return 1 if config.shots else 2
+
+
+COT = MethodSpec(cot, PromptConfig, _calls)
+COT_SC = MethodSpec(cot_sc, SelfConsistencyConfig, lambda config: config.samples * _calls(config))
+COT_CALC = MethodSpec(cot_calc, CalculatorConfig, _calls)

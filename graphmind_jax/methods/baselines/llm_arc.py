@@ -1,0 +1,142 @@
+"""LLM-ARC (Kalyanpur et al. 2024): the LLM writes a program and its tests; clingo is critic."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from graphmind_jax import answers
+from graphmind_jax.core.arithmetic import format_number
+from graphmind_jax.core.config import option
+from graphmind_jax.core.machine import Plan, ask, together
+from graphmind_jax.core.problem import AnswerKind, Outcome, Problem, Result
+from graphmind_jax.core.requests import Chat, RunProgram
+from graphmind_jax.methods.calls import Attempt, conclude, unanswered
+from graphmind_jax.methods.prompting import PromptConfig, dialogue, follow_up, render
+from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.methods.tally import count_path, fallback
+
+_MAX_TESTS = 6
+_TEST = re.compile(
+    r"^%+ *test:(?P<facts>.*?)\b(?P<expect>always|sometimes|never|contradiction)\b(?P<atom>.*)$",
+    re.MULTILINE | re.IGNORECASE,
+)
+_SYSTEM = (
+    "Translate the problem into an Answer Set Program for clingo that derives answer(X). "
+    'Numbers are integers: write a fraction as answer(Top, Bottom), and text as answer("text"). '
+    'Then add tests as comments: "% test:", any extra facts, and always, sometimes or never '
+    "with an atom, or contradiction. Write only the program."
+)
+_ARITHMETIC_DEMOS = (
+    (
+        "Mira buys 4 notebooks at $3 each and a pen for $5. She pays with $20. "
+        "How much change does she get?",
+        "notebooks(4 * 3).\nspent(N + 5) :- notebooks(N).\nanswer(20 - S) :- spent(S).\n"
+        "% test: always notebooks(12)\n% test: never answer(20)",
+    ),
+    (
+        "Tom picks 14 pears. Ana picks twice as many as Tom. They pack all the pears in bags "
+        "of 6. How many bags do they fill?",
+        "tom(14).\nana(2 * T) :- tom(T).\ntotal(T + A) :- tom(T), ana(A).\n"
+        "answer(P / 6) :- total(P).\n% test: always ana(28)",
+    ),
+)
+_LOGIC_DEMOS = (
+    (
+        "A refund is owed for goods returned within 30 days with a receipt. Omar brings back a "
+        "kettle after a week, with its receipt. Is he owed a refund?\nAllowed answers: Yes, No",
+        "days(omar, 7).\nreceipt(omar).\nrefund(P) :- days(P, D), D <= 30, receipt(P).\n"
+        'answer("Yes") :- refund(omar).\nanswer("No") :- not refund(omar).\n'
+        "% test: days(kim, 40). receipt(kim). never refund(kim)",
+    ),
+    (
+        "Ivy is 9, Ben is 7 and Sol is 4. Who is the oldest?\n(A) Ivy\n(B) Ben\n(C) Sol",
+        'age("A", 9). age("B", 7). age("C", 4).\nbeaten(P) :- age(P, X), age(_, Y), Y > X.\n'
+        'answer(P) :- age(P, _), not beaten(P).\n% test: always beaten("C")',
+    ),
+)
+_NUMERIC = (AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST, AnswerKind.LATEX)
+_SEVERAL = (AnswerKind.LIST, AnswerKind.LABEL_SET)
+
+
+@dataclass(frozen=True)
+class ArcConfig(PromptConfig):
+    """Method llm_arc:"""
+
+    arc_rounds: int = option(4, "The most programs written for one problem.", minimum=1)
+
+
+def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
+    demos = _ARITHMETIC_DEMOS if problem.kind in _NUMERIC else _LOGIC_DEMOS
+    opening = messages = dialogue(_SYSTEM, demos[: config.shots], render(problem))
+    best = Attempt()
+    rounds: list[dict[str, Any]] = []
+    for round_ in range(config.arc_rounds):
+        # A greedy model tends to answer criticism with the same program.
+        warmth = 0.7 if round_ else 0.0
+        reply = yield from ask(Chat("program", messages, 300, warmth, sample=round_))
+        program = _unfenced(reply.text)
+        answer, failures = yield from criticise(problem, program)
+        rounds.append({"program": program, "answer": answer, "failures": failures})
+        if answer is not None:
+            yield from count_path()
+            best = Attempt(program, answer, Outcome.ANSWERED)
+        elif best.answer is None:
+            best = unanswered(reply)
+        if not failures:
+            break
+        feedback = "\n".join([*failures, "Write the corrected program, with its tests."])
+        messages = follow_up(opening, program, feedback)
+    else:
+        yield from fallback("no_working_program" if best.answer is None else "tests_still_fail")
+    return conclude(best, rounds=rounds)
+
+
+def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str]]]:
+    """The program's answer, and what is wrong with it, in words for the model."""
+    run = yield from ask(RunProgram(f"{program}\n#show answer/1.\n#show answer/2."))
+    if run.error:
+        return None, [f"clingo failed: {run.error}"]
+    if not run.models:
+        return None, ["The program contradicts itself: it has no answer set."]
+    derived = {tuple(sorted(a for a in model if a.startswith("answer("))) for model in run.models}
+    atoms = min(derived)
+    if len(derived) > 1 or (len(atoms) > 1 and problem.kind not in _SEVERAL):
+        return None, ["The program derives several different answers."]
+    stated = ", ".join(map(_value, atoms))
+    answer = answers.extract(f"The answer is {stated}", problem) if atoms else None
+    tests = list(_TEST.finditer(program))[:_MAX_TESTS]
+    passed = yield from together(_passes(program, test) for test in tests)
+    failures = [f"This test fails: {t[0]}" for t, ok in zip(tests, passed, strict=True) if not ok]
+    if answer is None:
+        failures.append("The program derives no answer(X) of the kind asked for.")
+    if not tests:
+        failures.append("The program has no tests.")
+    return answer, failures
+
+
+def _passes(program: str, test: re.Match[str]) -> Plan[bool]:
+    """Decides a test by satisfiability, which holds however many answer sets there are."""
+    expect, atom = test["expect"].lower(), test["atom"].strip(" .")
+    base = f"{program}\n{test['facts']}\n"
+    plain = yield from ask(RunProgram(base))
+    if plain.error or expect == "contradiction" or not plain.models:
+        return not plain.error and expect == "contradiction" and not plain.models
+    constraint = f":- {atom}." if expect == "always" else f":- not {atom}."
+    forced = yield from ask(RunProgram(base + constraint))
+    return not forced.error and bool(forced.models) == (expect == "sometimes")
+
+
+def _value(atom: str) -> str:
+    inner = atom.removeprefix("answer(").removesuffix(")")
+    if fraction := re.fullmatch(r"(-?\d+),(-?[1-9]\d*)", inner):
+        return format_number(Fraction(int(fraction[1]), int(fraction[2])))
+    return inner.strip('"') if inner.startswith('"') else inner.replace("_", " ")
+
+
+def _unfenced(text: str) -> str:
+    fenced = re.search(r"```[^\n]*\n(.*?)(?:```|\Z)", text, re.DOTALL)
+    return (fenced[1] if fenced else text).strip()
+
+
+LLM_ARC = MethodSpec(llm_arc, ArcConfig, lambda config: min(config.arc_rounds, 2))

@@ -1,0 +1,95 @@
+"""Tree of Thoughts (Yao et al. 2023), sample and vote: a level of plans, then one of solutions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from graphmind_jax.core.config import option
+from graphmind_jax.core.machine import Plan, together
+from graphmind_jax.core.problem import Problem, Result
+from graphmind_jax.core.requests import Chat
+from graphmind_jax.methods import judging
+from graphmind_jax.methods.calls import ask_until, attempt, conclude
+from graphmind_jax.methods.prompting import (
+    PromptConfig,
+    dialogue,
+    numbered,
+    render,
+    review_prompt,
+    solution_prompt,
+)
+from graphmind_jax.methods.spec import MethodSpec
+
+_TEMPERATURE = 1.0
+_PLANNER = "Write a plan for solving the problem, in one or two sentences. Do not solve it."
+_PLAN_DEMO = (
+    "Mira buys 4 notebooks at $3 each and a pen for $5. She pays with $20. "
+    "How much change does she get?",
+    "Plan: find the cost of the notebooks, add the pen, then subtract that from what she pays.",
+)
+
+
+@dataclass(frozen=True)
+class TotConfig(PromptConfig):
+    """Method tot:"""
+
+    tot_candidates: int = option(5, "Children sampled from each kept thought.", minimum=1)
+    tot_votes: int = option(5, "Votes sampled at each level.", minimum=1)
+    tot_keep: int = option(1, "Plans kept for the second level.", minimum=1)
+
+
+def tot(config: TotConfig, problem: Problem) -> Plan[Result]:
+    samples = range(config.tot_candidates)
+    drafts = yield from together(_plan(config, problem, sample) for sample in samples)
+    plans = [plan for plan in drafts if plan]
+    ranked = yield from _rank(config, problem, plans, "Plan")
+    kept = [plans[index] for index in ranked[: config.tot_keep]] or [""]
+    prompts = [
+        solution_prompt(config, problem, plan and f"Follow this plan: {plan}") for plan in kept
+    ]
+    solutions = yield from together(
+        attempt(problem, Chat("solve", prompt, 400, _TEMPERATURE, sample=sample))
+        for sample, prompt in enumerate(prompt for prompt in prompts for _ in samples)
+    )
+    answered = [each for each in solutions if each.answer is not None] or solutions[:1]
+    ranked = yield from _rank(config, problem, [each.text for each in answered], "Solution")
+    candidates = [each.answer for each in solutions]
+    return conclude(answered[ranked[0]], plans=plans, kept=kept, candidates=candidates)
+
+
+def _plan(config: TotConfig, problem: Problem, sample: int) -> Plan[str | None]:
+    messages = dialogue(_PLANNER, [_PLAN_DEMO][: config.shots], render(problem))
+    chat = Chat("plan", messages, 100, _TEMPERATURE, sample=sample)
+    return ask_until(
+        chat,
+        lambda reply: reply.text.strip().removeprefix("Plan:").strip() or None,
+        config.reply_retries,
+    )
+
+
+def _rank(
+    config: TotConfig, problem: Problem, thoughts: Sequence[str], label: str
+) -> Plan[list[int]]:
+    """The thoughts' indices, most voted first."""
+    options = range(1, len(thoughts) + 1)
+    question = f'Which {label.lower()} is the most promising? Give its number as "best".'
+    messages = review_prompt(problem, numbered(thoughts, label), question)
+    schema = judging.object_schema(best=judging.integer_schema(options))
+    votes: list[int | None] = []
+    # One after another, so that the server reads the long prompt once.
+    for sample in range(config.tot_votes if len(thoughts) > 1 else 0):
+        vote = yield from judging.judge(
+            config,
+            "vote",
+            messages,
+            schema,
+            lambda text: judging.parse_integer(text, "best", options),
+            _TEMPERATURE,
+            sample,
+        )
+        votes.append(vote)
+    counts = Counter(votes)
+    return sorted(range(len(thoughts)), key=lambda index: -counts[index + 1])
+
+
+TOT = MethodSpec(tot, TotConfig, lambda c: c.tot_candidates * (1 + c.tot_keep) + 2 * c.tot_votes)

@@ -1,0 +1,165 @@
+"""Worked examples for each kind of answer. All are model-written; none comes from a benchmark.
+
+Every method draws on the same ones, so none has a larger exemplar budget than another.
+"""
+
+from dataclasses import dataclass
+
+from graphmind_jax.core.problem import AnswerKind, Problem
+
+
+@dataclass(frozen=True)
+class Exemplar:
+    problem: Problem
+    steps: tuple[str, ...]
+    answer: str
+    rules: tuple[str, ...] = ()  # The theorem behind each step, for GraphMind's prompt.
+
+
+def _worked(
+    kind: AnswerKind,
+    question: str,
+    *steps: tuple[str, str],
+    answer: str,
+    choices: tuple[str, ...] = (),
+    instruction: str = "",
+) -> Exemplar:
+    problem = Problem("exemplar", question, kind, choices=choices, instruction=instruction)
+    rules, texts = zip(*steps, strict=True)
+    return Exemplar(problem, texts, answer, rules)
+
+
+_RATE = "A total is the amount for each times the count."
+_SUM = "A whole is the sum of its parts."
+_LEFT = "What is left is the whole minus the part taken."
+_FACT = "Pick out the fact that the rule turns on."
+_APPLY = "A rule applies only when all its conditions are met."
+
+_ALL = (
+    _worked(
+        AnswerKind.NUMBER,
+        "Mira buys 4 notebooks at $3 each and a pen for $5. She pays with $20. "
+        "How much change does she get?",
+        (_RATE, "The notebooks cost 4 * 3 = 12 dollars."),
+        (_SUM, "With the pen she spends 12 + 5 = 17 dollars."),
+        (_LEFT, "Her change is 20 - 17 = 3 dollars."),
+        answer="3",
+    ),
+    _worked(
+        AnswerKind.NUMBER,
+        "A farm has 60 hens, and 25% of them are brown. How many hens are not brown?",
+        (
+            "A percentage of an amount is the amount times the percent over 100.",
+            "There are 60 * 25 / 100 = 15 brown hens.",
+        ),
+        (_LEFT, "So 60 - 15 = 45 hens are not brown."),
+        answer="45",
+    ),
+    _worked(
+        AnswerKind.NUMBER,
+        "Tom picks 14 pears. Ana picks twice as many as Tom, and Raj picks 10 fewer than Ana. "
+        "They pack all the pears in bags of 6. How many bags do they fill?",
+        ("For N times as many, multiply the amount by N.", "Ana picks 2 * 14 = 28 pears."),
+        ("For N fewer than an amount, subtract N from it.", "Raj picks 28 - 10 = 18 pears."),
+        (_SUM, "Together they pick 14 + 28 + 18 = 60 pears."),
+        ("The number of groups is the total over the group size.", "They fill 60 / 6 = 10 bags."),
+        answer="10",
+    ),
+    _worked(
+        AnswerKind.FINQA,
+        "net sales: 2018 is $ 400; 2019 is $ 460.\n"
+        "what was the percentage change in net sales from 2018 to 2019?",
+        ("A change is the new value minus the old one.", "Net sales changed by 460 - 400 = 60."),
+        ("A growth rate is the change over the old value.", "The rate is 60 / 400 = 0.15."),
+        answer="0.15",
+    ),
+    _worked(
+        AnswerKind.FINQA,
+        "leases: 2020 is 35; 2021 is 45.\ntotal debt: 2020 is 150; 2021 is 180.\n"
+        "what portion of total debt in 2021 was leases?",
+        ("A share is the part over the whole.", "Leases were 45 / 180 = 0.25 of total debt."),
+        answer="0.25",
+    ),
+    _worked(
+        AnswerKind.LIST,
+        "Two ropes are 30 m long together, and one is 4 m longer than the other. "
+        "How long is each rope?",
+        ("Take the difference from the sum and halve it.", "The short one is (30 - 4) / 2 = 13 m."),
+        ("For N more than an amount, add N to it.", "The long one is 13 + 4 = 17 m."),
+        answer="13, 17",
+    ),
+    _worked(
+        AnswerKind.CHOICE,
+        "A bus covers 150 km in 3 hours. How far does it go in 5 hours at that speed?",
+        ("A rate is the amount over the time.", "Its speed is 150 / 3 = 50 km per hour."),
+        (_RATE, "In 5 hours it goes 50 * 5 = 250 km, which is option (C)."),
+        answer="(C)",
+        choices=("200 km", "225 km", "250 km", "300 km"),
+    ),
+    _worked(
+        AnswerKind.CHOICE,
+        "Ivy is older than Ben, and Ben is older than Sol. Who is the oldest?",
+        ("An order carries over along a chain.", "Ivy is older than both, which is option (A)."),
+        answer="(A)",
+        choices=("Ivy", "Ben", "Sol"),
+    ),
+    _worked(
+        AnswerKind.LABEL,
+        "Lena, who is 19, has lived in the town for two months. May she vote?",
+        (_FACT, "Lena is over 18, but has lived there for only two months."),
+        (_APPLY, "Two months is less than a year, so one condition fails."),
+        answer="No",
+        choices=("Yes", "No"),
+        instruction="A person may vote if they are over 18 and have lived in the town for a year.",
+    ),
+    _worked(
+        AnswerKind.LABEL,
+        "Omar brings back a kettle after a week, with its receipt. Is he owed a refund?",
+        (_FACT, "Omar has a receipt, and returns the kettle after 7 days."),
+        (_APPLY, "Seven days is within 30 days, so both conditions are met."),
+        answer="Yes",
+        choices=("Yes", "No"),
+        instruction="A refund is owed for goods returned within 30 days with a receipt.",
+    ),
+    _worked(
+        AnswerKind.LABEL_SET,
+        "A parcel of glass weighs 30 kg and stays in the country. Which surcharges apply?",
+        (_FACT, "Glass breaks easily, 30 kg is over 20 kg, and the parcel does not go abroad."),
+        answer="fragile, heavy",
+        choices=("fragile", "heavy", "abroad"),
+        instruction="Surcharges apply to parcels that break easily, exceed 20 kg or go abroad.",
+    ),
+    _worked(
+        AnswerKind.DATE,
+        "Yesterday was March 30, 2011. What is the date in a week, in MM/DD/YYYY?",
+        ("Fix today's date first.", "Today is one day after 03/30/2011, so it is 03/31/2011."),
+        ("Days past a month's end run into the next.", "Seven days later it is 04/07/2011."),
+        answer="04/07/2011",
+    ),
+    _worked(
+        AnswerKind.LATEX,
+        "If $3x + 2 = 9$, what is $2x$?",
+        ("Do the same to both sides of an equation.", "We get $3x = 7$, so $x = \\frac{7}{3}$."),
+        ("Substitute a known value.", "Then $2x = \\frac{14}{3}$."),
+        answer="$\\boxed{\\frac{14}{3}}$",
+    ),
+    _worked(
+        AnswerKind.LATEX,
+        "A square has area 18. How long is its diagonal?",
+        ("A square's area is its side squared.", "The side $s$ has $s^2 = 18$."),
+        ("Use Pythagoras' theorem.", "The diagonal is $\\sqrt{2s^2} = \\sqrt{36} = 6$."),
+        answer="$\\boxed{6}$",
+    ),
+    _worked(
+        AnswerKind.TEXT,
+        "Put these words in order of length: otter ox eel",
+        ("Measure each item before comparing.", "The lengths are otter 5, ox 2 and eel 3."),
+        ("List from least to greatest.", "From short to long they are ox, eel, otter."),
+        answer="ox eel otter",
+    ),
+)
+
+
+def exemplars_for(kind: AnswerKind, shots: int) -> tuple[Exemplar, ...]:
+    """At most `shots` exemplars whose answers are of that kind."""
+    return tuple(each for each in _ALL if each.problem.kind is kind)[:shots]

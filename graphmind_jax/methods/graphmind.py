@@ -1,0 +1,191 @@
+"""GraphMind's Algorithm 1: encode, select, prompt, conclude, expand."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, cast
+
+from graphmind_jax import answers
+from graphmind_jax.core import graph as graphs
+from graphmind_jax.core.config import option
+from graphmind_jax.core.graph import ReasoningGraph, Theorem
+from graphmind_jax.core.machine import Plan, ask
+from graphmind_jax.core.problem import Problem, Result
+from graphmind_jax.core.requests import Chat, Completion, Message, Ranking, Select
+from graphmind_jax.methods.calls import Attempt, attempt, conclude, read_solution, unanswered
+from graphmind_jax.methods.exemplars import Exemplar, exemplars_for
+from graphmind_jax.methods.prompting import PromptConfig, answer_form, dialogue, render
+from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.methods.tally import count_path, fallback
+
+_ANSWER = re.compile(r"(?:\b(?:so|thus|therefore),? )?\b(?:the )?(?:final )?answer(?: is|:)", re.I)
+
+
+@dataclass(frozen=True)
+class StepConfig(PromptConfig):
+    """Methods graphmind, graphmind_mean and graphmind_sot:"""
+
+    max_inference_steps: int = option(8, "The most theorems applied to a problem.", minimum=1)
+
+
+@dataclass(frozen=True)
+class GraphMindConfig(StepConfig):
+    """Methods graphmind and graphmind_sot:"""
+
+    selection: str = option(
+        "gnn",
+        "How theorems are ranked; random shows whether selection matters.",
+        choices=("gnn", "mean", "random"),
+    )
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One pass through the loop."""
+
+    ranking: Ranking
+    theorem: Theorem
+    reply: Completion
+    text: str  # The line taken from the reply: a conclusion, a final answer, or both.
+    faults: tuple[str, ...] = ()
+
+    @property
+    def conclusion(self) -> str:
+        return _ANSWER.split(self.text, maxsplit=1)[0].strip()
+
+    @property
+    def is_final(self) -> bool:
+        return answers.states_answer(self.text)
+
+
+@dataclass(frozen=True)
+class Walk:
+    """A reasoning graph, with the turn that made each of its steps."""
+
+    problem: Problem
+    opening: str  # The problem as the model reads it.
+    graph: ReasoningGraph
+    turns: tuple[Turn, ...] = ()
+
+    @property
+    def is_finished(self) -> bool:
+        return bool(self.turns) and (self.turns[-1].is_final or not self.turns[-1].text)
+
+
+def graphmind(config: GraphMindConfig, problem: Problem) -> Plan[Result]:
+    walk = Walk(problem, render(problem), graphs.start(problem))
+    while not walk.is_finished and len(walk.turns) < config.max_inference_steps:
+        ranking = yield from select(config, walk)
+        turn = yield from apply_theorem(config, walk, ranking, ranking.theorems[0])
+        walk = expand(walk, turn)
+    solution = yield from finish(config, walk)
+    return conclude(solution, graph=describe(walk))
+
+
+def graphmind_mean(config: StepConfig, problem: Problem) -> Plan[Result]:
+    """The paper's "w/o GNN": the state is the mean of the facts' embeddings."""
+    return graphmind(GraphMindConfig(**vars(config), selection="mean"), problem)
+
+
+def select(config: GraphMindConfig, walk: Walk, top_k: int = 5) -> Plan[Ranking]:
+    """Graph encoding and theorem matching (eqs. 6 to 8)."""
+    policy = cast(Literal["gnn", "mean", "random"], config.selection)
+    return ask(Select(walk.graph, top_k, policy))
+
+
+def apply_theorem(
+    config: StepConfig, walk: Walk, ranking: Ranking, theorem: Theorem, sample: int = 0
+) -> Plan[Turn]:
+    """Conclusion generation (eq. 9)."""
+    messages = _prompt(config, walk, _rule(theorem.statement))
+    reply = yield from ask(Chat("conclude", messages, 120, stop=("\nRule:",), sample=sample))
+    lines = [line.strip() for line in reply.text.splitlines() if line.strip()]
+    while len(lines) > 1 and (lines[0].endswith(":") or _ANSWER.match(lines[1])):
+        lines[:2] = [f"{lines[0]} {lines[1]}"]
+    if len(lines) > 1:
+        # Taking them all would be CoT under another name.
+        yield from fallback("several_steps")
+    elif reply.finish == "length":
+        yield from fallback("step_truncated")
+    return Turn(ranking, theorem, reply, lines[0] if lines and reply.finish != "refused" else "")
+
+
+def expand(walk: Walk, turn: Turn) -> Walk:
+    """Graph expansion (eqs. 10 and 11)."""
+    graph = graphs.expand(walk.graph, turn.theorem.id, turn.conclusion or turn.text)
+    return replace(walk, graph=graph, turns=(*walk.turns, turn))
+
+
+def finish(config: StepConfig, walk: Walk) -> Plan[Attempt]:
+    """The answer that the walk reached or, failing that, the one the model draws from it."""
+    last = walk.turns[-1]
+    if last.reply.finish in ("refused", "overflow"):
+        return unanswered(last.reply)
+    text = "\n".join(turn.text for turn in walk.turns)
+    if last.is_final:
+        solution = yield from read_solution(walk.problem, Completion(last.text))
+        if solution.answer is not None:
+            yield from count_path()
+            return replace(solution, text=text)
+    yield from fallback("answer_requested" if walk.is_finished else "step_limit")
+    messages = _prompt(config, walk, f"No more steps. Write only {answer_form(walk.problem)}.")
+    solution = yield from attempt(walk.problem, Chat("answer", messages, 60))
+    return replace(solution, text=f"{text}\n{solution.text}")
+
+
+def describe(walk: Walk, kept: Sequence[int] | None = None) -> dict[str, Any]:
+    """The graph as a trace shows it; with `kept`, only those steps, renumbered."""
+    offset = len(walk.graph.conditions)
+    kept = range(len(walk.turns)) if kept is None else kept
+    moved = {offset + old: offset + new for new, old in enumerate(kept)}
+    steps = []
+    for index in kept:
+        step, turn = walk.graph.steps[index], walk.turns[index]
+        ranked = zip(turn.ranking.theorems, turn.ranking.scores, strict=True)
+        rule = _rule(turn.theorem.statement)
+        steps.append(
+            vars(step)
+            | {
+                "uses": [moved.get(use, use) for use in step.uses],
+                "statement": turn.theorem.statement,
+                "candidates": [
+                    {"id": t.id, "statement": t.statement, "score": s} for t, s in ranked
+                ],
+                "prompt": rule if index else f"{walk.opening}\n{rule}",
+                "reply": turn.reply.text,
+            }
+        )
+    return {"conditions": list(walk.graph.conditions), "steps": steps}
+
+
+def _rule(statement: str) -> str:
+    return f"Rule: {statement}"
+
+
+def _prompt(config: StepConfig, walk: Walk, last: str) -> tuple[Message, ...]:
+    """A conversation that only ever grows at its end, so each step reuses the one before."""
+    system = (
+        "Solve the problem one step a turn, in one short line. Each turn suggests a rule: "
+        "use it if it fits. When a step answers the question, end the line with "
+        f"{answer_form(walk.problem)}."
+    )
+    demos = [t for e in exemplars_for(walk.problem.kind, config.shots) for t in _demonstrate(e)]
+    asked = [*(_rule(turn.theorem.statement) for turn in walk.turns), last]
+    asked[0] = f"{walk.opening}\n{asked[0]}"
+    earlier = zip(asked, (turn.text for turn in walk.turns), strict=False)
+    return dialogue(system, [*demos, *earlier], asked[-1])
+
+
+def _demonstrate(exemplar: Exemplar) -> list[tuple[str, str]]:
+    asked, said = [_rule(rule) for rule in exemplar.rules], list(exemplar.steps)
+    asked[0] = f"{render(exemplar.problem)}\n{asked[0]}"
+    said[-1] += f" The answer is {exemplar.answer}."
+    return list(zip(asked, said, strict=True))
+
+
+def usual_steps(config: StepConfig) -> int:
+    return min(config.max_inference_steps, 4)
+
+
+GRAPHMIND = MethodSpec(graphmind, GraphMindConfig, usual_steps, needs_selector=True)
+GRAPHMIND_MEAN = MethodSpec(graphmind_mean, StepConfig, usual_steps, needs_selector=True)

@@ -1,0 +1,199 @@
+"""GraphMind inside Syzygy of Thoughts: mappings are branches, and the graph checks exactness."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from graphmind_jax import answers
+from graphmind_jax.core import arithmetic
+from graphmind_jax.core import graph as graphs
+from graphmind_jax.core.config import option
+from graphmind_jax.core.graph import Step
+from graphmind_jax.core.machine import Plan
+from graphmind_jax.core.problem import AnswerKind, Problem, Result
+from graphmind_jax.methods import exactness, graphmind, sot
+from graphmind_jax.methods.calls import Attempt, conclude
+from graphmind_jax.methods.graphmind import GraphMindConfig, Turn, Walk
+from graphmind_jax.methods.prompting import render
+from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.methods.tally import fallback
+
+
+@dataclass(frozen=True)
+class GraphMindSotConfig(GraphMindConfig, sot.SyzygyConfig):
+    """Method graphmind_sot; --betti=0 and --mappings=1 turn off conditions and branches:"""
+
+    betti: str = option("2", "Auxiliary conditions (β), or auto.")
+    check_arithmetic: bool = option(True, "Recompute each calculation exactly.")
+    repair: bool = option(True, "Correct a wrong calculation, instead of failing its step.")
+    check_numbers: bool = option(True, "Trace each number to a fact or a stated constant.")
+    step_retries: int = option(1, "Further theorems tried after a step fails.", minimum=0)
+    minimality: bool = option(True, "Prune unused steps, and prefer the smallest branch.")
+    early_stop: bool = option(True, "Stop once two exact branches agree.")
+
+
+@dataclass(frozen=True)
+class Branch:
+    walk: Walk
+    solution: Attempt
+    kept: tuple[int, ...]  # The steps that survive pruning.
+    faults: tuple[str, ...]
+
+    @property
+    def is_exact(self) -> bool:
+        return self.solution.answer is not None and not self.faults
+
+
+def graphmind_sot(config: GraphMindSotConfig, problem: Problem) -> Plan[Result]:
+    state = yield from sot.analyse(config, sot.Resolution(problem))
+    state = yield from sot.freeness(config, state)
+    root, auxiliary = yield from _plant(config, problem, state.conditions)
+    branches: list[Branch] = []
+    for rank in range(state.mappings):
+        walk = yield from _grow(config, root, rank, [branch.walk for branch in branches])
+        branches.append(_inspect(config, walk, (yield from graphmind.finish(config, walk))))
+        if config.early_stop and _agreement(problem, branches[-1], branches) > 1:
+            break
+    if not any(branch.is_exact for branch in branches):
+        yield from fallback("no_exact_branch")
+    chosen = max(range(len(branches)), key=lambda k: _merit(config, branches[k], branches))
+    return conclude(
+        branches[chosen].solution,
+        graph=graphmind.describe(branches[chosen].walk, branches[chosen].kept),
+        auxiliary=list(auxiliary),
+        branches=[
+            {
+                "graph": graphmind.describe(branch.walk),
+                "answer": branch.solution.answer,
+                "exact": branch.is_exact,
+                "faults": list(branch.faults),
+            }
+            for branch in branches
+        ],
+        chosen=chosen,
+    )
+
+
+def _plant(
+    config: GraphMindSotConfig, problem: Problem, proposed: Sequence[str]
+) -> Plan[tuple[Walk, tuple[str, ...]]]:
+    """The root of every branch: the conditions, with the auxiliary ones just before the goal.
+
+    They are checked first, or a number that one invents would pass as a premise from then on.
+    """
+    graph = graphs.start(problem)
+    accepted: tuple[str, ...] = ()
+    for condition in proposed:
+        text, faults = _recompute(config, condition)
+        invented = config.check_numbers and exactness.unsupported(graph, text)
+        if faults or invented or answers.states_answer(text):
+            yield from fallback("condition_rejected")
+            continue
+        accepted += (text,)
+        graph = replace(graph, conditions=(*graph.conditions[:-1], text, *graph.conditions[-1:]))
+    opening = "\n".join([render(problem), *(f"Note: {text}" for text in accepted)])
+    return Walk(problem, opening, graph), accepted
+
+
+def _grow(config: GraphMindSotConfig, walk: Walk, rank: int, earlier: Sequence[Walk]) -> Plan[Walk]:
+    """Grows the branch that starts from the theorem of that rank.
+
+    While its steps only repeat an earlier branch's, it shares them and tries that rank again.
+    Once it has really forked, it follows the best theorem.
+    """
+    while not walk.is_finished and len(walk.turns) < config.max_inference_steps:
+        depth = len(walk.turns)
+        turn = yield from _checked_step(config, walk, rank if earlier else 0, rank)
+        walk = graphmind.expand(walk, turn)
+        earlier = [other for other in earlier if _took_same_step(walk, other, depth)]
+        if earlier and not turn.is_final:
+            shared = earlier[0]
+            walk = replace(
+                walk, graph=shared.graph.before(depth + 1), turns=shared.turns[: depth + 1]
+            )
+    return walk
+
+
+def _took_same_step(walk: Walk, other: Walk, depth: int) -> bool:
+    return (
+        depth < len(other.turns)
+        and walk.turns[depth].is_final == other.turns[depth].is_final
+        and _content(walk.graph.steps[depth]) == _content(other.graph.steps[depth])
+    )
+
+
+def _content(step: Step) -> object:
+    """What a step establishes, whatever its wording."""
+    return (sorted(arithmetic.operands(step.expression)), step.result) if step.result else step.text
+
+
+def _checked_step(config: GraphMindSotConfig, walk: Walk, rank: int, sample: int) -> Plan[Turn]:
+    """The first sound step from that rank down; if there is none, the first with its faults."""
+    ranking = yield from graphmind.select(config, walk, max(5, rank + config.step_retries + 1))
+    first = min(rank, len(ranking.theorems) - 1)
+    failed: list[Turn] = []
+    for theorem in ranking.theorems[first : first + config.step_retries + 1]:
+        turn = yield from graphmind.apply_theorem(config, walk, ranking, theorem, sample)
+        text, faults = _recompute(config, turn.text)
+        if config.check_numbers:
+            faults += _untraced(exactness.untraced(walk.graph, text))
+        turn = replace(turn, text=text, faults=faults if text else ("empty step",))
+        if not turn.faults:
+            return turn
+        failed.append(turn)
+    yield from fallback("inexact_step_kept")
+    return failed[0]
+
+
+def _recompute(config: GraphMindSotConfig, text: str) -> tuple[str, tuple[str, ...]]:
+    if not config.check_arithmetic:
+        return text, ()
+    text = exactness.repair(text) if config.repair else text
+    return text, () if exactness.adds_up(text) else ("wrong arithmetic",)
+
+
+def _untraced(numbers: Sequence[Fraction]) -> tuple[str, ...]:
+    return tuple(f"{arithmetic.format_number(number)} has no source" for number in numbers)
+
+
+def _inspect(config: GraphMindSotConfig, walk: Walk, solution: Attempt) -> Branch:
+    """Prunes a finished walk to what its answer depends on, and collects the faults left."""
+    graph, problem = walk.graph, walk.problem
+    reached = [
+        index
+        for index, step in enumerate(graph.steps)
+        if step.result and answers.equivalent(step.result, solution.answer, problem)
+    ]
+    kept = tuple(range(len(graph.steps)))
+    if config.minimality:
+        kept = exactness.support(graph, reached[-1] if reached else kept[-1])
+    faults = tuple(fault for index in kept for fault in walk.turns[index].faults)
+    if config.check_numbers and problem.kind is AnswerKind.NUMBER and not reached:
+        faults += ("the answer is no step's result",)
+    return Branch(walk, solution, kept, faults)
+
+
+def _agreement(problem: Problem, branch: Branch, branches: Sequence[Branch]) -> int:
+    """How many branches as exact as this one share its answer; 0 for an inexact one."""
+    exact = [other.solution.answer for other in branches if other.is_exact and branch.is_exact]
+    return sum(answers.equivalent(branch.solution.answer, other, problem) for other in exact)
+
+
+def _merit(
+    config: GraphMindSotConfig, branch: Branch, branches: Sequence[Branch]
+) -> tuple[int, ...]:
+    """Exact and agreed on first, then answered, least faulty and smallest. Earlier wins ties."""
+    return (
+        _agreement(branch.walk.problem, branch, branches),
+        branch.solution.answer is not None,
+        -len(branch.faults),
+        -len(branch.kept) if config.minimality else 0,
+    )
+
+
+def _calls(config: GraphMindSotConfig) -> int:
+    betti, mappings = sot.usual_counts(config)
+    return betti + mappings * graphmind.usual_steps(config)
+
+
+GRAPHMIND_SOT = MethodSpec(graphmind_sot, GraphMindSotConfig, _calls, needs_selector=True)

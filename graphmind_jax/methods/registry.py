@@ -1,0 +1,62 @@
+"""Finds a method by name, and makes it ready for the driver."""
+
+import pkgutil
+from dataclasses import replace
+
+from graphmind_jax.core.config import Config
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.machine import Method, Plan, from_plan
+from graphmind_jax.core.problem import Problem, Result
+from graphmind_jax.methods import graphmind, graphmind_sot, sot, sot_single
+from graphmind_jax.methods.baselines import active_prompt, aot, cot, got, llm_arc, tot
+from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
+from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.methods.tally import tallied
+
+_BUILT_IN = {
+    "graphmind": graphmind.GRAPHMIND,
+    "graphmind_mean": graphmind.GRAPHMIND_MEAN,
+    "sot": sot.SOT,
+    "sot_single": sot_single.SOT_SINGLE,
+    "graphmind_sot": graphmind_sot.GRAPHMIND_SOT,
+    "cot": cot.COT,
+    "cot_sc": cot.COT_SC,
+    "cot_calc": cot.COT_CALC,
+    "tot": tot.TOT,
+    "got": got.GOT,
+    "aot": aot.AOT,
+    "active_prompt": active_prompt.ACTIVE_PROMPT,
+    "llm_arc": llm_arc.LLM_ARC,
+}
+NAMES = tuple(_BUILT_IN)
+
+
+def find(name: str) -> MethodSpec:
+    """A built-in method, or the `MethodSpec` at `package.module:attribute`."""
+    if name in _BUILT_IN:
+        return _BUILT_IN[name]
+    if ":" not in name:
+        raise GraphMindError(
+            f"unknown method {name!r}: choose from {', '.join(NAMES)}, or give package.module:NAME"
+        )
+    try:
+        spec = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise GraphMindError(f"cannot load method {name!r}: {error}") from None
+    if not isinstance(spec, MethodSpec):
+        raise GraphMindError(f"method {name!r} is a {type(spec).__name__}, not a MethodSpec")
+    return spec
+
+
+def build(spec: MethodSpec, config: Config, retrieval: RetrievalConfig) -> Method[Problem, Result]:
+    """Wraps a plan in what all methods share: premise retrieval, and the tally."""
+
+    def plan(problem: Problem) -> Plan[Result]:
+        problem = yield from retrieve(retrieval, problem)
+        tally = yield from tallied(spec.plan(config, problem))
+        result = tally.value
+        return replace(
+            result, paths=result.paths + tally.paths, fallbacks=result.fallbacks + tally.fallbacks
+        )
+
+    return from_plan(plan)
