@@ -1,0 +1,80 @@
+"""Premise retrieval: keeps the part of a long context that a question needs."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.encoder import Encoder
+from graphmind_jax.core.graph import split_sentences
+from graphmind_jax.core.machine import Plan, ask
+from graphmind_jax.core.problem import Problem
+from graphmind_jax.core.requests import Embed
+
+# Small models spend a token on each digit, and on the space before a number.
+_TOKEN = re.compile(r"[A-Za-z]{1,9}| (?=\d)|\S")
+_TERM = re.compile(r"[^\W\d_]{1,6}(?=[^\W\d_]*)|\d[\d.]*\d")
+
+
+@dataclass(frozen=True)
+class RetrievalConfig(Config):
+    """Premise retrieval."""
+
+    premise_tokens: int = option(
+        350,
+        "Premises beyond this many tokens (estimated) are cut to those that best match the "
+        "question. 0 keeps them all, as suits a model with a long window.",
+        minimum=0,
+    )
+
+
+def retrieve(config: RetrievalConfig, problem: Problem) -> Plan[Problem]:
+    """The problem with the premises that fit, in their order. Asks for nothing if all do."""
+    if not (pieces := _candidates(config, problem)):
+        return problem
+    vectors = yield from ask(Embed((problem.question, *pieces)))
+    return _keep_best(config, problem, pieces, vectors.rows)
+
+
+def retrieve_with(encoder: Encoder, config: RetrievalConfig, problem: Problem) -> Problem:
+    """`retrieve` for a caller that holds an encoder and no driver."""
+    if not (pieces := _candidates(config, problem)):
+        return problem
+    return _keep_best(config, problem, pieces, encoder.encode((problem.question, *pieces)))
+
+
+def estimate_tokens(text: str) -> int:
+    return len(_TOKEN.findall(text)) + 1  # And the line break after it.
+
+
+def _candidates(config: RetrievalConfig, problem: Problem) -> tuple[str, ...]:
+    """The pieces to choose from, each within the budget; none if there is no need to choose."""
+    budget = config.premise_tokens
+    if not budget or sum(map(estimate_tokens, problem.premises)) <= budget:
+        return ()
+    return tuple(dict.fromkeys(p for premise in problem.premises for p in _pieces(premise, budget)))
+
+
+def _pieces(text: str, budget: int) -> list[str]:
+    """The text, or else its sentences, or else runs of its tokens."""
+    if estimate_tokens(text) <= budget:
+        return [text]
+    if len(sentences := split_sentences(text)) > 1:
+        return [piece for sentence in sentences for piece in _pieces(sentence, budget)]
+    cuts = [token.start() for token in _TOKEN.finditer(text)][:: max(1, budget - 1)]
+    return [text[start:end].strip() for start, end in zip(cuts, [*cuts[1:], None], strict=True)]
+
+
+def _keep_best(
+    config: RetrievalConfig, problem: Problem, pieces: Sequence[str], vectors: Any
+) -> Problem:
+    scores = vectors[1:] @ vectors[0]
+    room, kept = config.premise_tokens, []
+    for index in sorted(range(len(pieces)), key=lambda index: -scores[index]):
+        if (cost := estimate_tokens(pieces[index])) <= room:
+            kept.append(index)
+            room -= cost
+    return replace(problem, premises=tuple(pieces[index] for index in sorted(kept)))

@@ -1,0 +1,105 @@
+"""From worked steps to a library, and from a library back to each step's label."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from graphmind_jax.core.encoder import Encoder
+from graphmind_jax.core.graph import Theorem
+from graphmind_jax.theorems.library import Library
+
+# Clusters for each rule that could name one. With few, a rare rule drowns in a common neighbour.
+_CLUSTERS_PER_RULE = 6
+
+
+@dataclass(frozen=True)
+class WorkedStep:
+    """A gold step that has no theorem yet."""
+
+    text: str
+    operation: str
+    cues: frozenset[str]
+
+
+def find_library(steps: Sequence[WorkedStep], catalogue: Library, size: int, seed: int) -> Library:
+    """Clusters each operation's steps by their cues, and names each cluster from the catalogue.
+
+    Clusters of one name merge. While there are more than `size` names, the smallest cluster gives
+    up its name and joins its next best. The general rule of each operation that occurs always
+    stays, so that every step has a label.
+    """
+    clusters: list[tuple[list[Theorem], int]] = []
+    for operation in sorted({step.operation for step in steps}):
+        rules = [rule for rule in catalogue.theorems if rule.operation == operation]
+        signatures = Counter(step.cues for step in steps if step.operation == operation)
+        for typical, count in _cluster(signatures, rules, catalogue, seed):
+            clusters.append((_fitting(rules, catalogue, typical), count))
+    general = {names[-1] for names, _ in clusters}
+    while True:
+        sizes: Counter[Theorem] = Counter()
+        for names, count in clusters:
+            sizes[names[0]] += count
+        specific = [rule for rule in sizes if rule not in general]
+        if not specific or len(specific) + len(general) <= size:
+            break
+        smallest = min(specific, key=sizes.__getitem__)
+        clusters = [([n for n in names if n != smallest], count) for names, count in clusters]
+    kept = tuple(rule for rule in catalogue.theorems if rule in sizes or rule in general)
+    return Library(kept, {rule.id: catalogue.cues[rule.id] for rule in kept if rule not in general})
+
+
+def label_steps(steps: Sequence[WorkedStep], library: Library, encoder: Encoder) -> list[str]:
+    """The id of each step's theorem: the first of its operation whose cues the step shows.
+
+    Failing that, it is the nearest in meaning among those without cues, which is how a library
+    that was written by hand labels steps.
+    """
+    by_operation = defaultdict(list)
+    for theorem in library.theorems:
+        by_operation[theorem.operation].append(theorem)
+    options = []
+    for step in steps:
+        rules = by_operation[step.operation] or by_operation[""] or library.theorems
+        fitting = _fitting(rules, library, step.cues)
+        cued = [rule for rule in fitting if rule.id in library.cues]
+        options.append(cued[:1] or fitting or rules)
+    unsettled = [(step, rules) for step, rules in zip(steps, options, strict=True) if rules[1:]]
+    texts = list({r.statement for _, rules in unsettled for r in rules})
+    texts += [step.text for step, _ in unsettled]
+    vectors = dict(zip(texts, encoder.encode(texts), strict=True)) if texts else {}
+    return [
+        max(rules, key=lambda rule: vectors[rule.statement] @ vectors[step.text]).id
+        if rules[1:]
+        else rules[0].id
+        for step, rules in zip(steps, options, strict=True)
+    ]
+
+
+def _fitting(rules: Sequence[Theorem], library: Library, cues: frozenset[str]) -> list[Theorem]:
+    return [rule for rule in rules if cues.issuperset(library.cues.get(rule.id, ()))]
+
+
+def _cluster(
+    signatures: Counter[frozenset[str]], rules: Sequence[Theorem], catalogue: Library, seed: int
+) -> list[tuple[frozenset[str], int]]:
+    """k-means over sets of cues. Gives each cluster's majority cues and its number of steps."""
+    import numpy as np
+    from sklearn.cluster import KMeans
+
+    names = sorted({cue for rule in rules for cue in catalogue.cues.get(rule.id, ())})
+    rows: Counter[tuple[bool, ...]] = Counter()
+    for cues, count in signatures.items():
+        rows[tuple(name in cues for name in names)] += count
+    points, weights = np.array(list(rows), float), np.array(list(rows.values()), float)
+    assigned = np.arange(len(rows))
+    if len(rows) > (wanted := _CLUSTERS_PER_RULE * len(rules)):
+        # As with words in a search, a rare cue says more than a common one.
+        rarity = np.log(weights.sum() / (1 + weights @ points)).clip(min=0)
+        means = KMeans(wanted, n_init=1, random_state=seed % 2**32)
+        assigned = means.fit_predict(points * rarity, sample_weight=weights)
+    clusters = []
+    for members in (assigned == cluster for cluster in np.unique(assigned)):
+        shares = np.average(points[members], axis=0, weights=weights[members])
+        typical = frozenset(name for name, share in zip(names, shares, strict=True) if share > 0.5)
+        clusters.append((typical, int(weights[members].sum())))
+    return clusters

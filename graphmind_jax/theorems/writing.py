@@ -1,0 +1,102 @@
+"""Reasoning chain generation (GraphMind, section 4.1.2, stage 2), as a pure plan."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from graphmind_jax import answers
+from graphmind_jax.core import arithmetic
+from graphmind_jax.core import graph as graphs
+from graphmind_jax.core.graph import ReasoningGraph, Theorem
+from graphmind_jax.core.machine import Plan, ask
+from graphmind_jax.core.problem import Problem
+from graphmind_jax.core.requests import Completion, Embed
+from graphmind_jax.theorems import prompts
+
+_CITATION = re.compile(
+    r"^\W*(?:(?:step )?\d+[.):] *)?(?:(?:by|using|from|per|applying|according to) +)?"
+    r"(?:rule|theorem) *#?(?P<number>\d{1,4})\b[\s:,.)\]-]*",
+    re.IGNORECASE,
+)
+_ANSWER = re.compile(r"(?:\b(?:so|thus|therefore),? )?\b(?:the )?(?:final )?answer(?: is|:)", re.I)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One problem for the chain writer. Like every problem, it holds no gold answer."""
+
+    problem: Problem
+    own: tuple[Theorem, ...]  # Those that its own candidate rules were merged into.
+    attempt: int = 0
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A chain as the LLM wrote it. `fault` says why it is not well formed, if it is not."""
+
+    graph: ReasoningGraph
+    reply: str
+    answer: str | None
+    fault: str | None
+
+
+def write_chain(
+    theorems: Sequence[Theorem], offer: int, max_steps: int, assignment: Assignment
+) -> Plan[Draft]:
+    """Offers the problem's own theorems and the nearest others, and asks for a solution."""
+    problem, offered = assignment.problem, tuple(theorems)
+    if len(theorems) > offer:
+        rows = (yield from ask(Embed((problem.question, *(t.statement for t in theorems))))).rows
+        nearest = [theorems[i] for i in (-(rows[1:] @ rows[0])).argsort(kind="stable")]
+        chosen = list(dict.fromkeys((*assignment.own, *nearest)))[:offer]
+        # The library's order gives the prompts of different problems a longer common prefix.
+        offered = tuple(theorem for theorem in theorems if theorem in chosen)
+    statements = [theorem.statement for theorem in offered]
+    reply = yield from ask(prompts.chain(problem, statements, max_steps, assignment.attempt))
+    return read_chain(problem, offered, reply, max_steps)
+
+
+def read_chain(
+    problem: Problem, offered: Sequence[Theorem], reply: Completion, max_steps: int
+) -> Draft:
+    """Parses a reply. What each step uses is read from its text, as it is at inference."""
+    body, *ending = _ANSWER.split(reply.text.replace("**", ""), maxsplit=1)
+    graph, faults = graphs.start(problem), []
+    for number, text in _cited_steps(body):
+        if not 1 <= number <= len(offered):
+            faults.append("unknown_theorem")
+        elif conclusion := _conclusion(text, offered[number - 1]):
+            graph = graphs.expand(graph, offered[number - 1].id, conclusion)
+    texts = [step.text for step in graph.steps]
+    # Only the first answer counts: a small model may run on into another problem.
+    stated = [f"The answer is {rest.strip().splitlines()[0]}" for rest in ending if rest.strip()]
+    answer = answers.extract(stated[0], problem) if stated else None
+    checks = {
+        "refused": reply.finish == "refused",
+        "truncated": reply.finish != "stop" and answer is None,
+        "no_answer": answer is None,
+        "unknown_theorem": faults,
+        "no_steps": not texts,
+        "too_many_steps": len(texts) > max_steps,
+        "repeated_step": len(set(texts)) < len(texts),
+        "wrong_arithmetic": not all(e.holds for t in texts for e in arithmetic.find_equations(t)),
+    }
+    return Draft(graph, reply.text, answer, next((k for k, bad in checks.items() if bad), None))
+
+
+def _cited_steps(body: str) -> list[tuple[int, str]]:
+    """Each citation with its text, which runs on to the next citation."""
+    steps: list[tuple[int, str]] = []
+    for line in body.splitlines():
+        if citation := _CITATION.match(line):
+            steps.append((int(citation["number"]), line[citation.end() :]))
+        elif steps:
+            steps[-1] = (steps[-1][0], f"{steps[-1][1]} {line}")
+    return steps
+
+
+def _conclusion(text: str, theorem: Theorem) -> str:
+    """What a step says beyond reciting its theorem; empty if nothing."""
+    recital = re.compile(rf"^\W*{re.escape(theorem.statement.rstrip('.'))}(?:[.:]\W*|$)", re.I)
+    text = recital.sub("", " ".join(text.split()))
+    return text[:1].upper() + text[1:] if any(map(str.isalnum, text)) else ""
