@@ -1,0 +1,18 @@
+"""The theorem selector: a relational GNN over reasoning graphs, trained with InfoNCE.
+
+Importing this package does not import JAX. Training is `selector.training.train`, and
+measuring is `selector.probe.probe`.
+"""
+
+from graphmind_jax.selector.config import DeviceConfig, SelectorConfig, preset
+from graphmind_jax.selector.serving import SHIPPED, encoder_name, fingerprint, open_selector
+
+__all__ = [
+    "SHIPPED",
+    "DeviceConfig",
+    "SelectorConfig",
+    "encoder_name",
+    "fingerprint",
+    "open_selector",
+    "preset",
+]

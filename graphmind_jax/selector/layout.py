@@ -1,0 +1,233 @@
+"""One reasoning state as typed nodes and edges (GraphMind, eqs. 1, 4 and 5), with our additions.
+
+Training and serving both call `lay_out`, which is given the state alone: it cannot see the step
+that is to be predicted.
+"""
+
+import enum
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from graphmind_jax.core import arithmetic
+from graphmind_jax.core.graph import ReasoningGraph, Theorem
+from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.words import (
+    Features,
+    Number,
+    Sentence,
+    feature,
+    read_conclusion,
+    read_sentence,
+)
+
+MARKS = 12  # Small categorical features of a node; the first is its type.
+MARK_VALUES = 8
+_PAIR_WINDOW = 10  # A number is compared with this many before it, so edges grow linearly.
+
+Edge = tuple[int, int]  # Sender, receiver.
+Source = tuple[int, int | None]  # A fact, and one of its numbers or None for the whole of it.
+
+
+class NodeType(enum.IntEnum):
+    CONDITION = 0
+    THEOREM = 1
+    CONCLUSION = 2
+    GOAL = 3
+    QUANTITY = 4
+
+
+class Node(NamedTuple):
+    text: str  # What the encoder embeds; empty for nothing.
+    features: Features
+    marks: tuple[int, ...]
+    source: Source | None  # What a later step could use; None for a theorem.
+
+
+class Layout(NamedTuple):
+    nodes: list[Node]  # The facts in order, then the theorems, then the quantities.
+    edges: list[list[Edge]]  # For each of `relations(config)`.
+
+
+def relations(config: SelectorConfig) -> tuple[str, ...]:
+    """The edge types, in the order in which they are stored. `_inverse` ends a reversed one."""
+    names = ["use_cond", "infers"]
+    names += ["goal", "goal_inverse"] if config.goal_edges else []
+    names += ["next"] if config.order_edges else []
+    names += ["states", "states_inverse"] if config.quantities else []
+    if config.quantities and config.quantity_edges:
+        names += ["same_unit", "names_unit", "divides"]
+    if config.inverse_edges:
+        directed = ("use_cond", "infers", "next", "names_unit", "divides")
+        names += [f"{name}_inverse" for name in directed if name in names]
+    return tuple(names) if config.edges else ()
+
+
+def theorem_features(operation: str, config: SelectorConfig) -> Features:
+    return (feature(f"operation:{operation}"),) if config.words else ()
+
+
+def sources_used(graph: ReasoningGraph) -> list[list[Source]]:
+    """For each step, the facts it uses and the numbers it takes from conditions."""
+    taken: set[Source] = set()
+    used = []
+    for step in graph.steps:
+        sources: list[Source] = [(fact, None) for fact in step.uses]
+        offered = [
+            ((fact, index), number)
+            for fact in step.uses
+            if fact < len(graph.conditions)
+            for index, number in enumerate(read_sentence(graph.conditions[fact]).numbers)
+        ]
+        for operand in map(float, arithmetic.operands(step.expression)):
+            matches = [source for source, number in offered if operand in number.readings]
+            if matches:
+                sources.append(min(matches, key=taken.__contains__))
+                taken.add(sources[-1])
+        used.append(list(dict.fromkeys(sources)))
+    return used
+
+
+def lay_out(
+    graph: ReasoningGraph, theorems: Mapping[str, Theorem], config: SelectorConfig
+) -> Layout:
+    """The state's nodes and edges. A theorem that is not in `theorems` gets no embedding."""
+    state = _State(graph)
+    nodes = list(_nodes(state, theorems, config))
+    edges = _edges(state, nodes, config)
+    return Layout(
+        nodes,
+        [
+            [(b, a) for a, b in edges[name.removesuffix("_inverse")]]
+            if name.endswith("_inverse")
+            else edges[name]
+            for name in relations(config)
+        ],
+    )
+
+
+class _State:
+    """What the steps so far have used, and what they have left."""
+
+    def __init__(self, graph: ReasoningGraph) -> None:
+        self.graph = graph
+        self.goal = len(graph.conditions) - 1
+        self.sentences = [read_sentence(text) for text in graph.conditions]
+        self.sentences += [read_conclusion(step.text, step.result) for step in graph.steps]
+        self.used = sources_used(graph)
+        # How many steps ago each source was last used.
+        self.age = {s: len(self.used) - at for at, step in enumerate(self.used) for s in step}
+        self.numbers: dict[Source, Number] = {
+            (fact, index if fact <= self.goal else None): number
+            for fact, sentence in enumerate(self.sentences)
+            for index, number in enumerate(sentence.numbers)
+        }
+        unused = [source for source in self.numbers if source not in self.age]
+        self.unused = {s: rank for rank, s in enumerate(s for s in unused if s[0] <= self.goal)}
+        self.loose_results = len(unused) - len(self.unused)
+        read = [fact for step in graph.steps for fact in step.uses if fact <= self.goal]
+        self.frontier = read[-1] if read else -1
+        nothing = Sentence(frozenset(), (), ())
+        self.question = self.sentences[self.goal] if graph.conditions else nothing
+        self.latest = self.sentences[-1] if graph.steps else nothing
+
+    def marks(self, source: Source) -> tuple[int, ...]:
+        """The marks of a fact or a number, after its type."""
+        fact, index = source
+        sentence, number = self.sentences[fact], self.numbers.get(source)
+        stems = number.near if number else sentence.stems
+        own = range(len(sentence.numbers)) if index is None else (index,)
+        ranks = [self.unused[fact, i] for i in own if (fact, i) in self.unused]
+        unit = number.unit if number else ""
+        latest_unit = self.latest.numbers[0].unit if self.latest.numbers else ""
+        return (
+            len(self.used),
+            len(self.unused),
+            self.loose_results,
+            min(self.age.get(source, 0), 3),
+            1 + ranks[0] if ranks else 0,
+            len(ranks) if index is None else sum(f == fact for f, _ in self.unused),
+            max(fact - self.frontier, -2) + 2 if fact <= self.goal else 0,
+            self.goal - fact if fact <= self.goal else len(self.sentences) - 1 - fact,
+            len(stems & self.question.stems) if fact != self.goal else 0,
+            len(stems & self.latest.stems) if sentence is not self.latest else 0,
+            (unit in self.question.stems)
+            + 2 * (unit != "" and unit == latest_unit)
+            + 4 * (latest_unit in stems),
+        )
+
+
+def _nodes(
+    state: _State, theorems: Mapping[str, Theorem], config: SelectorConfig
+) -> Iterator[Node]:
+    def node(kind: NodeType, text: str, features: Features, source: Source | None) -> Node:
+        marks = state.marks(source) if config.marks and source else (0,) * (MARKS - 1)
+        return Node(text, features, (kind, *marks), source)
+
+    facts, steps = state.graph.facts, state.graph.steps
+    for fact, sentence in enumerate(state.sentences):
+        features = sentence.features if config.words else ()
+        if fact <= state.goal:
+            is_goal = fact == state.goal and config.goal_edges
+            kind = NodeType.GOAL if is_goal else NodeType.CONDITION
+        else:
+            kind = NodeType.CONCLUSION
+            if config.quantities and sentence.numbers:
+                operation = arithmetic.operation_of(steps[fact - state.goal - 1].expression)
+                features = (feature(f"by:{operation}"), *sentence.numbers[0].features, *features)
+        yield node(kind, facts[fact], features, (fact, None))
+    for step in steps:
+        theorem = theorems.get(step.theorem) or Theorem(step.theorem, "")
+        features = theorem_features(theorem.operation, config)
+        yield node(NodeType.THEOREM, theorem.statement, features, None)
+    if config.quantities:
+        for source, number in state.numbers.items():
+            if source[1] is not None:
+                yield node(NodeType.QUANTITY, "", number.features, source)
+
+
+def _edges(state: _State, nodes: Sequence[Node], config: SelectorConfig) -> dict[str, list[Edge]]:
+    at = {node.source: index for index, node in enumerate(nodes) if node.source}
+    applied = range(len(state.sentences), len(state.sentences) + len(state.used))
+    stated = [source for source in at if source[1] is not None]
+    # Once a sentence's numbers have nodes, they speak to the goal for it.
+    spoken_for = {(fact, None) for fact, _ in stated} | {(state.goal, None)}
+    edges = {
+        "use_cond": [
+            (at[source], theorem)
+            for theorem, sources in zip(applied, state.used, strict=True)
+            for source in sources
+            if source in at
+        ],
+        "infers": [(theorem, theorem - len(applied)) for theorem in applied],
+        "goal": [(at[s], state.goal) for s in at if s not in spoken_for and state.goal >= 0],
+        "next": [*pairwise(range(state.goal + 1)), *pairwise(at[source] for source in stated)],
+        "states": [(source[0], at[source]) for source in stated],
+    }
+    if config.quantities and config.quantity_edges:
+        numbers = [(at[s], number, s in state.age) for s, number in state.numbers.items()]
+        edges |= _quantity_edges(numbers)
+    return edges
+
+
+def _quantity_edges(numbers: Sequence[tuple[int, Number, bool]]) -> dict[str, list[Edge]]:
+    edges: dict[str, list[Edge]] = {"same_unit": [], "names_unit": [], "divides": []}
+    for (i, a), (j, b) in _live_pairs(numbers):
+        if a.unit and a.unit == b.unit:
+            edges["same_unit"].append((i, j))
+        elif b.unit in a.near:  # "$5 per hour" names the unit of "3 hours".
+            edges["names_unit"].append((i, j))
+        if 1 < a.value < b.value and b.value % a.value == 0:
+            edges["divides"].append((i, j))
+    return edges
+
+
+def _live_pairs(
+    numbers: Sequence[tuple[int, Number, bool]],
+) -> Iterable[tuple[tuple[int, Number], tuple[int, Number]]]:
+    """Nearby numbers, both ways round, unless both have been used."""
+    for index, (i, a, a_used) in enumerate(numbers):
+        for j, b, b_used in numbers[max(0, index - _PAIR_WINDOW) : index]:
+            if not (a_used and b_used):
+                yield (i, a), (j, b)
+                yield (j, b), (i, a)

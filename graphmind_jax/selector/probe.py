@@ -1,0 +1,150 @@
+"""Next-step quality on gold chains, for a selector and for its controls on the same steps."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphmind_jax.core.arithmetic import operation_of
+from graphmind_jax.core.encoder import Encoder
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
+from graphmind_jax.selector import ranking
+from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.corpus import embedder
+from graphmind_jax.selector.serving import Selector, mean_states, open_selector
+from graphmind_jax.theorems.prepared import Prepared
+
+NEIGHBOURS = 50
+HELD_OUT_SHARE = 0.15
+_BATCH = 64
+
+Scorer = Callable[[Sequence[ReasoningGraph]], np.ndarray]
+Figures = dict[str, Any]
+
+
+class Steps:
+    """Every step of some gold chains: the state before it, and what the solution did."""
+
+    def __init__(self, dataset: str, chains: Sequence[Chain], theorems: Sequence[Theorem]) -> None:
+        places = [(row, at) for row, c in enumerate(chains) for at in range(len(c.graph.steps))]
+        if not places:
+            raise GraphMindError("probe needs problems with worked solutions, and found none")
+        index = {theorem.id: place for place, theorem in enumerate(theorems)}
+        taken = [chains[row].graph.steps[at] for row, at in places]
+        self.problems = np.array([row for row, _ in places])
+        self.states = [chains[row].graph.before(at) for row, at in places]
+        self.gold = np.array([index[step.theorem] for step in taken])
+        self.theorems = theorems
+        self._operations = np.array([theorem.operation for theorem in theorems])
+        # FinQA's programs have operations, such as max, that are not arithmetic.
+        written = np.array([operation_of(step.expression) for step in taken])
+        self.gold_operations = self._operations[self.gold] if dataset == "finqa" else written
+
+    def judge(self, scorer: Scorer) -> ranking.Verdicts:
+        batches = (self.states[at : at + _BATCH] for at in range(0, len(self.states), _BATCH))
+        return ranking.judge((row for batch in batches for row in scorer(batch)), self.gold)
+
+    def figures(self, verdicts: ranking.Verdicts, only: Iterable[str] | None = None) -> Figures:
+        """The metrics over all steps, or over those whose gold theorem is among `only`."""
+        names = [theorem.id for theorem in self.theorems]
+        kept = np.isin(names, names if only is None else list(only))[self.gold]
+        counted = kept & (self.gold_operations != "")
+        right = (self._operations[verdicts.chosen] == self.gold_operations)[counted]
+        rank = verdicts.rank[kept]
+        return {
+            "steps": len(rank),
+            "top1": _mean(rank == 1),
+            "top5": _mean(rank <= 5),
+            "mrr": _mean(1 / rank),
+            "next_op_accuracy": _mean(right),
+            "next_op_ci95": _interval(right, self.problems[counted]),
+        }
+
+
+def probe(selector: Selector, steps: Steps) -> Figures:
+    """The selector's figures, with the controls that need no training data."""
+    verdicts = steps.judge(selector.scores)
+    counts = np.array([selector.manifest.counts.get(t.id, 0) for t in steps.theorems], float)
+    by_operation = _lead_with_operation(counts[None], steps.theorems)
+    controls: dict[str, Scorer] = {
+        "commonest_theorem": lambda graphs: np.tile(counts, (len(graphs), 1)),
+        "commonest_operation": lambda graphs: np.tile(by_operation, (len(graphs), 1)),
+        "untrained_mean": lambda graphs: selector.scores(graphs, "mean"),
+    }
+    unseen = [t.id for t in steps.theorems if t.id not in selector.manifest.counts]
+    pairs = zip(steps.gold_operations, verdicts.chosen, strict=True)
+    confusion = Counter((str(gold), steps.theorems[chosen].operation) for gold, chosen in pairs)
+    return steps.figures(verdicts) | {
+        "controls": {name: steps.figures(steps.judge(each)) for name, each in controls.items()},
+        "held_out": steps.figures(verdicts, {*unseen, *selector.manifest.held_out}),
+        "operations": [
+            {"gold": gold, "selected": selected, "steps": count}
+            for (gold, selected), count in sorted(confusion.items())
+        ],
+    }
+
+
+def nearest_neighbours(steps: Steps, prepared: Prepared, encoder: Encoder) -> Figures:
+    """The vote of the training states whose mean embedding is closest."""
+    known = Steps(prepared.dataset, prepared.train, steps.theorems)
+    embed = embedder(prepared, encoder)
+    parts = range(0, len(known.states), 1024)
+    memory = np.concatenate([mean_states(known.states[at : at + 1024], embed) for at in parts])
+
+    def votes(graphs: Sequence[ReasoningGraph]) -> Iterator[np.ndarray]:
+        for cosines in mean_states(graphs, encoder.encode) @ memory.T:
+            labels = known.gold[ranking.top(cosines, NEIGHBOURS)]
+            yield np.bincount(labels, minlength=len(steps.theorems)).astype(float)
+
+    return steps.figures(
+        steps.judge(lambda graphs: _lead_with_operation(np.stack([*votes(graphs)]), steps.theorems))
+    )
+
+
+def without_edges(
+    steps: Steps, prepared: Prepared, encoder: Encoder, config: SelectorConfig, out: Path
+) -> Figures:
+    """Trains the same model, with the same nodes and no messages, in `out`."""
+    control = _trained(prepared, encoder, dataclasses.replace(config, edges=False), out, steps)
+    return steps.figures(steps.judge(control.scores))
+
+
+def held_out_theorems(
+    steps: Steps, prepared: Prepared, encoder: Encoder, config: SelectorConfig, out: Path
+) -> Figures:
+    """Trains the same model without some theorems, in `out`, and measures it on their steps."""
+    config = dataclasses.replace(config, held_out_theorems=HELD_OUT_SHARE)
+    control = _trained(prepared, encoder, config, out, steps)
+    hidden = control.manifest.held_out
+    return steps.figures(steps.judge(control.scores), hidden) | {"theorems": list(hidden)}
+
+
+def _trained(
+    prepared: Prepared, encoder: Encoder, config: SelectorConfig, out: Path, steps: Steps
+) -> Selector:
+    from graphmind_jax.selector.training import train
+
+    library = dataclasses.replace(prepared.library, theorems=tuple(steps.theorems))
+    train(dataclasses.replace(prepared, library=library), out, encoder, config)
+    return open_selector(out, encoder)
+
+
+def _lead_with_operation(counts: np.ndarray, theorems: Sequence[Theorem]) -> np.ndarray:
+    return ranking.lead_with_operation(counts, ranking.operation_groups(theorems))
+
+
+def _mean(values: np.ndarray) -> float | None:
+    return round(float(values.mean()), 4) if len(values) else None
+
+
+def _interval(right: np.ndarray, problems: np.ndarray) -> list[float] | None:
+    """A normal 95% interval that treats problems, not their steps, as independent."""
+    if len(set(problems)) < 2:
+        return None
+    share = right.mean()
+    margin = 1.96 * np.linalg.norm(np.bincount(problems, right - share)) / len(right)
+    return [round(float(max(share - margin, 0)), 4), round(float(min(share + margin, 1)), 4)]

@@ -1,0 +1,65 @@
+"""From similarities to a ranking of the library (GraphMind, eq. 8), and how good it is."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from graphmind_jax.core.graph import Theorem
+from graphmind_jax.selector.config import SelectorConfig
+
+
+def operation_groups(theorems: Sequence[Theorem]) -> np.ndarray:
+    """A label for each theorem, shared by those with one operation. A verbal rule stands alone."""
+    labels: dict[str | int, int] = {}
+    keys = (theorem.operation or index for index, theorem in enumerate(theorems))
+    return np.array([labels.setdefault(key, len(labels)) for key in keys], np.int32)
+
+
+def choose(cosines: np.ndarray, groups: np.ndarray, config: SelectorConfig) -> np.ndarray:
+    """The scores by which theorems are ranked: [states, theorems], like `cosines`."""
+    if config.choice == "theorem":
+        return cosines
+    return lead_with_operation(probabilities(cosines, config.temperature), groups)
+
+
+def lead_with_operation(chances: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Gives the best theorem of each operation its operation's total, the others in proportion.
+
+    An operation's probability can be spread over many theorems, so the single likeliest theorem
+    need not carry the likeliest operation.
+    """
+    scores = np.empty_like(chances)
+    for row, scaled in zip(chances, scores, strict=True):
+        peak = np.full(groups.max() + 1, 1e-30, row.dtype)
+        np.maximum.at(peak, groups, row)
+        scaled[:] = row * (np.bincount(groups, row) / peak).astype(row.dtype)[groups]
+    return scores
+
+
+def probabilities(cosines: np.ndarray, temperature: float) -> np.ndarray:
+    weights = np.exp((cosines - cosines.max(axis=1, keepdims=True)) / temperature)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def top(scores: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the `count` highest of `scores`, best first; ties in library order."""
+    floor = np.partition(scores, -count)[-count] if 0 < count < len(scores) else -np.inf
+    close = np.flatnonzero(scores >= floor)
+    return close[np.argsort(-scores[close], kind="stable")[:count]]
+
+
+class Verdicts(NamedTuple):
+    """How a ranking fared at each of S steps."""
+
+    chosen: np.ndarray  # [S], the top theorem.
+    rank: np.ndarray  # [S], of the gold theorem, from 1.
+
+
+def judge(scores: Iterable[np.ndarray], gold: np.ndarray) -> Verdicts:
+    """`scores` gives a row for each step. Ties fall as they do in `top`."""
+    rows = [
+        (row.argmax(), 1 + (row > row[index]).sum() + (row[:index] == row[index]).sum())
+        for row, index in zip(scores, gold, strict=True)
+    ]
+    return Verdicts(*np.array(rows).reshape(-1, 2).T)

@@ -1,0 +1,133 @@
+"""Answers `Select` requests from a selector folder. JAX is imported only for the GNN."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from graphmind_jax.core.encoder import Encoder
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.graph import ReasoningGraph
+from graphmind_jax.core.requests import Ranking, Select
+from graphmind_jax.selector import folder as stored
+from graphmind_jax.theorems.library import read_library
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from graphmind_jax.selector.inference import Matcher
+
+SHIPPED = Path(__file__).resolve().parents[1] / "assets" / "selector"
+
+_BATCH = 32  # States scored at once, which bounds the padding buckets in use.
+
+
+def encoder_name(folder: str | Path) -> str:
+    """The encoder that the selector was trained with, and the only one it accepts."""
+    return stored.read_manifest(Path(folder)).encoder
+
+
+def fingerprint(folder: str | Path) -> str:
+    """Changes when the selector's choices could: with its settings, library or weights."""
+    folder = Path(folder)
+    manifest = stored.read_manifest(folder)
+    theorems = [dataclasses.astuple(t) for t in read_library(folder / stored.LIBRARY).theorems]
+    described = json.dumps([manifest.encoder, dataclasses.asdict(manifest.config), theorems])
+    weights = stored.weights_path(folder).read_bytes()
+    return hashlib.sha256(described.encode() + weights).hexdigest()[:16]
+
+
+def open_selector(folder: str | Path, encoder: Encoder, cache: Path | None = None) -> "Selector":
+    """Reads a selector folder. With `cache`, compiled programs are kept under that folder."""
+    return Selector(Path(folder), encoder, cache)
+
+
+def mean_states(
+    graphs: Sequence[ReasoningGraph], embed: Callable[[Sequence[str]], "np.ndarray"]
+) -> "np.ndarray":
+    """The paper's "w/o GNN" states: the mean embedding of each graph's facts, at unit length."""
+    import numpy as np
+
+    rows = embed([fact for graph in graphs for fact in graph.facts])
+    parts = np.split(rows, np.cumsum([len(graph.facts) for graph in graphs])[:-1])
+    sums = np.stack([part.sum(axis=0) for part in parts])
+    return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
+
+
+class Selector:
+    """Ranks a library for reasoning states. Any thread may call it."""
+
+    def __init__(self, folder: Path, encoder: Encoder, cache: Path | None) -> None:
+        self.manifest = stored.read_manifest(folder)
+        if encoder.name != self.manifest.encoder:
+            raise GraphMindError(
+                f"the selector {folder} was trained with the encoder {self.manifest.encoder}, "
+                f"not {encoder.name}"
+            )
+        self.library = read_library(folder / stored.LIBRARY)
+        self._weights = stored.read_weights(folder)
+        self._encoder, self._cache = encoder, cache
+        self._lock = threading.Lock()
+
+    def rank(self, requests: Sequence[Select]) -> list[Ranking]:
+        from graphmind_jax.selector.ranking import top
+
+        rankings: dict[int, Ranking] = {}
+        for policy in dict.fromkeys(request.policy for request in requests):
+            asked = [index for index, request in enumerate(requests) if request.policy == policy]
+            for first in range(0, len(asked), _BATCH):
+                batch = asked[first : first + _BATCH]
+                scores = self.scores([requests[index].graph for index in batch], policy)
+                for index, row in zip(batch, scores, strict=True):
+                    best = top(row, requests[index].top_k)
+                    rankings[index] = Ranking(
+                        tuple(self.library.theorems[i] for i in best),
+                        tuple(round(float(row[i]), 4) for i in best),
+                    )
+        return [rankings[index] for index in range(len(requests))]
+
+    def scores(self, graphs: Sequence[ReasoningGraph], policy: str = "gnn") -> "np.ndarray":
+        """[graphs, theorems]; the higher, the better."""
+        import numpy as np
+
+        with self._lock:
+            match policy:
+                case "gnn":
+                    return self._matcher.scores(graphs)
+                case "mean":
+                    return mean_states(graphs, self._embed) @ self._statements.T
+                case "random":
+                    return np.stack([self._random_scores(graph) for graph in graphs])
+        raise GraphMindError(f"unknown selection policy {policy!r}: choose gnn, mean or random")
+
+    def _random_scores(self, graph: ReasoningGraph) -> "np.ndarray":
+        import numpy as np
+
+        digest = hashlib.sha256(json.dumps(graph.facts).encode()).digest()
+        return np.random.default_rng(list(digest)).random(len(self.library.theorems))
+
+    def _embed(self, texts: Sequence[str]) -> "np.ndarray":
+        rows = self._encoder.encode(texts)
+        if rows.shape[1] != self.manifest.width:
+            raise GraphMindError(
+                f"the encoder {self._encoder.name} gives vectors {rows.shape[1]} wide, "
+                f"but the selector was trained on {self.manifest.width}"
+            )
+        return rows
+
+    @functools.cached_property
+    def _statements(self) -> "np.ndarray":
+        return self._embed([theorem.statement for theorem in self.library.theorems])
+
+    @functools.cached_property
+    def _matcher(self) -> "Matcher":
+        from graphmind_jax.selector.devices import keep_compilations
+        from graphmind_jax.selector.inference import Matcher
+
+        if self._cache:
+            keep_compilations(self._cache)
+        return Matcher(self.manifest, *self._weights, self.library.theorems, self._embed)
