@@ -1,0 +1,72 @@
+"""Which problems to load."""
+
+from dataclasses import dataclass
+
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.problem import AnswerKind
+
+DATASETS = (
+    *("gsm8k", "svamp", "multiarith", "asdiv", "aqua", "mmlu", "bbh", "date", "clutrr", "math"),
+    *("finqa", "legalbench", "custom"),
+)
+
+
+@dataclass(frozen=True)
+class DataConfig(Config):
+    """Data"""
+
+    dataset: str = option("gsm8k", "A benchmark, or custom for your own file.", choices=DATASETS)
+    data: str | None = option(
+        None, "A file or folder in the dataset's format. Without it, the set is downloaded once."
+    )
+    split: str | None = option(
+        None,
+        "The part to read. validation is a fixed tenth of train; dev is the publisher's. "
+        "By default a file is read whole, and the command chooses for a folder or a download.",
+        choices=("train", "validation", "dev", "test"),
+    )
+    resplit: bool = option(
+        False,
+        "Divide the test part 80/20 into train and test. Needed to train on a set that has no "
+        "usable train part.",
+    )
+    split_seed: int = option(0, "Seed of --resplit. Keep it the same for training and testing.")
+    task: str | None = option(
+        None, "BBH or LegalBench tasks, or MMLU or MATH subjects: names or patterns, with commas."
+    )
+    limit: int | None = option(
+        None, "Use a seeded sample of this size. It is part of every larger sample.", minimum=1
+    )
+    seed: int = option(0, "Random seed.")
+    sample_seed: int | None = option(None, "Seed of the --limit sample. Default: --seed.")
+    data_version: str | None = option(
+        None,
+        "Whose version to download or take from a folder: the publisher's (preferred by default) "
+        "or that of the Syzygy of Thoughts authors.",
+        choices=("publisher", "sot"),
+    )
+    data_mirror: str | None = option(
+        None, "Download from MIRROR/HOST/PATH in place of https://HOST/PATH."
+    )
+    cache_dir: str | None = option(None, "Where replies, embeddings and downloads are kept.")
+    encoding: str | None = option(None, "Text encoding of --data, where it cannot be detected.")
+    question_column: str = option("question", "Custom files: the column of questions.")
+    answer_column: str = option("answer", "Custom files: the column of gold answers.")
+    premises_column: str = option("premises", "Custom files: the column, or columns, of context.")
+    choices_column: str = option(
+        "choices", "Custom files: the column of options, or a column for each, as in A,B,C,D."
+    )
+    solution_column: str = option("solution", "Custom files: the column of worked solutions.")
+    id_column: str = option("id", "Custom files: the column of unique ids.")
+    answer_kind: str | None = option(
+        None,
+        "Custom files: the form of the answers. By default it is told from them.",
+        choices=tuple(kind.value for kind in AnswerKind),
+    )
+    labels: tuple[str, ...] = option((), "Custom files: the allowed labels of a classification.")
+    decimal: str | None = option(
+        None, "Custom files: the decimal mark of answers such as 1,234.", choices=("point", "comma")
+    )
+    date_order: str | None = option(
+        None, "Custom files: the order in answers such as 01/02/2024.", choices=("mdy", "dmy")
+    )

@@ -1,0 +1,105 @@
+"""The one path from a file's bytes to text, and the limits on what is read."""
+
+import codecs
+import logging
+import re
+import unicodedata
+from pathlib import Path
+
+from graphmind_jax.core.errors import GraphMindError
+
+MAX_FILE_BYTES = 512 * 2**20  # FinQA's train file, the largest benchmark file, has under 100 MB.
+MAX_RECORDS = 1_000_000
+MAX_FIELD_CHARACTERS = 1_000_000
+MAX_DEPTH = 64
+
+log = logging.getLogger("graphmind_jax.data")
+
+# UTF-32's mark begins with UTF-16's, so it comes first.
+_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8": (codecs.BOM_UTF8,),
+}
+_NOT_TEXT = {
+    b"PK\x03\x04": "a workbook or zip archive: save it as CSV, or unpack it",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook: save it as CSV",
+    b"\x1f\x8b": "compressed with gzip: unpack it",
+    b"%PDF-": "a PDF document: give CSV, TSV, JSON or JSON Lines",
+    b"version https://git-lfs": "a Git LFS pointer: fetch its content with `git lfs pull`",
+}
+_UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+# Western text has few accents in a row, and no curly quote or dagger inside a word.
+_NOT_WESTERN = re.compile(
+    rb"[\xc0-\xff]{3}|[\x80-\xff]{4}|[a-z][\x82-\x84\x86-\x89\x8a\x8e\x9f\xc0-\xd6][a-z ]"
+)
+
+
+def check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise _too_large(path)
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A file's text, with `\\n` line ends and without byte-order marks."""
+    try:
+        check_size(path)
+        content = bytearray()
+        with path.open("rb") as file:  # A pipe has no size to check beforehand.
+            while len(content) <= MAX_FILE_BYTES and (chunk := file.read(2**22)):
+                content += chunk
+    except FileNotFoundError:
+        raise GraphMindError(f"{path} does not exist") from None
+    except OSError as error:
+        raise GraphMindError(f"{path} cannot be read: {error.strerror}") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise _too_large(path)
+    for magic, what in _NOT_TEXT.items():
+        if content.startswith(magic):
+            raise GraphMindError(f"{path} is {what}")
+    text = _decode(content, path, encoding).rstrip("\x1a\0")  # DOS ended files with Ctrl-Z.
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise GraphMindError(f"{path}, line {line}: a NUL byte: the file is binary or damaged")
+    return text.replace("\n\ufeff", "\n").lstrip("\ufeff")
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same: composed accents, plain spaces, no padding."""
+    if not text.isascii():
+        text = re.sub("[\xa0\u202f\u2009]", " ", re.sub("[\u200b\ufeff\u200e\u200f]", "", text))
+        text = unicodedata.normalize("NFC", text)
+    return text.replace("\r\n", "\n").strip()
+
+
+def _too_large(path: Path) -> GraphMindError:
+    return GraphMindError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MB: split it")
+
+
+def _decode(content: bytearray, path: Path, encoding: str | None) -> str:
+    known = next((name for name, marks in _MARKS.items() if content.startswith(marks)), encoding)
+    known = known or _wide_encoding(content)
+    try:
+        return content.decode(known or "utf-8")
+    except LookupError:
+        raise GraphMindError(f"--encoding={encoding} is no known text encoding") from None
+    except UnicodeDecodeError as error:
+        line = content[: error.start].decode(known or "utf-8", "replace").count("\n") + 1
+    if not (known or _UTF8_LETTER.search(content) or _NOT_WESTERN.search(content)):
+        text = content.decode("cp1252", "replace")
+        if "\ufffd" not in text:
+            log.warning("%s is not UTF-8: read as Windows-1252 (--encoding overrides)", path)
+            return text
+    raise GraphMindError(
+        f"{path}, line {line}: not valid {known or 'UTF-8'}: save the file as UTF-8, "
+        "or name its encoding, as in --encoding=cp1251"
+    )
+
+
+def _wide_encoding(content: bytearray) -> str | None:
+    """UTF-16 without a mark shows in the zero half of each ASCII character."""
+    even, odd = (content[start:4096:2].count(0) for start in (0, 1))
+    if max(even, odd) > max(4 * min(even, odd), min(len(content), 4096) // 16):
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None

@@ -1,0 +1,95 @@
+"""FinQA: a report page becomes premises, one for each sentence and each table row."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from graphmind_jax.core.problem import AnswerKind, Example, Problem
+from graphmind_jax.data.config import DataConfig
+from graphmind_jax.data.decoding import log
+from graphmind_jax.data.folders import words
+from graphmind_jax.data.formats import read_records
+from graphmind_jax.data.record import Record, keyed
+
+# The published text is tokenised, and has code points (2019, 201c) where its quotes were.
+_REPAIRS = tuple(
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<=\S) 2019s\b", "'s"),
+        (r"\b201c ?| ?201d\b", '"'),
+        (r"([\d.]+)(%?) \( \1 ?%? \)", r"\1\2"),  # `-32 ( 32 )` and `5% ( 5 % )`
+        (r"([($]) ", r"\1"),
+        (r" ([,;:)%?]|\.(?!\d))", r"\1"),
+    )
+)
+_AMOUNT = re.compile(r"-?\$-?[\d.]+|-?(?!(?:19|20)\d\d$)\d{3,}|-?\d+\.\d+%?")
+_GOLD = re.compile(r"yes|no|-?\d+(?:\.\d+)?(?:e[-+]?\d\d?)?")
+
+
+def finqa(path: Path, config: DataConfig) -> Iterator[Example]:
+    if "hard" in words(path.stem):
+        log.warning("%s is a biased sample: its accuracy is not comparable with others", path)
+    for record in read_records(path, ["pre_text", "qa"], config.encoding):
+        nested = record.get("qa")
+        qa = record  # The flat form has no `qa`, and its `answer` is `exe_ans`.
+        if isinstance(nested, dict):
+            qa = dataclasses.replace(record, fields=keyed(nested.items()))
+        premises = _premises(record)
+        gold = qa.text("exe_ans") if nested else qa.text("exe_ans", "answer")
+        if not _GOLD.fullmatch(gold):
+            raise record.error(f"the answer {gold[:40]!r} is neither a number nor yes or no")
+        needed = qa.get("gold_inds")
+        needed = needed if isinstance(needed, dict) else {}
+        problem = Problem(
+            record.own_id("id"),
+            _repaired(qa.text("question")),
+            AnswerKind.FINQA,
+            premises=tuple(premises.values()),
+        )
+        evidence = tuple(index for index, name in enumerate(premises) if name in needed)
+        yield Example(problem, gold, program=qa.optional("program"), evidence=evidence)
+
+
+def _premises(record: Record) -> dict[str, str]:
+    """The page in reading order, under the names that `gold_inds` uses."""
+    before, after = record.texts("pre_text"), record.texts("post_text")
+    rows = record.items("table")
+    if not all(isinstance(row, list) and row for row in rows):
+        raise record.error("'table' must be a list of rows")
+    table = [[_repaired(record.as_text(cell, "table")) for cell in row] for row in rows]
+    text = [(f"text_{index}", _repaired(each)) for index, each in enumerate(before + after)]
+    lines = [(f"table_{index}", each) for index, each in enumerate(_table_lines(table))]
+    page = [*text[: len(before)], *lines, *text[len(before) :]]
+    return {name: each for name, each in page if re.search(r"\w", each)}
+
+
+def _table_lines(table: Sequence[Sequence[str]]) -> list[str]:
+    """`row name: header is cell; header is cell.` for each row, after a line for the header."""
+    if not table:
+        return []
+    corner, *headers = table[0]
+    if any(map(_AMOUNT.fullmatch, headers)):  # The table has no header.
+        return [_line(row[0], row[1:]) for row in table]
+    # Words that open every header are said once.
+    shared = os.path.commonprefix([header.split()[:-1] for header in headers])  # noqa: RUF071
+    if len(headers) < 2 or len(shared) < 3:
+        shared = []
+    headers = [" ".join(header.split()[len(shared) :]) for header in headers]
+    title = ", ".join(filter(None, ["table", corner, " ".join(shared).rstrip(",")]))
+    lines = [_line(title, headers)]
+    for name, *cells in table[1:]:
+        pairs = zip(headers + [""] * len(cells), cells, strict=False)
+        lines.append(_line(name, [f"{h} is {cell}" if h and cell else cell for h, cell in pairs]))
+    return lines
+
+
+def _line(name: str, parts: Sequence[str]) -> str:
+    return ": ".join(filter(None, [name.rstrip(":"), "; ".join(filter(None, parts))])) + "."
+
+
+def _repaired(text: str) -> str:
+    for pattern, replacement in _REPAIRS:
+        text = pattern.sub(replacement, text)
+    return text

@@ -1,0 +1,55 @@
+"""Which of a folder's files make up a split."""
+
+import re
+from pathlib import Path
+
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.data.config import DataConfig
+from graphmind_jax.data.formats import SUFFIXES
+
+_SPLITS = {"train": "train", "training": "train", "test": "test"}
+_SPLITS |= dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
+# What publishers keep beside their data: other renderings of it, and unlabelled or auxiliary rows.
+_ASIDE = {"socratic", "tok", "private", "auxiliary", "example", "metadata", "infos"}
+
+
+def words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", name.lower())
+
+
+def split_of(path: Path) -> str | None:
+    """The split that a relative path names, the file's own name first."""
+    named = (_SPLITS.get(word) for part in path.parts[::-1] for word in words(part)[::-1])
+    return next(filter(None, named), None)
+
+
+def files_of(folder: Path, split: str, config: DataConfig) -> list[Path]:
+    """The files of a split, of one version only. A file that names no split counts as test."""
+    found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    found = [
+        path
+        for path in found
+        if path.suffix.lower() in SUFFIXES
+        and not any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+    ]
+    if not found:
+        raise GraphMindError(f"{folder} holds no data files ({', '.join(SUFFIXES)})")
+    unnamed = _SPLITS.get(folder.resolve().name.lower(), "test")
+    found = [path for path in found if (split_of(path) or unnamed) == split]
+    if config.dataset != "custom":
+        found = [path for path in found if _ASIDE.isdisjoint(words(path.stem))]
+        found = _preferred(found, [path for path in found if split_of(path)])
+        sot = [path for path in found if "sot" in words(path.stem)]
+        publisher = [path for path in found if path not in sot]
+        found = {"sot": sot, "publisher": publisher}.get(
+            config.data_version or "", publisher or sot
+        )
+    if config.dataset == "finqa":
+        found = [path for path in found if "hard" not in words(path.stem)] or found
+        found.sort(key=lambda path: "flat" in words(path.stem))  # Flat records lack evidence.
+    return [folder / path for path in found]
+
+
+def _preferred(found: list[Path], named: list[Path]) -> list[Path]:
+    """Files that name the split win over others, unless only the SoT authors' file does."""
+    return named if any("sot" not in words(path.stem) for path in named) else found

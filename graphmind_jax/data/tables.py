@@ -1,0 +1,108 @@
+"""CSV and TSV as spreadsheets and people save them."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.data.decoding import MAX_FIELD_CHARACTERS, log, tidy
+from graphmind_jax.data.record import Record, field_key, keyed
+
+MAX_TITLE_LINES = 50
+
+_DELIMITERS = ",\t;|"
+_NO_DELIMITER = "\x1f"  # In a table of one column, a comma is just a comma.
+
+_Row = tuple[int, list[str]]
+
+
+def table_records(
+    text: str, path: Path, names: Sequence[str], others: Sequence[str] = ()
+) -> Iterator[Record]:
+    """The rows under the header: the line with one of `names` and the most of `others`."""
+    lines = text.split("\n", MAX_TITLE_LINES)
+    skipped, delimiter = _find_header(lines[:MAX_TITLE_LINES], path, names, others)
+    titles = [line for line in lines[:skipped] if line.strip(_DELIMITERS + ' "')]
+    if titles := [line for line in titles if not re.match(r'"?sep=', line, re.IGNORECASE)]:
+        log.warning(
+            "%s: skipped %d line(s) above the header on line %d", path, len(titles), skipped + 1
+        )
+    rows = read_rows("\n".join(lines[skipped:]), path, delimiter, skipped + 1)
+    header = [field_key(cell) for cell in next(rows)[1]]
+    width = max(column for column, name in enumerate(header, start=1) if name)
+    # Files that were joined repeat their header.
+    body = (row for row in rows if not _repeats(row[1], header))
+    for index, (line, cells) in enumerate(body):
+        if any(map(tidy, cells[width:])):
+            raise GraphMindError(
+                f"{path}, line {line}: {len(cells)} cells under a header of {width}: "
+                f"put quotes around text that contains {delimiter!r}, and name every column"
+            )
+        pairs = itertools.zip_longest(header[:width], cells[:width], fillvalue="")
+        fields = keyed(pair for pair in pairs if pair[0])
+        yield Record(path, f"line {line}", index, fields, delimiter)
+
+
+def read_rows(text: str, path: Path, delimiter: str, first_line: int = 1) -> Iterator[_Row]:
+    """The rows that are not blank, each with the line that it starts on."""
+    try:
+        yield from list(_parse(text, path, delimiter, first_line, quoted=True))
+    except GraphMindError:
+        if delimiter not in ("\t", _NO_DELIMITER) or re.search(r'(?:^|\t)"[^"]*\n', text, re.M):
+            raise
+        # Many programs write TSV with no quoting, so that a cell may start with a quotation.
+        yield from _parse(text, path, delimiter, first_line, quoted=False)
+
+
+def _parse(text: str, path: Path, delimiter: str, first_line: int, quoted: bool) -> Iterator[_Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD_CHARACTERS))
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    line = first_line
+    try:
+        for cells in reader:
+            if any(map(tidy, cells)):
+                yield line, cells
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        cause = (
+            f"a cell is over the limit of {MAX_FIELD_CHARACTERS:,} characters"
+            if "limit" in str(error)
+            else 'a quoted cell is not closed, or has a lone " inside: write such a quote as ""'
+        )
+        raise GraphMindError(f"{path}, line {line}: {cause}") from None
+
+
+def _repeats(cells: list[str], header: list[str]) -> bool:
+    return len(cells) == len(header) and all(
+        len(cell) < 200 and field_key(cell) == name
+        for cell, name in zip(cells, header, strict=True)
+    )
+
+
+def _find_header(
+    lines: list[str], path: Path, names: Sequence[str], others: Sequence[str]
+) -> tuple[int, str]:
+    needed, known = set(map(field_key, names)), set(map(field_key, [*names, *others]))
+    best, found = (0, 0), None
+    for (number, line), delimiter in itertools.product(enumerate(lines), _DELIMITERS):
+        cells = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+        keys = {field_key(cell) for cell in cells if len(cell) < 200}
+        score = len(keys & known), min(len(cells), 2)
+        if keys & needed and score > best:
+            best, found = score, (number, delimiter if len(cells) > 1 else _NO_DELIMITER)
+    if found is None:
+        number, line = next(((n, each) for n, each in enumerate(lines, 1) if each.strip()), (1, ""))
+        hint = "name it with --question_column" if others else "check --dataset"
+        raise GraphMindError(
+            f"{path}: no header with a {names[0]!r} column (line {number} is {line[:80]!r}): {hint}"
+        )
+    return found
