@@ -1,0 +1,93 @@
+"""Which model answers, and how much it may be asked."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.errors import GraphMindError
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+@dataclass(frozen=True)
+class ModelConfig(Config):
+    """The language model."""
+
+    model: str | None = option(
+        None,
+        "A GGUF file or hub name for the embedded server, an OpenAI model, or the name that"
+        f" --base_url serves. Default: {DEFAULT_MODEL}, or the server's only model.",
+    )
+    base_url: str | None = option(
+        None,
+        "An OpenAI-compatible endpoint, such as http://localhost:8000/v1. Default:"
+        " OPENAI_BASE_URL. The key is read from OPENAI_API_KEY.",
+    )
+    concurrency: int | None = option(
+        None,
+        "The most requests in flight. Default: 16, or up to 8 on the embedded server.",
+        minimum=1,
+        maximum=4096,
+    )
+    cache_dir: str | None = option(
+        None, "Where replies, embeddings and downloads are kept. Default: GRAPHMIND_CACHE."
+    )
+    llm_temperature: float | None = option(
+        None, "Replaces the temperature that each stage of a method asks for.", minimum=0
+    )
+    max_tokens: int | None = option(
+        None, "Replaces each stage's reply limit. Reasoning models need thousands.", minimum=1
+    )
+    seed: int = option(0, "Seeds the LLM's sampling and the choice of problems.")
+    extra_body: str | None = option(
+        None, 'A JSON object added to every request, such as {"reasoning_effort": "low"}.'
+    )
+    max_tokens_field: str | None = option(
+        None,
+        "The length limit's name in requests. Default: whichever the server takes.",
+        choices=("max_tokens", "max_completion_tokens"),
+    )
+    context_window: int = option(
+        4096, "The embedded server's room for one prompt and its reply, in tokens.", minimum=256
+    )
+    timeout: float | None = option(
+        None, "Seconds to wait for one reply. Default: 600, or 3600 on loopback.", minimum=0.01
+    )
+    max_retries: int = option(8, "Further tries of a request after a passing fault.", minimum=0)
+    token_budget: int | None = option(
+        None, "Stop, resumably, once the run has paid for this many tokens.", minimum=0
+    )
+    money_budget: float | None = option(
+        None, "Stop, resumably, once the run has cost this much. Needs both prices.", minimum=0
+    )
+    prompt_price: float | None = option(None, "The price of a million prompt tokens.", minimum=0)
+    completion_price: float | None = option(
+        None, "The price of a million completion tokens.", minimum=0
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = (self.prompt_price is not None) + (self.completion_price is not None)
+        if given < 2 and (given or self.money_budget is not None):
+            raise GraphMindError("money is counted from both --prompt_price and --completion_price")
+        if self.model is not None and not self.model.strip():
+            raise GraphMindError("--model is empty")
+        if taken := {"model", "messages", "stream", "n"}.intersection(self.extra_fields()):
+            raise GraphMindError(f"--extra_body cannot set {', '.join(sorted(taken))}")
+
+    def extra_fields(self) -> dict[str, Any]:
+        """`extra_body`, parsed."""
+        try:
+            fields = json.loads(self.extra_body or "{}")
+        except ValueError:
+            fields = None
+        if not isinstance(fields, dict):
+            raise GraphMindError(f"--extra_body must be a JSON object, not {self.extra_body!r}")
+        return fields
+
+    def price(self, prompt_tokens: float, completion_tokens: float) -> float | None:
+        """What the tokens cost, if prices were given."""
+        if self.prompt_price is None or self.completion_price is None:
+            return None
+        return (prompt_tokens * self.prompt_price + completion_tokens * self.completion_price) / 1e6

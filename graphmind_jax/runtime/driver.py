@@ -1,0 +1,222 @@
+"""Runs a method on many items at once.
+
+The event loop has a thread of its own. So the caller's code stays synchronous, works in a
+notebook, and takes Ctrl-C in the ordinary way, and its scoring and writing hold up no request.
+"""
+
+import asyncio
+import contextlib
+import queue
+import traceback
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+
+from graphmind_jax.core.encoder import Encoder
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.machine import Method
+from graphmind_jax.core.requests import Chat, Reply, Request
+from graphmind_jax.runtime.calls import Call, Cost, total
+from graphmind_jax.runtime.client import RequestFailed
+from graphmind_jax.runtime.config import ModelConfig
+from graphmind_jax.runtime.encoders import EncoderConfig
+from graphmind_jax.runtime.llm import Llm
+from graphmind_jax.runtime.meter import Meter
+from graphmind_jax.runtime.progress import Progress
+from graphmind_jax.runtime.target import Target, resolve
+from graphmind_jax.runtime.tools import Tools
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+_TICK_SECONDS = 1.0
+_FEWEST_ERRORS_TO_STOP = 10
+
+
+@dataclass(frozen=True)
+class Finished(Generic[Out]):
+    """How one item ended."""
+
+    index: int  # Its place among the items.
+    value: Out | None  # None if there is an `error`.
+    calls: tuple[Call, ...]  # In the order in which the method asked.
+    error: str | None = None  # The endpoint or the method's code failed. Worth another try.
+
+    @property
+    def cost(self) -> Cost:
+        """The same whether the replies came from the server or from the cache."""
+        return total(call.cost for call in self.calls)
+
+
+class Driver:
+    """Made by `open_driver`.
+
+    Attributes:
+      target: the model and endpoint that answer.
+      meter: what has been paid for, and the endpoint's faults.
+    """
+
+    def __init__(
+        self, portal: BlockingPortal, target: Target, meter: Meter, llm: Llm, tools: Tools
+    ) -> None:
+        self.target = target
+        self.meter = meter
+        self._portal = portal
+        self._llm = llm
+        self._tools = tools
+
+    @property
+    def encoder(self) -> Encoder:
+        """The encoder that answers `Embed` requests."""
+        return self._tools.encoder
+
+    def run(
+        self, method: Method[In, Out], items: Sequence[In], label: str | None = None
+    ) -> list[Finished[Out]]:
+        """Every item's end, in order. Raises if any item failed, once the rest are cached."""
+        finished = sorted(self.stream(method, items, label), key=lambda each: each.index)
+        if errors := [each.error for each in finished if each.error]:
+            count = f"{len(errors)} of {len(items)} items failed: " if len(items) > 1 else ""
+            raise GraphMindError(f"{count}{errors[0]}; running again repeats no finished call")
+        return finished
+
+    def stream(
+        self,
+        method: Method[In, Out],
+        items: Sequence[In],
+        label: str | None = None,
+        *,
+        done: int = 0,
+        status: Callable[[], str] = str,
+    ) -> Generator[Finished[Out], None, None]:
+        """Each item as it ends, failed ones included. Memory does not grow with the items.
+
+        Args:
+          label: names the progress bar; None shows none.
+          done: the number of items that an earlier process finished, for the bar.
+          status: gives text for the bar.
+        """
+        ended: queue.SimpleQueue[Finished[Out] | Exception] = queue.SimpleQueue()
+        room = asyncio.Semaphore(self.target.concurrency)  # For items that the caller has not read.
+        loop = self._portal.call(asyncio.get_running_loop)
+        working = asyncio.run_coroutine_threadsafe(self._work(method, items, ended.put, room), loop)
+        progress = Progress(label, done + len(items), done) if label else None
+        count = errors_in_a_row = 0
+        try:
+            while count < len(items):
+                try:
+                    finished = ended.get(timeout=_TICK_SECONDS)
+                except queue.Empty:
+                    pass
+                else:
+                    if isinstance(finished, Exception):
+                        raise finished
+                    loop.call_soon_threadsafe(room.release)
+                    count += 1
+                    yield finished
+                    errors_in_a_row = errors_in_a_row + 1 if finished.error else 0
+                    if errors_in_a_row >= max(_FEWEST_ERRORS_TO_STOP, self.target.concurrency):
+                        raise GraphMindError(
+                            f"stopped after {errors_in_a_row} failures in a row: {finished.error}"
+                        )
+                if progress:
+                    progress.show(count, ", ".join(filter(None, (status(), self.meter.status()))))
+        finally:
+            working.cancel()
+            if progress:
+                progress.close()
+
+    async def _work(
+        self,
+        method: Method[In, Out],
+        items: Sequence[In],
+        deliver: Callable[[Finished[Out] | Exception], None],
+        room: asyncio.Semaphore,
+    ) -> None:
+        """One item to a request slot: more would evict each other's prompts from the server."""
+        waiting = iter(range(len(items)))
+
+        async def worker() -> None:
+            try:
+                for index in waiting:
+                    finished = await self._solve(method, index, items[index])
+                    await room.acquire()
+                    deliver(finished)
+            except Exception as error:
+                deliver(error)
+
+        await asyncio.gather(*(worker() for _ in range(self.target.concurrency)))
+
+    async def _solve(self, method: Method[In, Out], index: int, item: In) -> Finished[Out]:
+        calls: list[Call] = []
+        try:
+            state = _pure(method.init, item)
+            while requests := _pure(method.requests, state):
+                if len(requests) == 1:  # Spares the usual case a task.
+                    answers = [await self._answer(requests[0], index)]
+                else:
+                    answers = await asyncio.gather(*(self._answer(r, index) for r in requests))
+                calls += [answer for answer in answers if isinstance(answer, Call)]
+                state = _pure(method.update, state, tuple(map(_reply, answers)))
+            return Finished(index, _pure(method.result, state), tuple(calls))
+        except (RequestFailed, _MethodFailed) as error:
+            return Finished(index, None, tuple(calls), str(error))
+
+    async def _answer(self, request: Request, priority: int) -> Call | Reply | RequestFailed:
+        """A failure is returned, so that the requests beside it end and are cached."""
+        if not isinstance(request, Chat):
+            return await self._tools.answer(request)
+        try:
+            return await self._llm.complete(request, priority)
+        except RequestFailed as failure:
+            return failure
+
+
+@contextlib.contextmanager
+def open_driver(
+    model: ModelConfig,
+    encoder: EncoderConfig | None = None,
+    selector: Path | None = None,
+    *,
+    ledger: Path | None = None,
+) -> Iterator[Driver]:
+    """A driver. It loads no model and starts no server until a request needs one.
+
+    Args:
+      selector: the folder that answers `Select` requests.
+      ledger: a file that carries spending over to a resumed run, whose budgets then cover both.
+    """
+    target = resolve(model)
+    meter = Meter(model, ledger)
+    tools = Tools(encoder or EncoderConfig(cache_dir=model.cache_dir), selector)
+    with start_blocking_portal() as portal:
+        llm = Llm(target, model, meter)
+        try:
+            yield Driver(portal, target, meter, llm, tools)
+        finally:
+            portal.call(llm.close)
+
+
+class _MethodFailed(Exception):
+    """A method's own code raised. One odd reply must not end a run of hours."""
+
+
+def _pure(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except GraphMindError:
+        raise
+    except Exception as error:
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        raise _MethodFailed(
+            f"the method raised {error!r} at {Path(where.filename).name}:{where.lineno}"
+        ) from error
+
+
+def _reply(answer: Call | Reply | RequestFailed) -> Reply:
+    if isinstance(answer, RequestFailed):
+        raise answer
+    return answer.completion if isinstance(answer, Call) else answer

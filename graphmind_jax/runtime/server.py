@@ -1,0 +1,128 @@
+"""The embedded llama.cpp server: a child process on loopback that dies with its parent.
+
+This file is also the child's program, so it imports little at the top.
+"""
+
+import asyncio
+import contextlib
+import json
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+from graphmind_jax.core.errors import GraphMindError
+
+_DEFAULT_SLOTS, _MOST_SLOTS = 8, 16
+_BYTES_PER_TOKEN = 196_608  # The default model's KV cache; models with grouped heads need less.
+_SHARE_OF_MEMORY = 0.4
+_PROMPT_CACHE_MIB = 1024
+_PR_SET_PDEATHSIG = 1
+
+
+def slots(concurrency: int | None, context_window: int) -> int:
+    """How many requests to serve at once: what was asked for, if memory allows."""
+    import psutil
+
+    memory = psutil.virtual_memory().available
+    with contextlib.suppress(OSError, ValueError):  # A container's limit, or "max".
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    affordable = int(memory * _SHARE_OF_MEMORY / (_BYTES_PER_TOKEN * context_window))
+    return max(1, min(concurrency or _DEFAULT_SLOTS, _MOST_SLOTS, affordable))
+
+
+class EmbeddedServer:
+    """Starts the child. The thread that makes it must live as long as it is wanted."""
+
+    def __init__(self, model: Path, slots: int, context_window: int) -> None:
+        self.key = secrets.token_hex(16)  # Keeps out other users and web pages.
+        self._model = model
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115  (Closed by `stop`.)
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", __file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            bufsize=0,
+            start_new_session=True,  # Ctrl-C is the parent's to handle.
+        )
+        settings = {"model": str(model), "slots": slots, "window": context_window, "key": self.key}
+        assert self._child.stdin is not None
+        self._child.stdin.write(json.dumps(settings).encode() + b"\n")
+
+    async def ready(self) -> str:
+        """Waits for the model to load, and returns the server's URL."""
+        assert self._child.stdout is not None
+        if address := await asyncio.to_thread(self._child.stdout.readline):
+            return f"{address.decode().strip()}/v1"
+        self._child.wait()
+        raise GraphMindError(f"the embedded server cannot load {self._model}: {self._cause()}")
+
+    def check(self) -> None:
+        """Raises if the child has died."""
+        if self._child.poll() is not None:
+            raise GraphMindError(
+                f"the embedded server stopped: {self._cause()}; the same command resumes"
+            )
+
+    def stop(self) -> None:
+        with self._child, self._log:  # It holds nothing worth saving.
+            self._child.kill()
+
+    def _cause(self) -> str:
+        if self._child.returncode == -9:
+            return "it was killed, perhaps for want of memory (lower --concurrency)"
+        self._log.seek(0)
+        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        errors = [line for line in lines if "error" in line.lower()] or lines[-1:]
+        return errors[0][:200] if errors else f"exit status {self._child.returncode}"
+
+
+def _serve() -> None:
+    """The child: reads its settings, prints its address, and serves until its input closes."""
+    settings = json.loads(sys.stdin.readline())
+    _die_with_parent()
+    announce = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # Whatever llama.cpp prints belongs in the log.
+
+    import joblib
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = settings["model"]
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
+    params.api_keys = [settings["key"]]
+    params.ui = False
+    params.verbosity = 1
+    params.n_parallel = settings["slots"]
+    params.n_ctx = settings["slots"] * settings["window"]
+    params.cache_ram_mib = _PROMPT_CACHE_MIB
+    # Unlike llama.cpp's own count, this one knows of affinity masks and container quotas.
+    cores = joblib.cpu_count(only_physical_cores=True)
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
+    server = xllamacpp.Server(params)  # Returns once the model is loaded.
+    print(server.listening_address, file=announce, flush=True)
+    threading.Event().wait()
+
+
+def _die_with_parent() -> None:
+    """However the parent ends, the system closes its end of our input."""
+
+    def watch() -> None:
+        os.read(0, 1)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+    if sys.platform == "linux":  # This works even while a load holds the interpreter's lock.
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    _serve()

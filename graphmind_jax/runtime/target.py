@@ -1,0 +1,122 @@
+"""Decides who answers: an endpoint that the user named, or the embedded server."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.runtime import server, weights
+from graphmind_jax.runtime.config import DEFAULT_MODEL, ModelConfig
+from graphmind_jax.runtime.wire import Fault, Kind
+
+_OPENAI_URL = "https://api.openai.com/v1"
+_OPENAI_MODEL = re.compile(r"(gpt-|chatgpt-|o\d+(-|$)|ft:)[^/]*")
+_REMOTE_CONCURRENCY = 16
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where requests go. Its fields may hold secrets: only `public` is shown or stored."""
+
+    url: str = field(repr=False)
+    key: str | None = field(default=None, repr=False)
+
+    @property
+    def public(self) -> str:
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}{parts.path.rstrip('/')}"
+
+    @property
+    def is_loopback(self) -> bool:
+        return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
+
+    def redact(self, text: str) -> str:
+        """Servers echo keys in their errors, whole or with the middle starred out."""
+        parts = urlsplit(self.url)
+        for secret in (self.key, parts.password, parts.query):
+            if secret and len(secret) > 3:
+                text = text.replace(secret, "[hidden]")
+        return re.sub(r"\bsk-[\w*.-]{8,}", "[hidden]", text)
+
+
+@dataclass(frozen=True)
+class Target:
+    model: str
+    address: Address | None  # None: the embedded server, whose port is new each time.
+    concurrency: int
+
+    @property
+    def endpoint(self) -> str:
+        return "embedded" if self.address is None else self.address.public
+
+    @property
+    def is_openai(self) -> bool:
+        return self.endpoint == _OPENAI_URL
+
+    def explain(self, fault: Fault) -> str:
+        """One line about a fault that stops the run."""
+        if self.address is None:
+            return f"the embedded server failed ({fault.message}); the same command resumes"
+        key = "refused OPENAI_API_KEY" if self.address.key else "needs a key in OPENAI_API_KEY"
+        where = self.endpoint
+        cause, cure = {
+            Kind.BAD_KEY: (f"{where} {key}", "set a valid key"),
+            Kind.NO_MODEL: (f"{where} has no model {self.model!r}", "check --model and --base_url"),
+            Kind.QUOTA: (f"the quota at {where} is used up", "top it up"),
+            Kind.UNREACHABLE: (f"cannot reach {where}", "check --base_url and the server"),
+        }[fault.kind]
+        return f"{cause} ({fault.message}); {cure}, then run again"
+
+
+def locate(config: ModelConfig) -> tuple[str | None, Address | None]:
+    """The model (None: ask the server) and the address (None: embedded), without the network.
+
+    A paid service is chosen only by its address or by the name of one of its models.
+    """
+    model = config.model
+    on_disk = model is not None and weights.is_path(model)
+    url = config.base_url or (None if on_disk else os.environ.get("OPENAI_BASE_URL"))
+    if not url and model and not on_disk and _OPENAI_MODEL.fullmatch(model):
+        url = _OPENAI_URL
+    if not url:
+        weights.check_name(model or DEFAULT_MODEL)
+        return model or DEFAULT_MODEL, None
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise GraphMindError("OPENAI_API_KEY holds a character that no key has")
+    return model, Address(_checked(url.strip()), key or None)
+
+
+def resolve(config: ModelConfig) -> Target:
+    """Downloads and starts nothing, but asks a server for its model if the user named none."""
+    model, address = locate(config)
+    if address is None:
+        assert model is not None
+        return Target(model, None, server.slots(config.concurrency, config.context_window))
+    if address.public == _OPENAI_URL and not address.key:
+        raise GraphMindError("OpenAI's models need a key: set OPENAI_API_KEY")
+    return Target(model or _only_model(address), address, config.concurrency or _REMOTE_CONCURRENCY)
+
+
+def _checked(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not url.isprintable():
+        raise GraphMindError("--base_url must look like http://localhost:8000/v1")
+    return re.sub(r"/chat/completions/?$", "", url)
+
+
+def _only_model(address: Address) -> str:
+    from graphmind_jax.runtime.transport import served_models
+
+    names = served_models(address)
+    if isinstance(names, Fault):
+        raise GraphMindError(Target("", address, 1).explain(names))
+    if len(names) > 1:
+        shown = ", ".join(map(repr, names[:5])) + (", ..." if len(names) > 5 else "")
+        raise GraphMindError(f"{address.public} serves {shown}: choose one with --model")
+    return names[0] if names else "default"

@@ -1,0 +1,87 @@
+"""One HTTP exchange through the `openai` client. Every failure comes back as a `Fault`."""
+
+import asyncio
+import dataclasses
+import time
+from typing import Any
+
+import httpx2
+import openai
+
+from graphmind_jax.runtime import wire
+from graphmind_jax.runtime.calls import Served
+from graphmind_jax.runtime.target import Address
+from graphmind_jax.runtime.wire import Fault, Kind
+
+_CONNECT_SECONDS = 10
+_LISTING_SECONDS = 30
+_MESSAGE_LENGTH = 300
+
+
+class Transport:
+    def __init__(self, address: Address, timeout: float | None) -> None:
+        self._address = address
+        self._timeout = timeout or (3600.0 if address.is_loopback else 600.0)
+        self._client = openai.AsyncOpenAI(
+            **_settings(address),
+            max_retries=0,  # The SDK cannot tell a rate limit from an empty account.
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            http_client=openai.DefaultAsyncHttpxClient(
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+                trust_env=not address.is_loopback,  # A proxy cannot reach this machine's loopback.
+            ),
+        )
+
+    async def send(self, body: dict[str, Any]) -> Served | Fault:
+        outcome = await self._exchange(body)
+        if isinstance(outcome, Served):
+            return outcome
+        message = self._address.redact(outcome.message)[:_MESSAGE_LENGTH]
+        return dataclasses.replace(outcome, message=message)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _exchange(self, body: dict[str, Any]) -> Served | Fault:
+        try:
+            # One deadline for the whole reply: a read time-out never ends a trickle.
+            async with asyncio.timeout(self._timeout):
+                # Bytes, not the SDK's models, which are slow to build and accept any shape.
+                payload = await self._client.post("/chat/completions", body=body, cast_to=bytes)
+        except TimeoutError:
+            return Fault(Kind.TIMEOUT, f"no reply in {self._timeout:g} s (--timeout)")
+        except openai.APIStatusError as error:
+            response = error.response
+            return wire.read_error(
+                response.status_code, response.text, response.headers, body, time.time()
+            )
+        except openai.APIConnectionError as error:
+            cause = error.__cause__ or error
+            refused = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+            return Fault(Kind.UNREACHABLE if refused else Kind.DROPPED, _reason(cause))
+        return wire.read_reply(payload, body)
+
+
+def served_models(address: Address) -> list[str] | Fault:
+    """The names that an endpoint lists; none if it keeps no list."""
+    http = openai.DefaultHttpxClient(trust_env=not address.is_loopback)
+    timeout = httpx2.Timeout(_LISTING_SECONDS, connect=_CONNECT_SECONDS)
+    try:
+        with openai.OpenAI(**_settings(address), timeout=timeout, http_client=http) as client:
+            listing: Any = client.get("/models", cast_to=object)
+        return [str(model["id"]) for model in listing["data"]]
+    except openai.APIConnectionError as error:
+        return Fault(Kind.UNREACHABLE, address.redact(_reason(error.__cause__ or error)))
+    except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
+        return Fault(Kind.BAD_KEY, f"HTTP {error.status_code}")
+    except (openai.APIStatusError, LookupError, TypeError, ValueError):
+        return []
+
+
+def _settings(address: Address) -> dict[str, Any]:
+    # The SDK insists on a key, though local servers need none.
+    return {"base_url": address.url, "api_key": address.key or "none"}
+
+
+def _reason(error: BaseException) -> str:
+    return " ".join(str(error).split()) or type(error).__name__
