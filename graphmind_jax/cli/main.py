@@ -32,7 +32,7 @@ def main() -> NoReturn:
 def run(argv: Sequence[str]) -> int:
     """Runs one command line and returns its exit status."""
     try:
-        _dispatch(argv)
+        dispatch(argv)
     except (GraphMindError, OSError) as error:
         print("graphmind: error:", " ".join(str(error).split()), file=sys.stderr)
         return 1
@@ -42,7 +42,8 @@ def run(argv: Sequence[str]) -> int:
     return 0
 
 
-def _dispatch(argv: Sequence[str]) -> None:
+def dispatch(argv: Sequence[str]) -> None:
+    """Runs one command line, and lets its errors through."""
     if not argv or argv[0] in _HELP:
         print("usage: graphmind COMMAND [--flag=value ...] [--flagfile=FILE]\n")
         print("\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items()))

@@ -200,4 +200,4 @@ def _trailing_expression(text: str) -> tuple[str, str]:
         else:
             break
     expression = "".join(reversed(parts))
-    return (expression if operation_of(expression) else ""), rest
+    return (expression if operation_of(expression) and not want_operand else ""), rest

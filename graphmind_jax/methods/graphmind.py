@@ -12,7 +12,7 @@ from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Message, Ranking, Select
-from graphmind_jax.methods.calls import Attempt, attempt, conclude, read_solution, unanswered
+from graphmind_jax.methods.calls import Attempt, attempt, conclude, read_solution
 from graphmind_jax.methods.exemplars import Exemplar, exemplars_for
 from graphmind_jax.methods.prompting import PromptConfig, answer_form, dialogue, render
 from graphmind_jax.methods.spec import MethodSpec
@@ -120,7 +120,7 @@ def finish(config: StepConfig, walk: Walk) -> Plan[Attempt]:
     """The answer that the walk reached or, failing that, the one the model draws from it."""
     last = walk.turns[-1]
     if last.reply.finish in ("refused", "overflow"):
-        return unanswered(last.reply)
+        return (yield from read_solution(walk.problem, last.reply))
     text = "\n".join(turn.text for turn in walk.turns)
     if last.is_final:
         solution = yield from read_solution(walk.problem, Completion(last.text))

@@ -1,0 +1,79 @@
+"""`graphmind demo`: the other commands in turn, each shown as a user would type it."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphmind_jax import data
+from graphmind_jax.cli.flags import Flags
+from graphmind_jax.cli.main import dispatch
+from graphmind_jax.cli.solve import for_few_problems
+from graphmind_jax.core.config import Config, option, options_of
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.runtime.config import ModelConfig
+
+_BUNDLED = Path(__file__).parents[1] / "assets" / "demo"
+_TRAINING_PROBLEMS = 300
+_METHODS = ("graphmind", "cot")
+
+
+@dataclass(frozen=True)
+class DemoConfig(Config):
+    """The demo."""
+
+    out: str = option("runs/demo", "The folder to write. The same command resumes it.")
+    data: str | None = option(
+        None, "A folder with GSM8K's train.jsonl and test.jsonl. Default: download them."
+    )
+    data_mirror: str | None = option(None, "Download from MIRROR/HOST/PATH instead.")
+    limit: int = option(3, "Problems to answer.", minimum=1)
+
+
+def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
+    return [DemoConfig, ModelConfig]
+
+
+def run(flags: Flags) -> None:
+    config, model = flags.read(DemoConfig), for_few_problems(flags.read(ModelConfig))
+    settings = {f.name: getattr(model, f.name) for f in options_of(ModelConfig)}
+    settings = {name: v for name, v in settings.items() if v != getattr(ModelConfig(), name)}
+    name, folder = _source(config, model.cache_dir)
+    out = Path(config.out) / name
+    source = {"dataset": "gsm8k", "data": folder, "data_mirror": config.data_mirror}
+    cache = {"cache_dir": model.cache_dir}
+    _show("prepare", **source, **cache, limit=_TRAINING_PROBLEMS, out=out / "prepared")
+    _show("train", **cache, prepared=out / "prepared", out=out / "selector")
+    for method in _METHODS:
+        selector = out / "selector" if method == "graphmind" else None
+        chosen = {"method": method, "selector": selector, "limit": config.limit}
+        _show("eval", **chosen, **source, **settings, out=out / method)
+    _show("report", *(str(out / method) for method in _METHODS), out=out / "report.html")
+    print(
+        f"\nOpen {out / 'report.html'} to follow each step. So few problems show how the parts"
+        ' fit, not which method is better.\nNext: graphmind solve --question="..."'
+    )
+
+
+def _source(config: DemoConfig, cache_dir: str | None) -> tuple[str, str | None]:
+    """A name for the problems, and their folder unless they are downloaded."""
+    wanted = data.DataConfig(data=config.data, data_mirror=config.data_mirror, cache_dir=cache_dir)
+    try:
+        for split in ("train", "test"):
+            data.load(wanted, split)
+    except GraphMindError as error:
+        if config.data:
+            raise
+        print(f"GSM8K cannot be had here: {error}")
+        print("The demo uses its own small set of model-written problems instead.")
+        return "bundled", str(_BUNDLED)
+    return "gsm8k", config.data
+
+
+def _show(command: str, *arguments: str, **options: object) -> None:
+    given = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    argv = [command, *arguments, *given]
+    # An address may hold a password.
+    shown = ["--base_url=..." if word.startswith("--base_url=") else word for word in argv]
+    print(f"\n$ graphmind {shlex.join(shown)}", flush=True)
+    dispatch(argv)

@@ -1,0 +1,110 @@
+from graphmind_jax.core.requests import Select
+from tests.methods.harness import last_message, run, script
+
+COST, CHANGE = "The pens cost 6 * 3 = 18.", "He gets 50 - 18 = 32. The answer is 32."
+
+
+def selects(done):
+    return [request for request in done.requests if isinstance(request, Select)]
+
+
+def steps(done):
+    return done.result.details["graph"]["steps"]
+
+
+def test_the_loop_selects_concludes_and_expands_until_an_answer():
+    done = run("graphmind", script(conclude=[COST, CHANGE]))
+    assert [len(select.graph.steps) for select in selects(done)] == [0, 1]
+    assert [(step["theorem"], step["uses"]) for step in steps(done)] == [
+        ("t0", [0]),
+        ("t0", [1, 3]),
+    ]
+    assert steps(done)[1]["text"] == "He gets 50 - 18 = 32."
+    assert (done.result.answer, done.result.paths, done.result.fallbacks) == ("32", 1, ())
+
+
+def test_each_prompt_extends_the_last_and_ends_with_the_selected_theorem():
+    first, second = run("graphmind", script(conclude=[COST, CHANGE])).chats()
+    assert second.messages[: len(first.messages)] == first.messages
+    assert last_message(second) == "Rule: Theorem 0."
+
+
+def test_the_step_limit_asks_for_an_answer_and_is_counted():
+    done = run(
+        "graphmind", script(conclude=COST, answer="The answer is 18."), max_inference_steps=3
+    )
+    assert (len(steps(done)), done.result.answer, done.result.fallbacks) == (
+        3,
+        "18",
+        ("step_limit",),
+    )
+
+
+def test_a_whole_solution_in_one_reply_is_cut_to_its_first_step():
+    done = run(
+        "graphmind", script(conclude=[f"{COST}\n{CHANGE}", "50 - 18 = 32\nThe answer is 32."])
+    )
+    assert (len(steps(done)), done.result.fallbacks) == (2, ("several_steps",))
+
+
+def test_the_ablations_change_only_the_policy():
+    model = script(conclude=CHANGE)
+    runs = [run("graphmind_mean", model), run("graphmind", model, selection="random")]
+    assert [selects(done)[0].policy for done in runs] == ["mean", "random"]
+    assert runs[0].chats() == runs[1].chats()
+
+
+def joined(replies, **settings):
+    model = script(conclude=replies, condition=settings.pop("conditions", ""))
+    return run("graphmind_sot", model, **{"betti": "0", "mappings": "1"} | settings)
+
+
+def test_auxiliary_conditions_become_nodes_unless_they_invent_a_number():
+    done = joined([CHANGE], betti="2", conditions=["The pens cost 6 * 3 = 17.", "Tax is $9."])
+    assert selects(done)[0].graph.conditions[2:] == (COST, "How much change does he get?")
+    assert done.result.fallbacks == ("condition_rejected",)
+
+
+def test_wrong_arithmetic_is_repaired_along_with_the_answer():
+    replies = ["The pens cost 6 * 3 = 19.", "He gets 50 - 18 = 33. The answer is 33."]
+    done = joined(replies)
+    assert done.chats()[1].messages[-2].content == COST
+    assert done.result.answer == "32"
+    assert joined(replies, check_arithmetic=False, check_numbers=False).result.answer == "33"
+
+
+def test_without_repair_a_wrong_step_is_retried_with_the_next_theorem():
+    done = joined(["The pens cost 6 * 3 = 19.", COST, CHANGE], repair=False)
+    assert [step["theorem"] for step in steps(done)] == ["t1", "t0"]
+
+
+def test_a_number_with_no_source_fails_its_step():
+    replies = ["The pens cost 6 * 9 = 54. The answer is 54.", COST, CHANGE]
+    assert joined(replies).result.answer == "32"
+    assert joined(replies, check_numbers=False).result.answer == "54"
+    kept = joined(replies, step_retries=0).result
+    assert kept.details["branches"][0]["faults"] == ["9 has no source"]
+    assert kept.fallbacks == ("inexact_step_kept", "no_exact_branch")
+
+
+def test_minimality_prunes_what_the_answer_does_not_need():
+    replies = ["Also 50 + 6 = 56.", COST, CHANGE]
+    assert [step["uses"] for step in steps(joined(replies))] == [[0], [1, 3]]
+    assert len(steps(joined(replies, minimality=False))) == 3
+
+
+def test_a_branch_shares_the_steps_that_it_repeats_and_then_forks():
+    other = ["It is 3 * 6 = 18.", "Half is 18 / 2 = 9.", "So 50 - 9 = 41. The answer is 41."]
+    done = joined([COST, CHANGE, *other], mappings="2")
+    assert [last_message(chat)[-2] for chat in done.chats()] == ["0", "0", "1", "1", "0"]
+    first, second = (branch["graph"]["steps"] for branch in done.result.details["branches"])
+    assert first[0] == second[0]
+    assert (done.result.answer, done.result.paths) == ("32", 2)  # The smaller of two exact ones.
+
+
+def test_agreement_stops_early_and_outranks_size():
+    short, long = "6 * 3 = 18. The answer is 18.", "50 - 6 * 3 = 32. The answer is 32."
+    replies = [short, COST, CHANGE, long]
+    done = joined(replies, mappings="5")
+    assert (done.result.answer, done.result.paths) == ("32", 3)
+    assert joined(replies, mappings="5", early_stop=False).result.paths == 5

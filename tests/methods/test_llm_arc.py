@@ -1,0 +1,73 @@
+"""LLM-ARC against the real clingo."""
+
+import pytest
+
+from graphmind_jax.core.machine import from_plan
+from graphmind_jax.core.problem import AnswerKind, Problem
+from graphmind_jax.core.requests import RunProgram
+from graphmind_jax.methods.baselines import llm_arc
+from graphmind_jax.runtime.clingo import run_program
+from tests.methods.harness import SHOP, drive, last_message, run, script
+
+
+def criticise(program, problem=SHOP):
+    return drive(
+        from_plan(lambda p: llm_arc.criticise(p, program)), problem, None, run_program
+    ).result
+
+
+def test_failures_are_fed_back_until_the_tests_pass():
+    programs = [
+        "cost(6 * 3",
+        "cost(6 + 3). answer(50 - C) :- cost(C).\n% test: always cost(18)",
+        "```asp\ncost(6 * 3). answer(50 - C) :- cost(C).\n% test: always cost(18)\n```",
+    ]
+    done = run("llm_arc", script(program=programs), solver=run_program)
+    _, second, third = map(last_message, done.chats())
+    assert "syntax error" in second and "This test fails: % test: always cost(18)" in third
+    assert (done.result.answer, done.result.paths, done.result.fallbacks) == ("32", 2, ())
+
+
+@pytest.mark.parametrize(
+    ("test", "passes"),
+    [
+        ("always b", False),
+        ("b. always b", True),
+        ("sometimes b", True),
+        ("never b", False),
+        ("never c", True),
+        ("c. contradiction", True),
+        ("contradiction", False),
+    ],
+)
+def test_each_kind_of_expectation(test, passes):
+    answer, failures = criticise(f"answer(1, 4). {{b}}. :- c.\n% test: {test}")
+    assert (answer, not failures) == ("0.25", passes)
+
+
+def test_an_ambiguous_program_has_no_answer():
+    assert criticise("1 {answer(1); answer(2)} 1.")[0] is None
+
+
+def test_the_prompts_own_examples_work():
+    numbers = [criticise(program) for _, program in llm_arc._ARITHMETIC_DEMOS]
+    kinds = (AnswerKind.LABEL, AnswerKind.CHOICE)
+    words = [
+        criticise(program, Problem("p", question, kind, choices=("Yes", "No")))
+        for (question, program), kind in zip(llm_arc._LOGIC_DEMOS, kinds, strict=True)
+    ]
+    assert numbers + words == [("3", []), ("7", []), ("Yes", []), ("A", [])]
+
+
+@pytest.mark.parametrize("program", ['#include "other.lp".', "#script (python)\n#end.", "# Script"])
+def test_directives_that_reach_outside_are_refused(program):
+    assert "is not allowed" in run_program(RunProgram(program)).error
+
+
+def test_a_program_that_never_ends_is_stopped():
+    run = run_program(RunProgram("n(0). n(X + 1) :- n(X)."), seconds=1)
+    assert "too much time or memory" in run.error
+
+
+def test_stray_characters_are_a_syntax_error():
+    assert "error" in run_program(RunProgram("a(3 × 4). \ud800\x00")).error
