@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from graphmind_jax.answers import numbers
+from graphmind_jax.answers import numbers, programs
 from graphmind_jax.answers.reply import plain, sentences
 from graphmind_jax.core.problem import Example, Problem
 
@@ -16,6 +16,10 @@ _GIVES_PERCENT = re.compile(r"(?:multiply|subtract)\([^()]*\b(?:const_)?100\b[^(
 
 
 def stated(text: str, problem: Problem) -> str | None:
+    if (
+        result := programs.run(plain(text).partition("\n")[0].strip(), problem.premises)
+    ) is not None:
+        return result
     if verdict := _verdict(text.replace(" because", ", because")):
         return verdict
     found = numbers.stated_mention(text, problem)
@@ -23,6 +27,10 @@ def stated(text: str, problem: Problem) -> str | None:
 
 
 def implied(text: str, problem: Problem) -> str | None:
+    if (
+        result := programs.run(plain(text).rpartition("\n")[2].strip(), problem.premises)
+    ) is not None:
+        return result
     last = re.sub(r"^(?:so|thus|therefore),? ", "", "".join(sentences(text)[-1:]).lower())
     found = numbers.mentions(numbers.tidy(text))
     return _verdict(last) or _verdict(text) or (_spell(found[-1]) if found else None)

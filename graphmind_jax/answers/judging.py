@@ -5,7 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from graphmind_jax.answers import choices, dates, finqa, labels, latex, numbers, text
-from graphmind_jax.answers.reply import WINDOW, declines, denies, statements, visible_text
+from graphmind_jax.answers.reply import (
+    WINDOW,
+    claim,
+    declines,
+    denies,
+    sentences,
+    statements,
+    visible_text,
+)
 from graphmind_jax.core.problem import AnswerKind, Example, Problem
 
 _Reader = Callable[[str, Problem], str | None]
@@ -35,14 +43,19 @@ def extract(reply: str, problem: Problem) -> str | None:
     kind = _KINDS[problem.kind]
     visible = visible_text(reply)
     for statement in statements(visible):
-        offered = statement.lower().startswith(tuple(each.lower() for each in problem.choices))
-        if declines(statement) and not offered:
-            return None
-        if denies(statement) and not offered:
-            visible = visible.replace(statement.partition(".")[0], "")
-        elif (answer := kind.stated(statement, problem)) is not None:
+        if not _may_be_negative(statement, problem):
+            if declines(claim(statement)):
+                return None
+            if denies(statement):
+                visible = visible.replace(claim(statement), "")
+                continue
+        if (answer := kind.stated(statement, problem)) is not None:
             return answer or None
-    return kind.implied(_shortened(visible), problem) or None
+    visible = _shortened(visible)
+    last = "".join(sentences(visible)[-1:])
+    if declines(last) and not any(each.lower() in last.lower() for each in problem.choices):
+        return None
+    return kind.implied(visible, problem) or None
 
 
 def equivalent(a: str | None, b: str | None, problem: Problem) -> bool:
@@ -85,15 +98,23 @@ def gold_text(example: Example) -> str:
 
 def canonical(answer: str | None, problem: Problem) -> str | None:
     """The canonical spelling of a bare answer."""
-    return _KINDS[problem.kind].stated(answer[:WINDOW].strip(), problem) or None if answer else None
+    if not answer:
+        return None
+    return _KINDS[problem.kind].stated(answer[:WINDOW].strip(), problem) or None
+
+
+def _may_be_negative(statement: str, problem: Problem) -> bool:
+    """Whether words such as "unknown" or "not guilty" can be the answer itself."""
+    if problem.kind in (AnswerKind.TEXT, AnswerKind.LABEL):
+        return problem.kind is AnswerKind.TEXT or labels.stated(statement, problem) is not None
+    return text.key(claim(statement)) in map(text.key, problem.choices)
 
 
 def _shortened(visible: str) -> str:
-    """The first line and the end of a long reply: an unmarked answer stands in one of them."""
+    """The opening and the end of a long reply: an unmarked answer stands in one of them."""
     if len(visible) <= 2 * WINDOW:
         return visible.strip()
-    opening = (
-        visible[:WINDOW].partition("\n")[0].rpartition(" ")[0] or visible[:WINDOW].split("\n")[0]
-    )
-    ending = visible[-WINDOW:].split(maxsplit=1)[1:]  # Its first word may be cut.
-    return "\n".join([opening, *ending]).strip()
+    # The word at each cut may be half of one.
+    opening = visible[:WINDOW].rsplit(maxsplit=1)[:-1]
+    ending = visible[-WINDOW:].split(maxsplit=1)[1:]
+    return "\n".join([*sentences("".join(opening))[:1], *ending]).strip()

@@ -8,7 +8,8 @@ from graphmind_jax.answers.reply import UNDECIDED, claim, listing, plain, senten
 from graphmind_jax.core.problem import Problem
 
 _NEGATION = re.compile(
-    r"(?:\bnot|n['’]t|\bneither|\bnor|\bno|\bthan)(?: (?:an?|the|his|her|by|under))* [\"']?$",
+    r"(?:\bnot|n['’]t|\bneither|\bnor|\bno|\bthan)(?: (?:an?|the|his|her|by|under))* [\"']?$"
+    r"|\b(?:great|step|half) $",  # These make another relation of it.
     re.IGNORECASE,
 )
 _FILLER = re.compile(r"[\s\"'“‘*_$(\[]*")
@@ -73,7 +74,13 @@ def _last(sentence: str, problem: Problem) -> str | None:
     ]
     if len(found) > 1 and sentence[found[-2][1].end() : found[-1][1].start()] in (" or ", "/"):
         return None
-    return found[-1][0] if found else None
+    if found:
+        return found[-1][0]
+    # Of two labels, to deny one is to give the other.
+    rest = [
+        each for each in problem.choices if f" not {each.lower()} " not in f" {sentence.lower()} "
+    ]
+    return rest[0] if len(problem.choices) == 2 and len(rest) == 1 else None
 
 
 def _stands_alone(match: re.Match[str]) -> bool:
@@ -98,4 +105,4 @@ def _pattern(choices: tuple[str, ...]) -> tuple[list[str], re.Pattern[str]]:
     words = (re.split(r"(?<=\w)[-_\s]+(?=\w)", plain(label).rstrip(".")) for label in labels)
     spellings = ("[-_‑ ]".join(map(re.escape, each)) for each in words)
     either = "|".join(f"({spelling})" for spelling in spellings)
-    return labels, re.compile(rf"(?<!\w)(?<!\w-)(?:{either})(?!\w|-\w)", re.IGNORECASE)
+    return labels, re.compile(rf"(?<!\w)(?<!\w-)(?:{either})(?!\w|-\w|['’]s)", re.IGNORECASE)

@@ -1,5 +1,6 @@
 """Mathematical expressions in LaTeX, as in MATH."""
 
+import itertools
 import re
 from fractions import Fraction
 
@@ -36,18 +37,21 @@ _RATIONAL = re.compile(
 
 
 def stated(text: str, problem: Problem) -> str | None:
+    if re.match(r"[XN]\.(?!\S)", text) and f"${text[0]}$" not in problem.question:
+        return None  # A prompt's placeholder, echoed.
     text = text.replace("**", "").replace("−", "-")
     if "\\begin" in text.partition("\n")[0]:  # A matrix may run over several lines.
         text = re.sub(r"\s*\n(?=.*\\end)", " ", text, flags=re.DOTALL)
     sentence = claim(re.sub(r"!(?=\s|$)", "!{}", text)).replace("!{}", "!")
     spans = list(_MATH.finditer(sentence))
     if spans:
-        gaps = [
-            sentence[a.end() : b.start()].strip() for a, b in zip(spans, spans[1:], strict=False)
-        ]
+        gaps = [sentence[a.end() : b.start()].strip() for a, b in itertools.pairwise(spans)]
         listed = all(gap in (",", "and", ", and", "or") for gap in gaps)
         sentence = ", ".join(map(_inside, spans if listed else spans[-1:]))
     sentence = " ".join(re.sub(r"(?<!\\)(?:\$|\\[()\[\]])", "", sentence).split()).strip(" .")
+    if "\\boxed" in sentence or "\\fbox" in sentence:
+        # A whole box is a marker itself, and was tried first. An open one was cut off.
+        return UNDECIDED if sentence.count("{") > sentence.count("}") else None
     words = re.sub(r"\\[a-z]+(?:\{[^{}]*\})?", "", sentence)
     if re.match(r"[A-Za-z']{2,} [A-Za-z]{2,}", words):
         return None  # Prose, not an expression.
@@ -75,6 +79,8 @@ def same(a: str, b: str) -> bool:
         return True
     if any(re.fullmatch(r"[A-Za-z]{3,}", each) for each in (left, right)):
         return left.lower() == right.lower()  # As products, "east" would equal "seat".
+    if re.search(r"\d_", left + right):
+        return False  # math-verify ignores the base of 52_8.
     values = _rational(left), _rational(right)
     if values[0] is not None and values[1] is not None:
         return numbers.same_number(numbers.spell(values[0]), numbers.spell(values[1]))

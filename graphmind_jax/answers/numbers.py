@@ -13,7 +13,7 @@ MAX_DIGITS = 120
 
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _NUMBER = re.compile(
-    r"(?:(?<![\w)%])(?P<sign>-|negative |minus )[$€£₹¥]? ?(?<!- )|(?<![A-Za-z\d^]))"
+    r"(?:(?<![\w)%])(?P<sign>-|negative |(?<!\d )minus )[$€£₹¥]? ?(?<!- )|(?<![A-Za-z\d^]))"
     r"(?:(?:(?P<whole>\d{1,9}) (?=\d{1,2}/\d))?"
     r"(?P<digits>(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<!\.)\.\d+))"
     r"(?: ?/ ?(?P<bottom>\d+(?:\.\d+)?)(?!,\d{3}))?"
@@ -23,11 +23,11 @@ _NUMBER = re.compile(
 )
 _LEAD = re.compile(
     r"(?:[\s$€£₹¥*_\"'(\[<~≈=]|about|approximately|approx\.|around|roughly|exactly|usd|rs\.?"
-    r"|therefore|thus|,|[a-z] ?=)*",
+    r"|therefore|thus|either|between|,|[a-z] ?=)*",
     re.IGNORECASE,
 )
 _CALCULATES = re.compile(r"\)*(?: [a-z/]+){0,2}? ?(?:[+*/×÷^]|-(?= ?[$(]?\d)|x) ?[$(]*\.?\d")
-_HEDGES = re.compile(r"(?: [a-z]+)?,? (?:or|to) (?:maybe |possibly )?\$?(?=-?\d)")
+_ALTERNATIVE = re.compile(r"( [a-z]+)?,? (?:or|to|and) (?:maybe |possibly )?\$?")
 _SPELLINGS = (
     (re.compile(r"[−–]"), "-"),
     (re.compile(r"\{,\}|,\\! ?|(?<=\d)(?:\\,|[\u202f\u2009\xa0])(?=\d{3}(?!\d))"), ","),
@@ -83,14 +83,7 @@ def stated_mention(text: str, problem: Problem) -> re.Match[str] | str | None:
     if not leads:  # In "after 3 days she has 45", the 3 comes from the question.
         given = readings_in(problem.question)
         return next((each for each in found if value_of(each) not in given), found[-1])
-    if len(found) > 1 and _HEDGES.match(sentence, first.end()):
-        other = found[1]
-        restated = (
-            value_of(other) / (100 if other["percent"] else 1) * (100 if first["percent"] else 1)
-        )
-        if abs(restated - value_of(first)) > abs(restated) / 100:  # "3/4 or 75%" is no hedge.
-            return UNDECIDED
-    return first
+    return UNDECIDED if len(found) > 1 and _hedges(first, found[1]) else first
 
 
 def stated_list(text: str, problem: Problem) -> str | None:
@@ -158,6 +151,15 @@ def spell(value: Fraction) -> str:
     """A plain decimal where that is exact, and else a fraction in lowest terms."""
     decimals = value.denominator.bit_length()
     return str(value) if 10**decimals % value.denominator else format_number(value, decimals)
+
+
+def _hedges(first: re.Match[str], second: re.Match[str]) -> bool:
+    """Tells "5 or 6" from one value said twice: "3/4 or 75%", "120 minutes, or 2 hours"."""
+    gap = _ALTERNATIVE.fullmatch(first.string, first.end(), second.start())
+    if not gap or (gap[1] and not first.string.startswith(gap[1], second.end())):
+        return False
+    a, b = (value_of(each) / (100 if each["percent"] else 1) for each in (first, second))
+    return abs(a - b) > (0 if a.denominator == b.denominator == 1 else abs(a) / 100)
 
 
 def _scaled(mention: re.Match[str], problem: Problem) -> Fraction:

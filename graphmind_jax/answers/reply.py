@@ -27,8 +27,9 @@ _MARKER = re.compile(
 _OPENING = re.compile(r"(?:[\s:：]|\*\*|\\\[|\$\$)*")
 _DENIAL = re.compile(r"[\s*]*(?:not|neither)\s", re.IGNORECASE)
 _DECLINES = re.compile(
-    r"\W*(?:unknown|unclear|undetermined|indeterminate|impossible to|not (?:known|possible|enough)"
-    r"|(?:(?:i|we|it) )?(?:cannot|can['’]t|can not|(?:do not|don['’]t) know))\b",
+    r"^\W*(?:unknown|unclear|undetermined|indeterminate|not (?:known|possible|enough))\b"
+    r"|\b(?:can ?not|can['’]t|unable to|impossible to|do not|don['’]t) (?:be )?"
+    r"(?:determined?|answer(?:ed)?|solved?|calculated?|known?|tell|say|work)\b",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(
@@ -72,9 +73,9 @@ def denies(statement: str) -> bool:
     return bool(_DENIAL.match(statement))
 
 
-def declines(statement: str) -> bool:
-    """Whether a statement says that no answer can be given."""
-    return bool(_DECLINES.match(statement))
+def declines(text: str) -> bool:
+    """Whether the first sentence says that no answer can be given."""
+    return bool(_DECLINES.search("".join(sentences(text)[:1])))
 
 
 def braced(text: str) -> str | None:

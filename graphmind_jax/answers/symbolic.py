@@ -10,6 +10,7 @@ import faulthandler
 import functools
 import json
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -46,7 +47,8 @@ def verify(reference: str, answer: str) -> bool:
 @functools.cache
 def _child() -> subprocess.Popen[str]:
     child = subprocess.Popen(
-        [sys.executable, "-P", __file__],
+        [sys.executable, "-P", __file__],  # -P: this folder's numbers.py must not hide Python's.
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -3,19 +3,20 @@
 import re
 import unicodedata
 
-from graphmind_jax.answers.reply import claim, declines, plain
+from graphmind_jax.answers.reply import claim, plain, statements
 from graphmind_jax.core.problem import Problem
 
 _EDGES = " \t\r.*\"'“”‘’:"
+_PLACEHOLDER = re.compile(r"<[a-z][a-z _]*>|\[(?:your )?answer\]", re.IGNORECASE)
 
 
 def stated(text: str, problem: Problem) -> str | None:
-    return " ".join(plain(text).partition("\n")[0].split()).strip(_EDGES) or None
+    line = " ".join(plain(text).partition("\n")[0].replace("$$", "").split()).strip(_EDGES)
+    return None if not line or _PLACEHOLDER.fullmatch(line) or statements(f"{line} .") else line
 
 
 def implied(text: str, problem: Problem) -> str | None:
-    last = text.rpartition("\n")[2]
-    return None if declines(last) else stated(last, problem)
+    return stated(text.rpartition("\n")[2], problem)
 
 
 def same(a: str, b: str) -> bool:

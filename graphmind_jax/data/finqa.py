@@ -1,6 +1,8 @@
 """FinQA: a report page becomes premises, one for each sentence and each table row."""
 
+import calendar
 import dataclasses
+import functools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -19,12 +21,15 @@ _REPAIRS = tuple(
     for pattern, replacement in (
         (r"(?<=\S) 2019s\b", "'s"),
         (r"\b201c ?| ?201d\b", '"'),
-        (r"([\d.]+)(%?) \( \1 ?%? \)", r"\1\2"),  # `-32 ( 32 )` and `5% ( 5 % )`
+        (r"(?<![\d.])([\d.]+)(%?) \( \1 ?%? \)", r"\1\2"),  # `-32 ( 32 )` and `5% ( 5 % )`
+        (r"(?<=[a-z] )2014(?=[a-z]{2})", "- "),
         (r"([($]) ", r"\1"),
         (r" ([,;:)%?]|\.(?!\d))", r"\1"),
+        (r":\.$", ":"),
     )
 )
 _AMOUNT = re.compile(r"-?\$-?[\d.]+|-?(?!(?:19|20)\d\d$)\d{3,}|-?\d+\.\d+%?")
+_MONTHS = {month.lower() for month in calendar.month_name}
 _GOLD = re.compile(r"yes|no|-?\d+(?:\.\d+)?(?:e[-+]?\d\d?)?")
 
 
@@ -74,7 +79,7 @@ def _table_lines(table: Sequence[Sequence[str]]) -> list[str]:
         return [_line(row[0], row[1:]) for row in table]
     # Words that open every header are said once.
     shared = os.path.commonprefix([header.split()[:-1] for header in headers])  # noqa: RUF071
-    if len(headers) < 2 or len(shared) < 3:
+    if len(headers) < 2 or len(shared) < 3 or shared[-1] in _MONTHS:
         shared = []
     headers = [" ".join(header.split()[len(shared) :]) for header in headers]
     title = ", ".join(filter(None, ["table", corner, " ".join(shared).rstrip(",")]))
@@ -89,6 +94,7 @@ def _line(name: str, parts: Sequence[str]) -> str:
     return ": ".join(filter(None, [name.rstrip(":"), "; ".join(filter(None, parts))])) + "."
 
 
+@functools.lru_cache(maxsize=4096)  # Several questions share each page.
 def _repaired(text: str) -> str:
     for pattern, replacement in _REPAIRS:
         text = pattern.sub(replacement, text)

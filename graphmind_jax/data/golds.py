@@ -76,7 +76,8 @@ def _parts(row: Row) -> tuple[str, ...]:
         return row.answer
     # Spreadsheets keep a number as text by writing '007 or ="007".
     answer = re.sub(r"^'(?=[-\d][^']*$)|^=\"(.*)\"$", r"\1", row.answer)
-    return (answer.rpartition("####")[2].strip(),)
+    answer = re.sub(r"^\$?\\boxed\{(.*)\}\$?$", r"\1", answer)
+    return (answer.rpartition("####")[2].strip() or answer,)
 
 
 def _check_present(row: Row, labels: tuple[str, ...]) -> None:
@@ -184,6 +185,9 @@ def _free(rows: Sequence[Row], kind: AnswerKind | None, config: DataConfig) -> l
             golds.append(Gold(AnswerKind.LABEL, key(text).capitalize(), pair))
         else:
             golds.append(Gold(AnswerKind.LATEX if _LATEX.search(text) else AnswerKind.TEXT, text))
+    # Beside free text, a choice of two labels would tell which rows have one for an answer.
+    if any(gold.kind is AnswerKind.TEXT for gold in golds):
+        return [Gold(AnswerKind.TEXT, gold.value) if gold.choices else gold for gold in golds]
     return golds
 
 
