@@ -22,7 +22,7 @@ class SelectorConfig(Config):
     edges: bool = option(True, "Pass messages. --noedges trains the control without them.")
 
     hidden: int = option(64, "Width of node states.", minimum=1)
-    layers: int = option(3, "Message-passing layers, the paper's K.", minimum=1)
+    layers: int = option(2, "Message-passing layers, the paper's K.", minimum=1)
     message_attention: bool = option(False, "Let each node weigh the messages that it receives.")
     readout: str = option("attention", "How nodes are pooled.", choices=("mean", "attention"))
     vocabulary: int = option(12_000, "The most word features to learn.", minimum=1)
@@ -33,13 +33,13 @@ class SelectorConfig(Config):
         choices=("theorem", "operation"),
     )
 
-    train_epoch: int = option(12, "Passes over the training steps.", minimum=1)
+    train_epoch: int = option(4, "Passes over the training steps.", minimum=1)
     batch_size: int = option(128, "The most states in one update, over all devices.", minimum=1)
     learning_rate: float = option(4e-3, "Peak of the warm-up and cosine schedule.", minimum=0)
     weight_decay: float = option(0.1, "AdamW's weight decay.", minimum=0)
     averaging: float = option(0.99, "Decay of the weights' moving average.", minimum=0, maximum=1)
     dropout: float = option(0.1, "Dropout on node states.", minimum=0, maximum=0.9)
-    word_dropout: float = option(0.3, "Chance of hiding a word feature.", minimum=0, maximum=0.9)
+    word_dropout: float = option(0.4, "Chance of hiding a word feature.", minimum=0, maximum=0.9)
     text_dropout: float = option(0.3, "Chance of hiding an embedding.", minimum=0, maximum=0.9)
     negatives: int = option(128, "Theorems sampled as negatives, beside the batch's.", minimum=0)
     operation_weight: float = option(1.0, "Weight of the operation-level loss.", minimum=0)

@@ -27,7 +27,6 @@ _INPUT_SPREADS = {"text": 0.3, "words": 0.03, "marks": 0.1}
 class RelationalLayer(nn.Module):
     """R-GCN's sum (Schlichtkrull et al., 2018): W x_i + b + sum_r mean_j W_r x_j."""
 
-    relations: tuple[str, ...]
     attention: bool = False
     dtype: Any = jnp.float32
 
@@ -35,19 +34,15 @@ class RelationalLayer(nn.Module):
     def __call__(self, graph: jraph.GraphsTuple, slices: tuple[int, ...]) -> jax.Array:
         """`graph.nodes` is [N, H]; `slices` gives each relation's number of edge slots."""
         width = graph.nodes.shape[1]
-        dense = functools.partial(nn.Dense, width, dtype=self.dtype)
-        own = dense(name="self")(graph.nodes)
-        if not self.relations:
+        own = nn.Dense(width, dtype=self.dtype, name="self")(graph.nodes)
+        if not slices:
             return own
+        kernels = self.param("relations", nn.initializers.normal(), (len(slices), width, width))
 
         def message(weights: jax.Array, senders: jax.Array, receivers: jax.Array, _: None) -> Any:
-            parts = jnp.split(senders, np.cumsum(slices)[:-1])
-            messages = jnp.concatenate(
-                [
-                    dense(use_bias=False, name=name)(part)
-                    for name, part in zip(self.relations, parts, strict=True)
-                ]
-            )
+            parts = jnp.split(senders.astype(self.dtype), np.cumsum(slices)[:-1])
+            pairs = zip(parts, jnp.unstack(kernels.astype(self.dtype)), strict=True)
+            messages = jnp.concatenate([part @ kernel for part, kernel in pairs])
             if self.attention:
                 match = (messages * receivers).sum(axis=1) / width**0.5
                 weights = weights * 2 * nn.sigmoid(match)
@@ -75,7 +70,7 @@ class Network(nn.Module):
         self.marks = dense(hidden, use_bias=False)
         self.norms = [nn.LayerNorm() for _ in range(config.layers + 1)]
         self.layers = [
-            RelationalLayer(relations(config), config.message_attention, dtype)
+            RelationalLayer(config.message_attention, dtype)
             for _ in range(config.layers)
         ]
         self.node_head = nn.Dense(WHEN + HOW + 1)
@@ -140,7 +135,7 @@ def init_params(network: Network, width: int) -> Params:
     def draw(path: tuple[str, ...], leaf: jax.ShapeDtypeStruct) -> np.ndarray:
         if leaf.ndim == 1:
             return np.full(leaf.shape, path[-1] == "scale", np.float32)
-        spread = _INPUT_SPREADS.get(path[1], 0.5 * leaf.shape[0] ** -0.5)
+        spread = _INPUT_SPREADS.get(path[1], 0.5 * leaf.shape[-2] ** -0.5)
         return spread * rng.standard_normal(leaf.shape, np.float32)
 
     rng = np.random.default_rng(network.config.seed)
