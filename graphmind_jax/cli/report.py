@@ -1,0 +1,44 @@
+"""`graphmind report`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphmind_jax.cli.flags import Flags
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.report import export_runs, write_report
+from graphmind_jax.runtime.progress import say
+
+
+@dataclass(frozen=True)
+class ReportConfig(Config):
+    """graphmind report RUN_DIR... takes run folders, or folders above them, and these flags:"""
+
+    out: str | None = option(
+        None,
+        "The file to write: .html for the whole report; .md, .csv or .tex for its tables. "
+        "Default: report.html, unless --export is given.",
+    )
+    traces: bool = option(True, "Include questions, prompts and replies in the page.")
+    export: str | None = option(
+        None,
+        "Copy each RUN_DIR into this folder in a form to publish: ids, predictions, verdicts and "
+        "costs, without dataset text, gold answers, local paths or addresses.",
+    )
+
+
+def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
+    return (ReportConfig,)
+
+
+def run(flags: Flags) -> None:
+    config = flags.read(ReportConfig)
+    folders = [Path(argument).expanduser() for argument in flags.arguments]
+    if config.out or not config.export:
+        out = Path(config.out or "report.html").expanduser()
+        for warning in write_report(folders, out, traces=config.traces):
+            say(f"graphmind: warning: {warning}")
+        print(f"written to {out}")
+    if config.export:
+        for folder in export_runs(folders, Path(config.export).expanduser()):
+            print(f"exported to {folder}")

@@ -1,0 +1,94 @@
+// One method's work on one problem.
+
+function problemView(problem) {
+  const premises = problem.premises ?? [];
+  const choices = problem.choices ?? [];
+  return [
+    problem.question && h("p.question", problem.question),
+    choices.length > 0 && h("ol.choices", choices.map((choice) => h("li", choice))),
+    premises.length > 0 &&
+      folded(count(premises.length, "premise"), () => h("ol", premises.map((p) => h("li", p)))),
+  ];
+}
+
+function traceView({ calls, details }) {
+  const { graph, branches, auxiliary, chosen, sot, ...other } = details ?? {};
+  const drawn = branches?.length
+    ? branchesView(branches, chosen, auxiliary)
+    : graph && graphView(graph, auxiliary);
+  if (!branches && chosen !== undefined) other.chosen = chosen;
+  const list = () => calls.map((call, index) => callView(call, index, calls.length === 1));
+  return h(
+    "div.trace",
+    drawn,
+    sot && sotView(sot),
+    drawn || sot ? folded(`All ${count(calls.length, "call")}`, list) : list(),
+    Object.keys(other).length > 0 &&
+      folded("Other details", () => h("pre", JSON.stringify(other, null, 2))),
+  );
+}
+
+const exactness = (exact) =>
+  exact == null ? chip("unscored", "unchecked") : exact ? chip("correct", "exact") : chip("wrong", "not exact");
+
+function branchesView(branches, chosen, auxiliary) {
+  const body = h("div");
+  const labels = branches.map((branch, index) => [
+    `Branch ${index + 1}: ${branch.answer ?? "no answer"}`,
+    exactness(branch.exact),
+    index === chosen && chip("chosen", "chosen"),
+  ]);
+  const show = (index) => {
+    const { graph, faults = [] } = branches[index];
+    body.replaceChildren(
+      h("ul.faults", faults.map((fault) => h("li", fault))),
+      graphView(graph, auxiliary),
+    );
+  };
+  return h("div", tabs("branches", labels, branches[chosen] ? chosen : 0, show), body);
+}
+
+function sotView({ betti, mappings, conditions, candidates, chosen }) {
+  const cards = candidates.map((candidate, index) =>
+    h(
+      index === chosen ? "div.candidate.chosen" : "div.candidate",
+      h(
+        "header",
+        h("b", `S${index + 1}: ${candidate.answer ?? "no answer"}`),
+        exactness(candidate.exact),
+        candidate.score != null && chip("unscored", `score ${candidate.score}`),
+        index === chosen && chip("chosen", "chosen"),
+      ),
+      h("pre", candidate.text),
+    ),
+  );
+  return h(
+    "div.sot",
+    labelled(
+      `Auxiliary conditions (Betti number ${betti})`,
+      h("ol", conditions.map((condition) => h("li", condition))),
+    ),
+    labelled(
+      `Candidate resolutions (${count(mappings, "mapping")}; a lower score is better)`,
+      h("div.candidates", cards),
+    ),
+  );
+}
+
+function callView(call, index, isOnly) {
+  const summary = [
+    h("b", `${index + 1}. ${call.stage}`),
+    call.finish !== "stop" && chip("truncated", call.finish),
+    call.prompt_tokens != null &&
+      h("span.note", `${call.prompt_tokens} + ${call.completion_tokens} tokens`),
+    h("span.preview", (call.reply ?? "").slice(0, 200)),
+  ];
+  const prompt = () => call.messages.map((m) => `[${m.role}]\n${m.content}`).join("\n\n");
+  const view = folded(summary, () => [
+    call.messages.length > 0 && labelled("Prompt", promptView(prompt())),
+    labelled("Reply", h("pre.reply", call.reply)),
+  ]);
+  view.classList.add("call");
+  view.open = isOnly;
+  return view;
+}

@@ -1,0 +1,127 @@
+"""A benchmark's figures as tables. The page and the Markdown, CSV and LaTeX files share them."""
+
+from collections import Counter
+from statistics import fmean
+
+from graphmind_jax.core.problem import Outcome
+from graphmind_jax.report.comparison import Benchmark
+from graphmind_jax.report.merging import Merged
+from graphmind_jax.report.tables import Table
+from graphmind_jax.runtime.calls import Cost
+from graphmind_jax.runtime.summary import Row
+
+VERDICTS = ("correct", "wrong", "unscored", *(o.value for o in Outcome if o != Outcome.ANSWERED))
+
+
+def verdict(row: Row) -> str:
+    """One of `VERDICTS`: the outcome, with answered problems split by their score."""
+    if row["correct"]:
+        return "correct"
+    if row["outcome"] != Outcome.ANSWERED:
+        return row["outcome"]
+    return "unscored" if row["correct"] is None else "wrong"
+
+
+def tables(benchmark: Benchmark) -> dict[str, Table]:
+    """The tables that have rows, by name."""
+    made = {
+        "accuracy": _accuracy(benchmark),
+        "paired": _paired(benchmark),
+        "cost": _cost(benchmark),
+        "outcomes": _outcomes(benchmark),
+    }
+    return {name: table for name, table in made.items() if table.rows}
+
+
+def _accuracy(benchmark: Benchmark) -> Table:
+    officials = [run.official for run in benchmark.runs]
+    metrics = sorted({official[0] for official in officials if official})
+    rows = []
+    for label, run, official in zip(benchmark.labels, benchmark.runs, officials, strict=True):
+        own = [_percent(official[1]) if official and official[0] == m else "" for m in metrics]
+        low, high = run.interval
+        span = f"{_percent(low)} to {_percent(high)}" if run.verdicts else ""
+        counts = str(len(run.verdicts)), str(sum(run.verdicts.values()))
+        rows.append((label, *counts, _percent(run.accuracy), span, *own))
+    header = ["Run", "n", "Correct", "Accuracy (%)", "95% interval"]
+    header += [f"Official {metric.replace('_', ' ')} (%)" for metric in metrics]
+    notes = ["Wilson intervals."]
+    if len({frozenset(run.verdicts) for run in benchmark.runs}) > 1:
+        notes.append("The runs cover different problems: compare them by paired differences.")
+    summaries = [part.summary or {} for run in benchmark.runs for part in run.parts]
+    notes += sorted({f"Tolerance is {s['tolerance']}." for s in summaries if s.get("tolerance")})
+    title = f"Accuracy: {', '.join([benchmark.name, *benchmark.models])}"
+    return Table(title, tuple(header), tuple(rows), (" ".join(notes), *benchmark.warnings()))
+
+
+def _paired(benchmark: Benchmark) -> Table:
+    rows = []
+    for contrast in benchmark.contrasts:
+        counts = contrast.counts
+        low, high = counts.interval
+        rows.append(
+            (
+                benchmark.labels[contrast.first],
+                benchmark.labels[contrast.second],
+                *map(str, (counts.n, counts.only_first, counts.only_second)),
+                f"{100 * counts.difference:+.1f}",
+                f"{100 * low:+.1f} to {100 * high:+.1f}".replace("-", "−"),
+                _p_value(counts.p),
+                _p_value(contrast.adjusted_p),
+            )
+        )
+    header = ("A", "B", "n", "Only A", "Only B", "A − B (points)", "95% interval", "p", "Holm p")
+    note = (
+        "On the problems that both runs scored; Only A counts those that A solved and B did not."
+        " Newcombe intervals and McNemar's exact test."
+        f" Holm p allows for making {len(rows)} comparison{'s' * (len(rows) != 1)}."
+    )
+    return Table(f"Paired differences: {benchmark.name}", header, tuple(rows), (note,), labels=2)
+
+
+def _cost(benchmark: Benchmark) -> Table:
+    rows, notes = [], ["Means for one problem, whether replies came from the server or the cache."]
+    for label, run in zip(benchmark.labels, benchmark.runs, strict=True):
+        if not (cost := run.cost):
+            continue
+        n = len(run.ended)
+        tokens = (cost.prompt_tokens / n, cost.completion_tokens / n, run.tokens)
+        calls, paths = f"{cost.calls / n:.1f}", f"{run.paths:.2f}"
+        rows.append((label, calls, *(f"{each:.0f}" for each in tokens), paths))
+        if cost.unmetered:
+            notes.append(f"{label}: tokens are estimates for {cost.unmetered:,} unmetered calls.")
+        if setup := _setup(run):
+            spent = setup.prompt_tokens + setup.completion_tokens
+            notes.append(f"{label} also spent {setup.calls:,} calls and {spent:,} tokens on setup.")
+    header = ("Run", "Calls", "Prompt tokens", "Completion tokens", "All tokens", "Paths")
+    return Table(f"Cost: {benchmark.name}", header, tuple(rows), tuple(notes))
+
+
+def _setup(run: Merged) -> Cost | None:
+    """Every shard makes the same setup, so it counts once."""
+    fields = (run.parts[0].summary or {}).get("setup")
+    return Cost.from_json(fields) if fields else None
+
+
+def _outcomes(benchmark: Benchmark) -> Table:
+    counts = [Counter(map(verdict, run.rows.values())) for run in benchmark.runs]
+    shown = [name for name in VERDICTS if any(name in each for each in counts)]
+    rows = []
+    for label, run, count in zip(benchmark.labels, benchmark.runs, counts, strict=True):
+        taken = [row["fallbacks"] for row in run.ended if "fallbacks" in row]
+        commonest = Counter(name for names in taken for name in names).most_common()
+        fallbacks = ", ".join(f"{name} {times}" for name, times in commonest)
+        rate = _percent(fmean(map(bool, taken)) if taken else None)
+        rows.append((label, *(str(count[name]) for name in shown), rate, fallbacks))
+    names = (name.replace("_", " ").capitalize() for name in shown)
+    header = ("Run", *names, "Fell back (%)", "Fallbacks")
+    note = "A fallback is a stage that could not do its job. The rate is of problems with any."
+    return Table(f"Outcomes: {benchmark.name}", header, tuple(rows), (note,))
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{100 * share:.1f}"
+
+
+def _p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"

@@ -1,0 +1,72 @@
+"""What a sample of verdicts can and cannot show. Pure."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from graphmind_jax.runtime.summary import wilson
+
+SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Two runs on the problems that both have a verdict for."""
+
+    both: int
+    only_first: int
+    only_second: int
+    neither: int
+
+    @property
+    def n(self) -> int:
+        return self.both + self.only_first + self.only_second + self.neither
+
+    @property
+    def difference(self) -> float:
+        """The first run's accuracy less the second's."""
+        return (self.only_first - self.only_second) / self.n
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of `difference`, by Newcombe's method 10 for paired proportions.
+
+        It joins the two Wilson intervals through their correlation, and keeps a width where the
+        runs never disagree.
+        """
+        n, first, second = self.n, self.both + self.only_first, self.both + self.only_second
+        excess = self.both * self.neither - self.only_first * self.only_second
+        corrected = max(excess - n / 2, 0) if excess > 0 else excess
+        margins = first * (n - first) * second * (n - second)
+        correlation = corrected / math.sqrt(margins) if margins else 0.0
+
+        def joined(a: float, b: float) -> float:
+            return math.sqrt(max(0.0, a * a - 2 * correlation * a * b + b * b))
+
+        (low1, high1), (low2, high2) = wilson(first, n), wilson(second, n)
+        below = joined(first / n - low1, high2 - second / n)
+        above = joined(high1 - first / n, second / n - low2)
+        return max(-1.0, self.difference - below), min(1.0, self.difference + above)
+
+    @property
+    def p(self) -> float:
+        """The two-sided p-value of McNemar's exact test."""
+        from scipy.special import bdtr
+
+        fewer, more = sorted((self.only_first, self.only_second))
+        return 1.0 if fewer == more else min(1.0, 2 * float(bdtr(fewer, fewer + more, 0.5)))
+
+
+def pair(first: Mapping[str, bool], second: Mapping[str, bool]) -> Paired:
+    """Counts two runs' verdicts, each given by problem id."""
+    counts = Counter((first[name], second[name]) for name in first.keys() & second.keys())
+    return Paired(*(counts[a, b] for a in (True, False) for b in (True, False)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjustment, which bounds the chance of any false finding among the tests."""
+    adjusted, floor = list(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        floor = adjusted[index] = max(floor, min(1.0, (len(p_values) - rank) * p_values[index]))
+    return adjusted
