@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Set
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
@@ -20,7 +20,8 @@ from graphmind_jax.runtime.wire import Fault, Kind
 _FIRST_DELAY = 0.5
 _LONGEST_DELAY = 30.0
 _LONGEST_RETRY_AFTER = 900.0
-_TRIES_TO_FIND_SERVER = 3  # One that has never answered is more likely mistyped than restarting.
+_RETRIES_TO_FIND_SERVER = 2  # One that has never answered is more likely mistyped than restarting.
+_FATAL = (Kind.BAD_KEY, Kind.NO_MODEL, Kind.QUOTA)
 
 
 class RequestFailed(Exception):
@@ -43,10 +44,8 @@ class Client:
         self._meter = meter
         self._limiter = Limiter(target.concurrency)
         self._length_fields = _length_fields(config, target)
-        self._rejected: set[str] = set()
-        self._rejected_schemas: set[str] = (
-            set()
-        )  # One schema's fault does not unconstrain the rest.
+        self._refused: set[str] = set()  # Parameters that the server is known not to take.
+        self._refused_schemas: set[str] = set()  # One schema's fault does not free the others.
         self._replies = 0
         self._stopped: GraphMindError | None = None
 
@@ -54,52 +53,52 @@ class Client:
         self, request: Chat, priority: int, keep: Callable[[Served], Served]
     ) -> Served:
         """The reply, passed through `keep` as soon as it is paid for."""
-        failures = 0
-        unlimited: set[str] = set()
+        blamed: set[str] = set()  # Believed of other requests only once this one succeeds without.
+        limited, failures, replies_seen = True, 0, self._replies
         while True:
-            replies_before = self._replies
             async with (
                 self._limiter.slot(priority),
                 self._meter.reserve(estimate_prompt(request), request.max_tokens),
             ):
-                outcome = await self._try(request, unlimited)
+                outcome = await self._try(request, blamed, limited)
                 if isinstance(outcome, Served):
+                    self._learn(request, blamed)
                     return self._accept(request, outcome, keep)
                 fault = outcome
                 if fault.kind is Kind.FILTERED:
                     return Served("", "refused", 0, 0)
                 if fault.kind is Kind.OVERFLOW:
-                    if not fault.parameter or unlimited:
+                    if not (limited and fault.parameter):
                         return Served("", "overflow", 0, 0)
-                    unlimited.add(fault.parameter)  # The window's end comes before the limit.
+                    limited = False  # The window's end will come before the limit would.
                     continue
                 self._meter.count(fault.kind.value)
                 if fault.kind is Kind.PARAMETER:
-                    self._adapt(request, fault)
+                    blamed.add(fault.parameter)
+                    self._check_dispensable(blamed, fault)
                     continue
                 # While others get through, a rate limit is a queue and not a failure.
-                failures += fault.kind is not Kind.RATE_LIMIT or self._replies == replies_before
+                failures += fault.kind is not Kind.RATE_LIMIT or self._replies == replies_seen
+                replies_seen = self._replies
                 delay = self._delay(fault, failures)
                 if fault.kind is Kind.RATE_LIMIT and self._limiter.throttled():
                     await asyncio.sleep(delay)  # Keeping the only slot makes everyone wait.
                     continue
             await asyncio.sleep(delay)
 
-    async def _try(self, request: Chat, unlimited: set[str]) -> Served | Fault:
+    async def _try(self, request: Chat, blamed: Set[str], limited: bool) -> Served | Fault:
         if self._stopped:
             raise self._stopped
-        without = set(self._rejected)
-        if self._rejected_schemas and digest(request.schema) in self._rejected_schemas:
+        without = self._refused | blamed
+        if self._refused_schemas and digest(request.schema) in self._refused_schemas:
             without.add("response_format")
-        model, field = self._target.model, self._length_fields[0]
-        body = wire.request_body(request, model, self._config, field, without | unlimited)
+        field = min(self._length_fields, key=without.__contains__) if limited else None
+        whole = wire.request_body(request, self._target.model, self._config, field)
+        body, lost = wire.reduced(whole, without - set(wire.LENGTH_FIELDS))
         outcome = await self._send(body)
-        if without and isinstance(outcome, Served):
-            whole = wire.request_body(request, model, self._config, field, set())
-            lost = {name for name in without if name in whole}
-            lost |= {"system"} if whole["messages"] != body["messages"] else set()
-            notes = (*outcome.notes, *(f"without_{name}" for name in sorted(lost)))
-            outcome = dataclasses.replace(outcome, notes=notes)
+        if lost and isinstance(outcome, Served):
+            notes = (*outcome.notes, *(f"without_{name}" for name in lost))
+            return dataclasses.replace(outcome, notes=notes)
         return outcome
 
     def _accept(self, request: Chat, served: Served, keep: Callable[[Served], Served]) -> Served:
@@ -109,47 +108,41 @@ class Client:
             kept = keep(served)
             self._meter.pay(cost_of(request, served))
         except GraphMindError as error:  # Nothing more is bought while it cannot be stored.
-            self._stopped = error
-            raise
+            raise self._stop(str(error)) from None
         return kept
 
-    def _adapt(self, request: Chat, fault: Fault) -> None:
-        """Leaves the refused parameter out of later requests."""
-        name = fault.parameter
-        if name in self._config.extra_fields():
-            raise self._stop(f"{self._target.endpoint} refuses --extra_body: {fault.message}")
-        if name in wire.LENGTH_FIELDS:
-            others = [field for field in self._length_fields if field != name]
-            if not others:
-                raise self._stop(f"{self._target.endpoint} refuses {name}: {fault.message}")
-            self._length_fields = others
-        elif name == "response_format":
-            if not self._rejected_schemas:
-                say("The server refuses a JSON schema, so such replies are not constrained.")
-            self._rejected_schemas.add(digest(request.schema))
-        elif name not in self._rejected:
-            say(f"The server refuses `{name}`, so requests now go without it.")
-            self._rejected.add(name)
+    def _learn(self, request: Chat, blamed: Set[str]) -> None:
+        for name in sorted(blamed - self._refused):
+            if name == "response_format":
+                if not self._refused_schemas:
+                    say("The server refuses a JSON schema, so such replies are not constrained.")
+                self._refused_schemas.add(digest(request.schema))
+                continue
+            if name not in wire.LENGTH_FIELDS:
+                say(f"The server refuses `{name}`, so requests now go without it.")
+            self._refused.add(name)
+
+    def _check_dispensable(self, blamed: Set[str], fault: Fault) -> None:
+        """What the user set stays, and so does some limit on a reply's length and cost."""
+        unlimited = (self._refused | blamed).issuperset(self._length_fields)
+        if unlimited or fault.parameter in self._config.extra_fields():
+            raise self._stop(f"{self._target.endpoint} refuses {fault.parameter} ({fault.message})")
 
     def _delay(self, fault: Fault, failures: int) -> float:
         """Seconds before the next try. Raises if there is to be none."""
-        unfound = not self._replies and failures >= _TRIES_TO_FIND_SERVER
-        exhausted = failures > self._config.max_retries
-        if fault.kind in (Kind.BAD_KEY, Kind.NO_MODEL, Kind.QUOTA) or (
-            fault.kind is Kind.UNREACHABLE and (unfound or exhausted)
-        ):
+        kind, asked, retries = fault.kind, fault.retry_after or 0.0, self._config.max_retries
+        if kind is Kind.UNREACHABLE and not self._replies:
+            retries = min(retries, _RETRIES_TO_FIND_SERVER)
+        elif kind is Kind.RATE_LIMIT:
+            retries *= 2  # Long enough for a limit per minute to pass.
+        spent = failures > retries or asked > _LONGEST_RETRY_AFTER
+        if kind in _FATAL or (spent and kind in (Kind.UNREACHABLE, Kind.RATE_LIMIT)):
             raise self._stop(self._target.explain(fault))
-        asked = fault.retry_after or 0.0
-        if asked > _LONGEST_RETRY_AFTER:
-            raise self._stop(
-                f"{self._target.endpoint} asks for a wait of {asked / 60:.0f} minutes"
-                f" ({fault.message}); the same command resumes after it"
-            )
-        if exhausted or fault.kind is Kind.BAD_REQUEST:
+        if spent or kind is Kind.BAD_REQUEST:
             raise RequestFailed(fault.message)
-        if fault.retry_after is not None and failures <= 1:
-            return asked * random.uniform(1, 1.25)
         backoff = min(_LONGEST_DELAY, _FIRST_DELAY * 2 ** min(failures - 1, 16))
+        if fault.retry_after is not None and failures <= 1:
+            backoff = 0.0
         return max(asked * random.uniform(1, 1.25), backoff * random.uniform(0.25, 1))
 
     def _stop(self, reason: str) -> GraphMindError:

@@ -34,13 +34,16 @@ def evaluate(evaluation: Evaluation) -> dict[str, Any]:
     out = Path(evaluation.run.out).expanduser()
     job = plan_job(evaluation, lambda: _finished_model(out) or resolve(evaluation.model).model)
     with runs.open_run(out, job.manifest, [each.problem.id for each in job.examples]) as folder:
-        verdicts = {r["id"]: r["correct"] for r in folder.tidy() if r["outcome"] != Outcome.ERROR}
-        pending = [example for example in job.examples if example.problem.id not in verdicts]
+        rows = {row["id"]: row for row in folder.tidy()}
+        verdicts = Counter(r["correct"] for r in rows.values() if r["outcome"] != Outcome.ERROR)
+        # Earlier errors go last, lest they stop the run before the untried problems.
+        pending = [each for each in job.examples if each.problem.id not in rows]
+        pending += [each for each in job.examples if "error" in rows.get(each.problem.id, ())]
         _mention_changes(folder, job.manifest, bool(pending))
         try:
             if pending:
                 folder.summarize(None)
-                _run(evaluation, job, folder, pending, Counter(verdicts.values()))
+                _run(evaluation, job, folder, pending, verdicts)
         except BaseException:
             with contextlib.suppress(OSError):  # A full disk must not hide why the run stopped.
                 _conclude(evaluation, job, folder)

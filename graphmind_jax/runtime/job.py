@@ -24,7 +24,7 @@ from graphmind_jax.runtime.tools import encoder_for
 from graphmind_jax.selector import serving
 
 # Arithmetic word problems, like those the shipped selector was trained on, and users' own files.
-_SUIT_SHIPPED_SELECTOR = ("gsm8k", "svamp", "multiarith", "asdiv", "custom")
+SUIT_SHIPPED_SELECTOR = ("gsm8k", "svamp", "multiarith", "asdiv", "custom")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class EvalConfig(Config):
     selector: str | None = option(
         None,
         "A trained selector's folder, or `shipped`. The shipped one is the default for "
-        f"{', '.join(_SUIT_SHIPPED_SELECTOR)}.",
+        f"{', '.join(SUIT_SHIPPED_SELECTOR)}.",
     )
     train_data: str | None = option(
         None, "Solved problems for a method that learns from some. Default: the train split."
@@ -91,7 +91,9 @@ def plan_job(evaluation: Evaluation, served_model: Callable[[], str | None]) -> 
         raise GraphMindError(f"{run.method} takes a {spec.config.__name__}, not {config!r}")
     name, address = locate(model)
     examples = datasets.load(evaluation.data)
-    selector = _selector(run, evaluation.data.dataset) if spec.needs_selector else None
+    selector = (
+        selector_folder(run.selector, evaluation.data.dataset) if spec.needs_selector else None
+    )
     encoder = encoder_for(evaluation.encoder or EncoderConfig(cache_dir=model.cache_dir), selector)
     training = _training(evaluation, examples) if spec.setup else ()
     index, count = run.shard_place()
@@ -122,14 +124,15 @@ def plan_job(evaluation: Evaluation, served_model: Callable[[], str | None]) -> 
     return Job(spec, config, examples[index::count], training, selector, encoder, manifest)
 
 
-def _selector(run: EvalConfig, dataset: str) -> Path:
-    if run.selector and run.selector != "shipped":
-        return Path(run.selector).expanduser()
-    if run.selector or dataset in _SUIT_SHIPPED_SELECTOR:
+def selector_folder(flag: str | None, dataset: str) -> Path:
+    """The selector that `--selector` means for a dataset."""
+    if flag and flag != "shipped":
+        return Path(flag).expanduser()
+    if flag or dataset in SUIT_SHIPPED_SELECTOR:
         return serving.SHIPPED
     raise GraphMindError(
-        f"{run.method} on {dataset} needs --selector: the shipped one knows arithmetic word"
-        " problems only. Make one with `prepare` and `train`, or insist with --selector=shipped"
+        f"{dataset} needs a --selector: the shipped one knows arithmetic word problems only."
+        " Make one with `prepare` and `train`, or insist with --selector=shipped"
     )
 
 

@@ -25,11 +25,6 @@ from graphmind_jax.runtime.wire import Fault
 T = TypeVar("T")
 
 
-def model_identity(target: Target, config: ModelConfig, file: Path | None) -> str:
-    """The model's part of a cache key. The embedded server's window can cut a reply short."""
-    return target.model if file is None else f"{weights.fingerprint(file)}/{config.context_window}"
-
-
 class Llm:
     """Lives on one event loop. Identical requests in flight share one paid call."""
 
@@ -56,9 +51,11 @@ class Llm:
         return Call.of(request, served)
 
     async def close(self) -> None:
-        for task in self._in_flight.values():
+        connecting = [self._client] if "_client" in vars(self) else []
+        tasks = [*self._in_flight.values(), *connecting]
+        for task in tasks:
             task.cancel()
-        await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)
         await self._resources.aclose()
 
     async def _buy(self, key: str, request: Chat, priority: int) -> Served:
@@ -70,9 +67,11 @@ class Llm:
         """The embedded server's file, if any, and the model's identity."""
 
         def locate() -> tuple[Path | None, str]:
-            root, target = cache_root(self._config.cache_dir), self._target
-            file = None if target.address else weights.obtain(target.model, root)
-            return file, model_identity(target, self._config, file)
+            if self._target.address:
+                return None, self._target.model
+            file = weights.obtain(self._target.model, cache_root(self._config.cache_dir))
+            # The window is part of the model, since it can cut a reply short.
+            return file, f"{weights.fingerprint(file)}/{self._config.context_window}"
 
         return _detached(locate)
 

@@ -25,7 +25,7 @@ class Address:
     @property
     def public(self) -> str:
         parts = urlsplit(self.url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}{parts.path.rstrip('/')}"
+        return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
 
     @property
     def is_loopback(self) -> bool:
@@ -33,8 +33,7 @@ class Address:
 
     def redact(self, text: str) -> str:
         """Servers echo keys in their errors, whole or with the middle starred out."""
-        parts = urlsplit(self.url)
-        for secret in (self.key, parts.password, parts.query):
+        for secret in (self.key, urlsplit(self.url).query):
             if secret and len(secret) > 3:
                 text = text.replace(secret, "[hidden]")
         return re.sub(r"\bsk-[\w*.-]{8,}", "[hidden]", text)
@@ -64,6 +63,7 @@ class Target:
             Kind.BAD_KEY: (f"{where} {key}", "set a valid key"),
             Kind.NO_MODEL: (f"{where} has no model {self.model!r}", "check --model and --base_url"),
             Kind.QUOTA: (f"the quota at {where} is used up", "top it up"),
+            Kind.RATE_LIMIT: (f"the rate limit at {where} does not lift", "wait"),
             Kind.UNREACHABLE: (f"cannot reach {where}", "check --base_url and the server"),
         }[fault.kind]
         return f"{cause} ({fault.message}); {cure}, then run again"
@@ -107,6 +107,8 @@ def _checked(url: str) -> str:
         valid = False
     if not valid or not url.isprintable():
         raise GraphMindError("--base_url must look like http://localhost:8000/v1")
+    if "@" in parts.netloc:
+        raise GraphMindError("--base_url must hold no password: put the key in OPENAI_API_KEY")
     return re.sub(r"/chat/completions/?$", "", url)
 
 

@@ -15,7 +15,7 @@ from graphmind_jax.core.requests import Embed, Ranking, Reply, RunProgram, Selec
 from graphmind_jax.runtime.batching import Batcher
 from graphmind_jax.runtime.clingo import run_program
 from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
-from graphmind_jax.selector.serving import Selector, encoder_name, open_selector
+from graphmind_jax.selector.serving import encoder_name, open_selector
 
 
 def encoder_for(config: EncoderConfig, selector: Path | None) -> EncoderConfig:
@@ -26,11 +26,13 @@ def encoder_for(config: EncoderConfig, selector: Path | None) -> EncoderConfig:
 
 
 class Tools:
-    """Each tool loads at its first use. The work runs in threads, beside the event loop."""
+    """Models load at their first use. The work runs in threads, beside the event loop."""
 
     def __init__(self, encoder: EncoderConfig, selector: Path | None) -> None:
         self._encoder_config = encoder_for(encoder, selector)
-        self._selector_folder = selector
+        # Opened now, so that a wrong folder or encoder is refused before any call is paid for.
+        cache = cache_root(encoder.cache_dir)
+        self._selector = open_selector(selector, self.encoder, cache) if selector else None
         self._embeddings = Batcher(self._embed)
         self._rankings = Batcher(self._rank)
         self._programs = asyncio.Semaphore(min(8, os.cpu_count() or 1))
@@ -50,13 +52,6 @@ class Tools:
     def encoder(self) -> Encoder:
         return open_encoder(self._encoder_config)
 
-    @functools.cached_property
-    def selector(self) -> Selector:
-        if self._selector_folder is None:
-            raise GraphMindError("the method selects theorems, so its spec must set needs_selector")
-        cache = cache_root(self._encoder_config.cache_dir)
-        return open_selector(self._selector_folder, self.encoder, cache)
-
     def _embed(self, requests: Sequence[Embed]) -> list[Vectors]:
         rows = self.encoder.encode([text for request in requests for text in request.texts])
         rows.flags.writeable = False
@@ -64,4 +59,6 @@ class Tools:
         return [Vectors(rows[start:end]) for start, end in itertools.pairwise(bounds)]
 
     def _rank(self, requests: Sequence[Select]) -> list[Ranking]:
-        return self.selector.rank(requests)
+        if self._selector is None:
+            raise GraphMindError("the method selects theorems, so its spec must set needs_selector")
+        return self._selector.rank(requests)

@@ -3,8 +3,11 @@
 import asyncio
 import dataclasses
 import time
+from collections.abc import Iterator
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
+import aiohttp
 import httpx2
 import openai
 
@@ -16,6 +19,8 @@ from graphmind_jax.runtime.wire import Fault, Kind
 _CONNECT_SECONDS = 10
 _LISTING_SECONDS = 30
 _MESSAGE_LENGTH = 300
+# The SDK's own classes report a dropped connection as a failure to connect.
+_NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
 class Transport:
@@ -26,8 +31,9 @@ class Transport:
             **_settings(address),
             max_retries=0,  # The SDK cannot tell a rate limit from an empty account.
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+            # With 64 connections this takes under half the processor time of the default client.
+            http_client=openai.DefaultAioHttpClient(
+                limits=httpx2.Limits(max_connections=0),  # No limit here: the limiter has one.
                 trust_env=not address.is_loopback,  # A proxy cannot reach this machine's loopback.
             ),
         )
@@ -55,10 +61,10 @@ class Transport:
             return wire.read_error(
                 response.status_code, response.text, response.headers, body, time.time()
             )
-        except openai.APIConnectionError as error:
-            cause = error.__cause__ or error
-            refused = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
-            return Fault(Kind.UNREACHABLE if refused else Kind.DROPPED, _reason(cause))
+        except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
+            causes = list(_causes(error))
+            unreachable = any(isinstance(cause, _NO_CONNECTION) for cause in causes)
+            return Fault(Kind.UNREACHABLE if unreachable else Kind.DROPPED, _reason(causes[-1]))
         return wire.read_reply(payload, body)
 
 
@@ -79,8 +85,17 @@ def served_models(address: Address) -> list[str] | Fault:
 
 
 def _settings(address: Address) -> dict[str, Any]:
-    # The SDK insists on a key, though local servers need none.
-    return {"base_url": address.url, "api_key": address.key or "none"}
+    return {
+        "base_url": address.public,
+        "default_query": dict(parse_qsl(urlsplit(address.url).query)),  # Azure's api-version.
+        "api_key": address.key or "none",  # The SDK insists on one, though local servers do not.
+    }
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
 
 
 def _reason(error: BaseException) -> str:

@@ -131,7 +131,7 @@ def _download(model: str) -> Path:
                 if parts := choose_gguf(list_repo_files(sibling), variant):
                     say(f"Downloading {parts[0]} from {sibling}, once.")
                     return min(Path(hf_hub_download(sibling, name)) for name in parts)
-            except errors.HfHubHTTPError:
+            except failures:
                 pass
             if variant:
                 raise GraphMindError(f"{repository} has no GGUF file that matches {variant!r}")

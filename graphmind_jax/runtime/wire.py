@@ -67,19 +67,17 @@ class Fault:
 
 
 def request_body(
-    request: Chat, model: str, config: ModelConfig, length_field: str, without: Set[str]
+    request: Chat, model: str, config: ModelConfig, length_field: str | None
 ) -> dict[str, Any]:
-    """What is sent. `without` names what this server has refused."""
-    messages = [{"role": m.role, "content": m.content} for m in request.messages]
-    if "system" in without:
-        messages = _without_system(messages)
+    """What is sent. With no `length_field`, the reply has no limit but the context window."""
     body: dict[str, Any] = {
         "model": model,
-        "messages": messages,
-        length_field: request.max_tokens,
+        "messages": [{"role": m.role, "content": _encodable(m.content)} for m in request.messages],
         "temperature": request.temperature,
         "seed": int(request_digest(request, config)[:8], 16) >> 1,  # Some take 31 bits only.
     }
+    if length_field:
+        body[length_field] = request.max_tokens
     if request.temperature > 0:
         body["top_p"] = 1.0  # vLLM would otherwise take the model's own preference.
     if request.stop:
@@ -88,7 +86,16 @@ def request_body(
         strict = request.schema.get("additionalProperties") is False
         schema = {"name": "reply", "schema": dict(request.schema), "strict": strict}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
-    return {k: v for k, v in body.items() if k not in without} | config.extra_fields()
+    return body | config.extra_fields()
+
+
+def reduced(body: Mapping[str, Any], refused: Set[str]) -> tuple[dict[str, Any], list[str]]:
+    """The body without what a server has refused, and which of those things it had."""
+    lost = sorted(refused & _parts(body))
+    kept = {name: value for name, value in body.items() if name not in lost}
+    if "system" in lost:
+        kept["messages"] = _without_system(body["messages"])
+    return kept, lost
 
 
 def read_reply(payload: bytes, body: Mapping[str, Any]) -> Served | Fault:
@@ -133,7 +140,7 @@ def read_error(
         return fault(Kind.FILTERED)
     # llama.cpp reports what its templates and grammars cannot do as its own failure.
     if status in (400, 422) or (status in (500, 501) and says("not supported|unsupported|schema")):
-        sent = [*body, *(m["role"] for m in body["messages"])]
+        sent = _parts(body)
         blamed = [name for name in _OPTIONAL if name in sent and name == named]
         blamed += [name for name, pattern in _OPTIONAL.items() if name in sent and says(pattern)]
         if blamed:
@@ -159,14 +166,23 @@ def _served(reply: Mapping[str, Any]) -> Served | Fault:
     usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
     fingerprint = reply.get("system_fingerprint")
     return Served(
-        # Half a surrogate pair could not be sent back in the next prompt.
-        content=("" if content is None else content).encode(errors="replace").decode(),
+        content="" if content is None else _encodable(content),
         finish="refused" if refused else "length" if reason == "length" else "stop",
         prompt_tokens=_count(usage.get("prompt_tokens")) or None,  # No prompt has zero tokens.
         completion_tokens=_count(usage.get("completion_tokens")),
         notes=tuple(name for name, found in notes.items() if found),
         fingerprint=fingerprint if isinstance(fingerprint, str) else None,
     )
+
+
+def _parts(body: Mapping[str, Any]) -> set[str]:
+    """The fields and roles that a request has."""
+    return {*body, *(message["role"] for message in body["messages"])}
+
+
+def _encodable(text: str) -> str:
+    """JSON can carry half a surrogate pair, and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
 
 
 def _count(value: Any) -> int | None:
@@ -208,6 +224,6 @@ def _without_system(messages: list[dict[str, str]]) -> list[dict[str, str]]:
     """Moves the system messages to the start of the first user turn."""
     rules = [m["content"] for m in messages if m["role"] == "system"]
     rest = [m for m in messages if m["role"] != "system"]
-    if rules and rest and rest[0]["role"] == "user":
+    if rest and rest[0]["role"] == "user":
         rules.append(rest.pop(0)["content"])
-    return [{"role": "user", "content": "\n\n".join(rules)}, *rest] if rules else rest
+    return [{"role": "user", "content": "\n\n".join(rules)}, *rest]
