@@ -54,6 +54,8 @@ _WORDS |= {word: 20 + 10 * index for index, word in enumerate(_TENS.split())}
 
 
 def stated_number(text: str, problem: Problem) -> str | None:
+    if whole := re.fullmatch(r"([1-9][0-9]{0,29})\.?", text):  # The usual case, kept quick.
+        return whole[1]
     found = stated_mention(text, problem)
     if isinstance(found, re.Match):
         return spell(_scaled(found, problem))

@@ -13,8 +13,9 @@ from graphmind_jax.core.problem import Example, Problem
 from graphmind_jax.data.config import DataConfig
 from graphmind_jax.data.decoding import log
 from graphmind_jax.data.formats import read_records
-from graphmind_jax.data.golds import Row, read_golds
+from graphmind_jax.data.golds import read_golds
 from graphmind_jax.data.record import Record, field_key
+from graphmind_jax.data.rows import Row
 
 _ROLES = ("question", "answer", "premises", "choices", "solution", "id")
 _MAX_LITERAL_CHARACTERS = 100_000
@@ -57,17 +58,26 @@ def _row(record: Record, columns: dict[str, list[str]]) -> Row:
     question = record.optional(*columns["question"])
     if not question:
         raise record.error("the question is empty: fill it in or delete the row")
+    if re.fullmatch(r"(?:grand |sub)?totals?:?", question, re.IGNORECASE):
+        raise record.error(f"{question!r} is a spreadsheet's total, not a question: delete the row")
     answer: str | tuple[str, ...] = ""
+    typed = False
     for name in columns["answer"]:
         listed = isinstance(record.get(name), list)
         answer = tuple(filter(None, record.texts(name))) if listed else record.optional(name)
-    return Row(record, question, answer, _choices(record, columns["choices"]))
+        values = record.items(name) if listed else [record.get(name)]
+        typed = not any(isinstance(value, str) for value in values)
+    return Row(record, question, answer, typed, _choices(record, columns["choices"]))
 
 
 def _ids(records: Sequence[Record], columns: dict[str, list[str]]) -> list[str]:
     seen: dict[str, Record] = {}
     for record in records:
-        name = record.optional(*columns["id"]) or f"row-{record.index + 1}"
+        # pandas writes a column of whole numbers as 1.0, 2.0 once a cell in it is empty.
+        name = (
+            re.sub(r"^(\d+)\.0$", r"\1", record.optional(*columns["id"]))
+            or f"row-{record.index + 1}"
+        )
         if seen.setdefault(name, record) is not record:
             raise record.error(f"the id {name!r} is also that of {seen[name].place}")
     return list(seen)
@@ -106,7 +116,7 @@ def _listed(record: Record, name: str, separators: str, keep_empty: bool = False
             separator = next((each for each in separators if each in text), "\n")
             if separator == "," and ", " in text:
                 separator = ", "  # Keeps `1,200` whole.
-            value = filter(str.strip, text.split(separator))
+            value = re.split("\n+" if separator == "\n" else re.escape(separator), text)
     if isinstance(value, dict):
         if [key.upper() for key in map(str, sorted(value))] != list(ascii_uppercase[: len(value)]):
             raise record.error(f"{name!r} must be a list, or an object with the keys A, B, ...")

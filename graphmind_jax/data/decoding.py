@@ -62,15 +62,25 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise GraphMindError(f"{path}, line {line}: a NUL byte: the file is binary or damaged")
-    return text.replace("\n\ufeff", "\n").lstrip("\ufeff")
+    return _unfenced(text.replace("\n\ufeff", "\n").lstrip("\ufeff"))
 
 
 def tidy(text: str) -> str:
     """One spelling for text that looks the same: composed accents, plain spaces, no padding."""
+    if "\x1b" in text or "\0" in text:
+        text = re.sub(r"\x1b\[[\d;]*m|\x00", "", text)  # A terminal's colours, an export's padding.
     if not text.isascii():
         text = re.sub("[\xa0\u202f\u2009]", " ", re.sub("[\u200b\ufeff\u200e\u200f]", "", text))
         text = unicodedata.normalize("NFC", text)
     return text.replace("\r\n", "\n").strip()
+
+
+def _unfenced(text: str) -> str:
+    """Blanks the Markdown fence around text that was pasted from a chat."""
+    opening = re.match(r"\s*```\w* *(?=\n)", text)
+    if not opening or not text.rstrip().endswith("\n```"):
+        return text
+    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip()[:-3]
 
 
 def _too_large(path: Path) -> GraphMindError:

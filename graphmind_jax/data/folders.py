@@ -6,6 +6,7 @@ from pathlib import Path
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.data.config import DataConfig
 from graphmind_jax.data.formats import SUFFIXES
+from graphmind_jax.data.tasks import selects
 
 _SPLITS = {"train": "train", "training": "train", "test": "test"}
 _SPLITS |= dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
@@ -37,13 +38,15 @@ def files_of(folder: Path, split: str, config: DataConfig) -> list[Path]:
     unnamed = _SPLITS.get(folder.resolve().name.lower(), "test")
     found = [path for path in found if (split_of(path) or unnamed) == split]
     if config.dataset != "custom":
-        found = [path for path in found if _ASIDE.isdisjoint(words(path.stem))]
+        found = [path for path in found if _ASIDE.isdisjoint(words(str(path)))]
         found = _preferred(found, [path for path in found if split_of(path)])
         sot = [path for path in found if "sot" in words(path.stem)]
         publisher = [path for path in found if path not in sot]
         found = {"sot": sot, "publisher": publisher}.get(
             config.data_version or "", publisher or sot
         )
+    if config.dataset == "legalbench":  # Tasks that were not asked for are not even read.
+        found = [path for path in found if selects(config.task, path.parent.name)] or found
     if config.dataset == "finqa":
         found = [path for path in found if "hard" not in words(path.stem)] or found
         found.sort(key=lambda path: "flat" in words(path.stem))  # Flat records lack evidence.

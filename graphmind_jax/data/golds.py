@@ -1,43 +1,21 @@
-"""The gold answers of a user's file, and their kinds.
-
-Spellings such as 1,234 and 01/02/2024 are settled by the rest of the column, by a flag, or not at
-all: then the row is named in an error.
-"""
+"""The gold answers of a user's file: which kind each is, and what it says."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from string import ascii_uppercase
 
 from graphmind_jax.answers import is_correct
 from graphmind_jax.answers.text import key
 from graphmind_jax.core.problem import AnswerKind, Example, Problem
 from graphmind_jax.data.config import DataConfig
-from graphmind_jax.data.decoding import log
-from graphmind_jax.data.record import Record
-from graphmind_jax.data.spellings import Readings, date_readings, number_readings
+from graphmind_jax.data.free_golds import free_golds
+from graphmind_jax.data.rows import Gold, Row
 
 MAX_ANSWER_CHARACTERS = 1000
 
-_PAIRS = (("Yes", "No"), ("True", "False"))
-_MISSING = re.compile(r"#(?:N/A|VALUE!|REF!|DIV/0!|NAME\?|NUM!|NULL!)|N/?A|NaN|nan|NULL|null|#+")
-_LATEX = re.compile(r"\\[A-Za-z]+|\^|^\$.+\$$")
-_NUMERIC = (None, AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST)
-
-
-@dataclass(frozen=True)
-class Row:
-    record: Record
-    question: str
-    answer: str | tuple[str, ...]
-    choices: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Gold:
-    kind: AnswerKind
-    value: str | tuple[str, ...] | None
-    choices: tuple[str, ...] = ()
+_MISSING = re.compile(
+    r"#[A-Z/0]+[!?]|#+|#?n/a|nan|null|[-+]?inf|tbd|[-–—?]+|(?-i:NA)", re.IGNORECASE
+)
 
 
 def read_golds(rows: Sequence[Row], config: DataConfig) -> list[Gold]:
@@ -52,7 +30,7 @@ def read_golds(rows: Sequence[Row], config: DataConfig) -> list[Gold]:
         golds = _labelled(rows, kind, config.labels)
     else:
         letters = iter(_letters([row for row in rows if row.choices]))
-        free = iter(_free([row for row in rows if not row.choices], kind, config))
+        free = iter(free_golds([row for row in rows if not row.choices], kind, config))
         golds = [
             Gold(AnswerKind.CHOICE, next(letters), row.choices) if row.choices else next(free)
             for row in rows
@@ -70,18 +48,8 @@ def _unanswered(row: Row, kind: AnswerKind | None, labels: tuple[str, ...]) -> G
     return Gold(kind or usual, None, row.choices or labels)
 
 
-def _parts(row: Row) -> tuple[str, ...]:
-    """The answer's values. A worked solution in GSM8K's style ends with its answer."""
-    if isinstance(row.answer, tuple):
-        return row.answer
-    # Spreadsheets keep a number as text by writing '007 or ="007".
-    answer = re.sub(r"^'(?=[-\d][^']*$)|^=\"(.*)\"$", r"\1", row.answer)
-    answer = re.sub(r"^\$?\\boxed\{(.*)\}\$?$", r"\1", answer)
-    return (answer.rpartition("####")[2].strip() or answer,)
-
-
 def _check_present(row: Row, labels: tuple[str, ...]) -> None:
-    text = ", ".join(_parts(row))
+    text = row.text
     if not text or (_MISSING.fullmatch(text) and text not in row.choices + labels):
         raise row.record.error(
             f"no answer{f' ({text!r})' if text else ''}, though other rows have one: "
@@ -95,7 +63,7 @@ def _check_present(row: Row, labels: tuple[str, ...]) -> None:
 
 
 def _labelled(rows: Sequence[Row], kind: AnswerKind | None, labels: tuple[str, ...]) -> list[Gold]:
-    answers = [_parts(row) for row in rows]
+    answers = [row.values for row in rows]
     if kind is AnswerKind.LABEL_SET or any(len(answer) > 1 for answer in answers):
         kind = AnswerKind.LABEL_SET
         answers = [tuple(filter(None, re.split(r"\s*[,;|]\s*", ",".join(a)))) for a in answers]
@@ -118,7 +86,7 @@ def _letters(rows: Sequence[Row]) -> list[str]:
     if None not in named:
         return [ascii_uppercase[index or 0] for index in named]
     row = rows[named.index(None)]
-    answers = [", ".join(_parts(each)) for each in rows]
+    answers = [each.text for each in rows]
     if not all(re.fullmatch(r"[0-9]{1,2}", answer) for answer in answers):
         raise row.record.error(f"the answer {row.answer!r} is neither a choice nor its letter")
     fits = [
@@ -135,7 +103,7 @@ def _letters(rows: Sequence[Row]) -> list[str]:
 
 
 def _named_option(row: Row) -> int | None:
-    answer, options = ", ".join(_parts(row)), list(map(key, row.choices))
+    answer, options = row.text, list(map(key, row.choices))
     match = re.fullmatch(r"\(?([A-Za-z])(?:[).:]\s*(.*))?", answer)
     index = ascii_uppercase.index(match[1].upper()) if match else len(options)
     lettered = match and index < len(options) and key(match[2] or "") in ("", options[index])
@@ -148,107 +116,3 @@ def _named_option(row: Row) -> int | None:
             )
         return quoted
     return index if lettered else None
-
-
-def _free(rows: Sequence[Row], kind: AnswerKind | None, config: DataConfig) -> list[Gold]:
-    values = [_parts(row) for row in rows]
-    if kind in (None, AnswerKind.LIST):
-        values = [_numbers_listed(parts) for parts in values]
-    numbers = [
-        [_numbers(p, r) if kind in _NUMERIC else {} for p in v]
-        for r, v in zip(rows, values, strict=True)
-    ]
-    dates = [
-        date_readings(v[0]) if len(v) == 1 and kind in (None, AnswerKind.DATE) else {}
-        for v in values
-    ]
-    number = _settler([each for row in numbers for each in row], config.decimal, _usual_mark)
-    date = _settler(dates, config.date_order, _usual_order)
-    golds = []
-    for row, parts, as_numbers, as_date in zip(rows, values, numbers, dates, strict=True):
-        text = ", ".join(parts)
-        pair = next((p for p in _PAIRS if key(text).capitalize() in p), None)
-        if as_date:
-            golds.append(Gold(AnswerKind.DATE, date(row, as_date)))
-        elif all(as_numbers):
-            found = tuple(number(row, each) for each in as_numbers)
-            if kind is AnswerKind.LIST or len(found) > 1:
-                golds.append(Gold(AnswerKind.LIST, found))
-            else:
-                percent = "%" if kind is AnswerKind.FINQA and "%" in text else ""
-                golds.append(Gold(kind or AnswerKind.NUMBER, found[0] + percent))
-        elif kind in (AnswerKind.NUMBER, AnswerKind.LIST, AnswerKind.DATE):
-            raise row.record.error(f"the answer {text!r} cannot be read as {kind}")
-        elif kind:
-            golds.append(Gold(kind, text))
-        elif pair:
-            golds.append(Gold(AnswerKind.LABEL, key(text).capitalize(), pair))
-        else:
-            golds.append(Gold(AnswerKind.LATEX if _LATEX.search(text) else AnswerKind.TEXT, text))
-    # Beside free text, a choice of two labels would tell which rows have one for an answer.
-    if any(gold.kind is AnswerKind.TEXT for gold in golds):
-        return [Gold(AnswerKind.TEXT, gold.value) if gold.choices else gold for gold in golds]
-    return golds
-
-
-def _numbers_listed(parts: tuple[str, ...]) -> tuple[str, ...]:
-    """`5; 15` and `[5, 15]` as their values. Anything but a list of numbers stays as it is."""
-    if len(parts) > 1 or number_readings(parts[0]) or date_readings(parts[0]):
-        return parts
-    text = parts[0].removeprefix("[").removesuffix("]")
-    separator = next((each for each in (";", "|", ", ") if each in text), ",")
-    items = tuple(item.strip(" '\"") for item in text.split(separator))
-    return items if all(map(number_readings, items)) else parts
-
-
-def _numbers(text: str, row: Row) -> Readings:
-    readings = number_readings(text)
-    typed = not row.record.delimiter and "," not in text and "point" in readings
-    return {"any": readings["point"]} if typed else readings  # JSON has no decimal commas.
-
-
-def _usual_mark(row: Row, readings: Readings) -> str:
-    has_comma = "." in readings["comma"] and "," in str(row.answer)
-    delimiter = row.record.delimiter
-    if delimiter == ";" or (has_comma and delimiter not in ("", ",")):
-        raise row.record.error(
-            f"the answer {row.answer!r} could be {readings['point']} or {readings['comma']}: "
-            "pass --decimal=point or --decimal=comma"
-        )
-    if has_comma:
-        log.warning(
-            "%s, %s: read %r as %s (--decimal=comma overrides)",
-            *(row.record.path, row.record.place, row.answer, readings["point"]),
-        )
-    return "point"
-
-
-def _usual_order(row: Row, readings: Readings) -> str:
-    for order, layout in (("mdy", "MM/DD/YYYY"), ("dmy", "DD/MM/YYYY")):
-        if layout in row.question.upper():
-            return order
-    raise row.record.error(
-        f"the answer {row.answer!r} could give the month or the day first: "
-        "pass --date_order=mdy or --date_order=dmy"
-    )
-
-
-def _settler(
-    column: Sequence[Readings], flag: str | None, usual: Callable[[Row, Readings], str]
-) -> Callable[[Row, Readings], str]:
-    """Picks among a value's readings, by the convention that a flag or the whole column shows."""
-    shown = {convention for each in column if len(each) == 1 for convention in each} - {"any"}
-
-    def settle(row: Row, readings: Readings) -> str:
-        if len(set(readings.values())) == 1:
-            return next(iter(readings.values()))
-        if flag or len(shown) == 1:
-            return readings[flag or next(iter(shown))]
-        if shown:
-            raise row.record.error(
-                f"the answer {row.answer!r} is ambiguous, as the column mixes "
-                f"{' and '.join(sorted(shown))} spellings: choose with --decimal or --date_order"
-            )
-        return readings[usual(row, readings)]
-
-    return settle

@@ -102,7 +102,10 @@ def _part(folder: Path | None, split: str, config: DataConfig) -> list[Example]:
     files = _files(folder, split, config)
     if not files:
         version = f" in the {config.data_version} version" if config.data_version else ""
-        raise GraphMindError(f"{folder or config.dataset} has no {split} split{version}")
+        raise GraphMindError(
+            f"{folder or config.dataset} has no {split} split{version}: "
+            "choose another --split, or give one file"
+        )
     return _read(files, config)
 
 

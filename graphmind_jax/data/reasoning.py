@@ -38,7 +38,10 @@ def mmlu(path: Path, config: DataConfig) -> Iterator[Example]:
     named = re.fullmatch(r"(.+)_(?:test|dev|val)", path.stem)
     is_table = path.suffix.lower() == ".csv"
     names = ["question", "input"]
-    records = _mmlu_rows(path, config) if is_table else read_records(path, names, config.encoding)
+    if is_table:
+        records = limited(_mmlu_rows(path, config))
+    else:
+        records = read_records(path, names, config.encoding)
     for record in records:
         question, choices = record.text(*names), ()
         if record.has("choices"):
@@ -95,7 +98,7 @@ def _mmlu_rows(path: Path, config: DataConfig) -> Iterator[Record]:
         record = Record(path, f"line {line}", index, fields)
         if len(cells) != 6:
             raise record.error(f"{len(cells)} cells, not a question, four options and a letter")
-        yield from limited([record])
+        yield record
 
 
 def _bbh_example(record: Record, task: str) -> Example:

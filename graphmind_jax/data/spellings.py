@@ -33,7 +33,10 @@ _ALL_DIGITS = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4})", re.ASCII)
 
 def number_readings(text: str) -> Readings:
     """The values of a number with its sign, currency or unit; empty if `text` is none."""
-    text = unicodedata.normalize("NFKC", text) if text.isprintable() and "²" not in text else text
+    if not text.isascii():
+        if re.search("[¹²³⁰⁴-⁹]", text):
+            return {}  # Normalising would make 102 of 10².
+        text = unicodedata.normalize("NFKC", re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text))
     text = re.sub("[−–]", "-", text).replace("’", "'").replace("⁄", "/")
     if mixed := re.fullmatch(r"(-?)(\d{1,9}) (\d{1,9})/([1-9]\d{0,8})", text):
         value = int(mixed[2]) + Fraction(int(mixed[3]), int(mixed[4]))

@@ -4,17 +4,19 @@ import csv
 import io
 import itertools
 import re
+import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.data.decoding import MAX_FIELD_CHARACTERS, log, tidy
+from graphmind_jax.data.decoding import MAX_FIELD_CHARACTERS, MAX_RECORDS, log, tidy
 from graphmind_jax.data.record import Record, field_key, keyed
 
 MAX_TITLE_LINES = 50
 
 _DELIMITERS = ",\t;|"
 _NO_DELIMITER = "\x1f"  # In a table of one column, a comma is just a comma.
+_SPANS_LINES = re.compile(r'(?:^|\t)"[^"\n]*\n', re.MULTILINE)
 
 _Row = tuple[int, list[str]]
 
@@ -34,9 +36,12 @@ def table_records(
     header = [field_key(cell) for cell in next(rows)[1]]
     width = max(column for column, name in enumerate(header, start=1) if name)
     # Files that were joined repeat their header.
-    body = (row for row in rows if not _repeats(row[1], header))
+    body = [row for row in rows if not _repeats(row[1], header)]
+    usual = max(len(header), statistics.mode([len(cells) for _, cells in body] or [0]))
     for index, (line, cells) in enumerate(body):
-        if any(map(tidy, cells[width:])):
+        # An unquoted delimiter may push nothing but an empty last cell over the edge.
+        shifted = width > 2 and len(cells) > usual and tidy(cells[width - 1])
+        if shifted or any(map(tidy, cells[width:])):
             raise GraphMindError(
                 f"{path}, line {line}: {len(cells)} cells under a header of {width}: "
                 f"put quotes around text that contains {delimiter!r}, and name every column"
@@ -49,15 +54,16 @@ def table_records(
 def read_rows(text: str, path: Path, delimiter: str, first_line: int = 1) -> Iterator[_Row]:
     """The rows that are not blank, each with the line that it starts on."""
     try:
-        yield from list(_parse(text, path, delimiter, first_line, quoted=True))
+        rows = _parse(text, path, delimiter, first_line, quoted=True)
     except GraphMindError:
-        if delimiter not in ("\t", _NO_DELIMITER) or re.search(r'(?:^|\t)"[^"]*\n', text, re.M):
+        if delimiter not in ("\t", _NO_DELIMITER) or _SPANS_LINES.search(text):
             raise
         # Many programs write TSV with no quoting, so that a cell may start with a quotation.
-        yield from _parse(text, path, delimiter, first_line, quoted=False)
+        rows = _parse(text, path, delimiter, first_line, quoted=False)
+    return iter(rows)
 
 
-def _parse(text: str, path: Path, delimiter: str, first_line: int, quoted: bool) -> Iterator[_Row]:
+def _parse(text: str, path: Path, delimiter: str, first_line: int, quoted: bool) -> list[_Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD_CHARACTERS))
     reader = csv.reader(
         io.StringIO(text),
@@ -66,11 +72,14 @@ def _parse(text: str, path: Path, delimiter: str, first_line: int, quoted: bool)
         skipinitialspace=True,
         strict=True,
     )
+    rows: list[_Row] = []
     line = first_line
     try:
         for cells in reader:
             if any(map(tidy, cells)):
-                yield line, cells
+                rows.append((line, cells))
+            if len(rows) > MAX_RECORDS + 1:  # Enough for the caller to refuse the file.
+                break
             line = first_line + reader.line_num
     except csv.Error as error:
         cause = (
@@ -79,6 +88,7 @@ def _parse(text: str, path: Path, delimiter: str, first_line: int, quoted: bool)
             else 'a quoted cell is not closed, or has a lone " inside: write such a quote as ""'
         )
         raise GraphMindError(f"{path}, line {line}: {cause}") from None
+    return rows
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:

@@ -1,0 +1,140 @@
+"""A user's answers that have no options or labels to choose from.
+
+Spellings such as 1,234 and 01/02/2024 are settled by a flag or by the rest of the column. Where
+neither settles one, its row is named.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from graphmind_jax.answers.text import key
+from graphmind_jax.core.problem import AnswerKind
+from graphmind_jax.data.config import DataConfig
+from graphmind_jax.data.decoding import log
+from graphmind_jax.data.rows import Gold, Row
+from graphmind_jax.data.spellings import Readings, date_readings, number_readings
+
+_Settle = Callable[[Row, Readings], str]
+
+_PAIRS = (("Yes", "No"), ("True", "False"))
+_LATEX = re.compile(r"\\[A-Za-z]+|\^|^\$.+\$$")
+_SHORT_YEAR = re.compile(r"\d{1,2}/\d{1,2}/\d\d|\d\d\.\d\d\.\d\d|\d{1,2}-[A-Z][a-z]{2}(?:-\d\d)?")
+_DAY_COUNT = re.compile(r"[2-5]\d{4}")  # 1954 to 2064, as spreadsheets store dates.
+_ASKS_DATE = re.compile(
+    r"\b(?:when (?:is|was|did|does|will)|(?:what|which) (?:(?:is|was) the )?date)\b", re.IGNORECASE
+)
+
+
+def free_golds(rows: Sequence[Row], kind: AnswerKind | None, config: DataConfig) -> list[Gold]:
+    numbers = [_as_numbers(row, kind) for row in rows]
+    dates = [date_readings(row.text) if kind in (None, AnswerKind.DATE) else {} for row in rows]
+    number = _settler([each for row in numbers for each in row], config.decimal, _usual_mark)
+    date = _settler(dates, config.date_order, _usual_order)
+    golds = []
+    for row, as_numbers, as_date in zip(rows, numbers, dates, strict=True):
+        if kind is None:
+            _check_for_mangled_date(row)
+        if as_date:
+            golds.append(Gold(AnswerKind.DATE, date(row, as_date)))
+        elif as_numbers:
+            golds.append(_numeric(tuple(number(row, each) for each in as_numbers), row, kind))
+        else:
+            golds.append(_verbal(row, kind))
+    texts = [row for row, gold in zip(rows, golds, strict=True) if gold.kind is AnswerKind.TEXT]
+    if 0 < len(texts) < len(rows) / 2:
+        first = texts[0]
+        message = "%s, %s: %r is matched as text (%d such answers), unlike most of its column"
+        log.warning(message, first.record.path, first.record.place, first.text, len(texts))
+    # Beside free text, a pair of labels would tell a method which rows have one as their answer.
+    return [Gold(AnswerKind.TEXT, gold.value) if texts and gold.choices else gold for gold in golds]
+
+
+def _as_numbers(row: Row, kind: AnswerKind | None) -> list[Readings]:
+    """The readings of each value; empty unless the answer is a number or a list of numbers."""
+    if kind not in (None, AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST):
+        return []
+    values = row.values
+    if kind in (None, AnswerKind.LIST) and len(values) == 1 and not number_readings(values[0]):
+        text = values[0].removeprefix("[").removesuffix("]")
+        separator = next((each for each in (";", "|", ", ") if each in text), ",")
+        values = tuple(item.strip(" '\"") for item in text.split(separator))
+    found = list(map(number_readings, values))
+    if not all(found):
+        return []
+    return [{"any": each["point"]} for each in found] if row.typed else found
+
+
+def _numeric(values: tuple[str, ...], row: Row, kind: AnswerKind | None) -> Gold:
+    if kind is AnswerKind.LIST or len(values) > 1:
+        return Gold(AnswerKind.LIST, values)
+    percent = "%" if kind is AnswerKind.FINQA and "%" in row.text else ""
+    return Gold(kind or AnswerKind.NUMBER, values[0] + percent)
+
+
+def _verbal(row: Row, kind: AnswerKind | None) -> Gold:
+    if kind in (AnswerKind.NUMBER, AnswerKind.LIST, AnswerKind.DATE):
+        raise row.record.error(f"the answer {row.text!r} cannot be read as {kind}")
+    if kind:
+        return Gold(kind, row.text)
+    word = key(row.text).capitalize()
+    if pair := next((pair for pair in _PAIRS if word in pair), None):
+        return Gold(AnswerKind.LABEL, word, pair)
+    return Gold(AnswerKind.LATEX if _LATEX.search(row.text) else AnswerKind.TEXT, row.text)
+
+
+def _check_for_mangled_date(row: Row) -> None:
+    if _SHORT_YEAR.fullmatch(row.text):
+        cause, kind = "a date without its full year, or a fraction made into one", "text"
+    elif _DAY_COUNT.fullmatch(row.text) and _ASKS_DATE.search(row.question):
+        cause, kind = "a spreadsheet's number for a date", "number"
+    else:
+        return
+    raise row.record.error(
+        f"the answer {row.text!r} looks like {cause}: write dates as YYYY-MM-DD, "
+        f"or pass --answer_kind={kind}"
+    )
+
+
+def _settler(column: Sequence[Readings], flag: str | None, usual: _Settle) -> _Settle:
+    """Picks among a value's readings, by the convention that a flag or the whole column shows."""
+    shown = {convention for each in column if len(each) == 1 for convention in each} - {"any"}
+
+    def settle(row: Row, readings: Readings) -> str:
+        if len(set(readings.values())) == 1:
+            return next(iter(readings.values()))
+        if flag or len(shown) == 1:
+            return readings[flag or next(iter(shown))]
+        if shown:
+            raise row.record.error(
+                f"the answer {row.text!r} is ambiguous, as the column mixes "
+                f"{' and '.join(sorted(shown))} spellings: choose with --decimal or --date_order"
+            )
+        return readings[usual(row, readings)]
+
+    return settle
+
+
+def _usual_mark(row: Row, readings: Readings) -> str:
+    """Semicolons come from countries with a decimal comma; commas and JSON mostly do not."""
+    has_comma = abs(Fraction(readings["point"])) > abs(Fraction(readings["comma"]))
+    record = row.record
+    if record.delimiter == ";" or (has_comma and record.delimiter not in ("", ",")):
+        raise record.error(
+            f"the answer {row.text!r} could be {readings['point']} or {readings['comma']}: "
+            "pass --decimal=point or --decimal=comma"
+        )
+    if has_comma:
+        message = "%s, %s: read %r as %s (--decimal=comma overrides)"
+        log.warning(message, record.path, record.place, row.text, readings["point"])
+    return "point"
+
+
+def _usual_order(row: Row, readings: Readings) -> str:
+    for order, layout in (("mdy", "MM/DD/YYYY"), ("dmy", "DD/MM/YYYY")):
+        if layout in row.question.upper():
+            return order
+    raise row.record.error(
+        f"the answer {row.text!r} could give the month or the day first: "
+        "pass --date_order=mdy or --date_order=dmy"
+    )

@@ -1,0 +1,259 @@
+"""Users' files: every ordinary way to save one reads alike, and every doubt names its line."""
+
+import csv
+import io
+import json
+import unicodedata
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.data import decoding, formats, read_replies
+
+CLEAN = 'question,answer\n"Zoë has 5, and halves it?",2.5\nWhat is 3 - 1203?,-1200\n'
+EXPECTED = [("Zoë has 5, and halves it?", "2.5"), ("What is 3 - 1203?", "-1200")]
+RECORDS = [{"question": question, "answer": float(gold)} for question, gold in EXPECTED]
+SAVED = {
+    "clean.csv": CLEAN,
+    "bom.csv": CLEAN.encode("utf-8-sig"),
+    "utf16.csv": CLEAN.encode("utf-16"),
+    "utf16_unmarked.csv": CLEAN.encode("utf-16-be"),
+    "utf32.csv": CLEAN.encode("utf-32"),
+    "windows.csv": CLEAN.replace("\n", "\r\n").encode("cp1252") + b"\x1a",
+    "mac.csv": unicodedata.normalize("NFD", CLEAN).replace("\n", "\r"),
+    "CASE.CSV": CLEAN.replace("question,answer", " Question , ANSWER:"),
+    "blanks.csv": "\n" + CLEAN.replace("\n", "\n,\n \n"),
+    "title.csv": "Question\nQuiz, week 3\n\n" + CLEAN,
+    "trailing.csv": CLEAN.replace("\n", ",,\n"),
+    "joined.csv": CLEAN.replace("2.5\n", "2.5\n\ufeffquestion,answer\n"),
+    "fenced.csv": f"```csv\n{CLEAN}```\n",
+    "de.csv": "sep=;\nquestion;answer\nZoë has 5, and halves it?;2,5\nWhat is 3 - 1203?;-1.200\n",
+    "money.txt": "answer\tquestion\n$2.50\tZoë has 5, and halves it?\n(1,200)\tWhat is 3 - 1203?",
+    "lines.jsonl": RECORDS,
+    "lines.json": RECORDS,
+    "array.jsonl": json.dumps(RECORDS, indent=2).encode("utf-16"),
+    "wrapped.json": json.dumps({"name": "quiz", "data": RECORDS}),
+    "keys.json": json.dumps(RECORDS).replace("question", "Question"),
+}
+
+
+@pytest.fixture
+def golds(write, read):
+    def golds(*answers, delimiter=",", **flags):
+        rows = "".join(f'Why {n}?{delimiter}"{answer}"\n' for n, answer in enumerate(answers))
+        path = write("a.csv", f"question{delimiter}answer\n{rows}")
+        return [(each.problem.kind.value, each.gold) for each in read("custom", path, **flags)]
+
+    return golds
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_way_to_save_a_file_reads_alike(write, read, name):
+    examples = read("custom", write(name, SAVED[name]))
+    assert [(each.problem.question, each.gold) for each in examples] == EXPECTED
+    assert [each.problem.id for each in examples] == ["row-1", "row-2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "is empty"),
+        ("a.csv", "question,answer\n", "has no problems"),
+        ("a.csv", "prompt,answer\nWhy?,1\n", "no header with a 'question'.*--question_column"),
+        ("a.csv", "question,answer\nWhy?,1\nOne, two?,3\n", "line 3: 3 cells"),
+        ("a.csv", "question,answer,solution\nWhy?,1,\nHow?,2,\nOne, two?,3,\n", "line 4: 4 cells"),
+        ("a.csv", 'question,answer\n"Why?,1\nHow?,2\n', "line 2: a quoted cell is not closed"),
+        ("a.tsv", 'question\tanswer\n"Why?\t1\nHow?\t2\n', "line 2: a quoted cell is not closed"),
+        ("a.csv", 'question,answer\n"Two\nlines?",1\n,2\n', "line 4: the question is empty"),
+        ("a.csv", "question,answer\nWhy?,1\nHow?,\n", "line 3: no answer"),
+        ("a.csv", "question,answer\nWhy?,1\nHow?,#DIV/0!\n", "line 3: no answer"),
+        ("a.csv", "question,answer\nWhy?,1\nHow?,n/a\n", "line 3: no answer"),
+        ("a.csv", "question,answer\nWhy?,1\nTotal,1\n", "line 3: 'Total'"),
+        ("a.csv", "question,answer,Answer\nWhy?,1,2\n", "line 2: 'answer' is given twice"),
+        ("a.csv", "id,question\n7,Why?\n7.0,How?\n", "line 3: the id '7' is also that of line 2"),
+        ("a.csv", "question;answer\nWhy?;1,234\n", "line 2.*1234 or 1.234.*--decimal"),
+        ("a.csv", "question;answer\nWhy?;1.000\n", "line 2.*--decimal"),
+        ("a.tsv", "question\tanswer\nWhy?\t1,000\n", "line 2.*--decimal"),
+        ("a.csv", "question;answer\na;1,5\nb;1.5\nc;1,234\n", "line 4.*mixes comma and point"),
+        ("a.csv", "question,answer\nWhy?,01/02/2024\n", "line 2.*--date_order"),
+        ("a.csv", "question,answer\nWhat is 3/4?,4-Mar\n", "line 2.*without its full year"),
+        ("a.csv", "question,answer\nWhen is it?,45353\n", "line 2.*number for a date"),
+        ("a.csv", "question,choices,answer\nWhy?,red|blue,green\n", "line 2.*neither a choice"),
+        ("a.csv", "question,choices,answer\nWhy?,red|blue,1\n", "line 2.*from 0 or 1"),
+        ("a.csv", "question,choices,answer\nWhy?,B|A,A\n", "line 2.*letter and another's text"),
+        ("a.csv", "question,choices,answer\nWhy?,red||blue,C\n", "line 2.*none empty"),
+        ("a.csv", "question\nПочему?\n".encode("cp1251"), "line 2: not valid UTF-8.*--encoding"),
+        ("a.csv", "question\nZoë?\n".encode() + b"caf\xe9?\n", "line 3: not valid UTF-8"),
+        ("a.csv", b"PK\x03\x04\x14\x00", "workbook"),
+        (
+            "a.jsonl",
+            '{"question": "a"}\n{"question": "b"\n{"question": "c"}\n',
+            "line 2: not valid",
+        ),
+        ("a.json", '[{"question": "a"},\n{"question": "b"}', "line 2.*never closed"),
+        ("a.json", '[{"question": "a"},\n"b"]', "line 2: expected an object"),
+        ("a.json", '[{"question": "a", "answer": 1, "answer": 2}]', "given twice"),
+        ("a.json", '[{"question": {"text": "a"}}]', "must be text"),
+        ("a.json", '[{"question": "\\ud83d"}]', "half of a Unicode character"),
+        ("a.json", '[{"question": "a", "answer": 1e999999999}]', "over 100 digits"),
+        pytest.param("a.json", '{"question": ' + "9" * 5000 + "}", "too long", id="digits"),
+        pytest.param("a.json", "[" * 100_000, "nested more than 64", id="very deep"),
+        pytest.param("a.json", '{"x": ' + "[" * 70 + "]" * 70 + "}", "nested more", id="deep"),
+        pytest.param("a.csv", "question\n" + "x" * 1_000_001, "line 2.*over the limit", id="long"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_cause(write, read, name, content, message):
+    with pytest.raises(GraphMindError, match=message):
+        read("custom", write(name, content))
+
+
+def test_size_limits(write, read, monkeypatch):
+    monkeypatch.setattr(formats, "MAX_RECORDS", 1)
+    with pytest.raises(GraphMindError, match="line 3: over the limit of 1 records"):
+        read("custom", write("a.csv", CLEAN))
+    monkeypatch.setattr(decoding, "MAX_FILE_BYTES", 10)
+    with pytest.raises(GraphMindError, match=r"over the limit of \d+ MB"):
+        read("custom", write("a.csv", CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind", "gold"),
+    [
+        ("1,450,000", "number", "1450000"),
+        ("1 234,5 €", "number", "1234.5"),
+        ("1'234.50", "number", "1234.5"),
+        ("12,34,567", "number", "1234567"),
+        ("0,125", "number", "0.125"),
+        ("−3", "number", "-3"),
+        ("3-", "number", "-3"),
+        ("1.2E+03", "number", "1200"),
+        ("25%", "number", "25"),
+        ("12 apples", "number", "12"),
+        ("'007", "number", "7"),
+        ("1 1/2", "number", "1.5"),
+        ("2½", "number", "2.5"),
+        ("1/3", "number", "1/3"),
+        ("Add them.\n#### 1,200.5", "number", "1200.5"),
+        ("\\boxed{7}", "number", "7"),
+        ("5; 15", "list", ("5", "15")),
+        ("[1,2,3]", "list", ("1", "2", "3")),
+        ("2024-03-02 00:00:00", "date", "03/02/2024"),
+        ("02.03.2024", "date", "03/02/2024"),
+        ("Saturday, 2 March 2024", "date", "03/02/2024"),
+        ("YES", "label", "Yes"),
+        ("\\sqrt{2}", "latex", "\\sqrt{2}"),
+        ("10²", "text", "10²"),
+        ("3 pm", "text", "3 pm"),
+        ("not guilty", "text", "not guilty"),
+    ],
+)
+def test_the_kind_and_value_of_an_answer(golds, answer, kind, gold):
+    assert golds(answer) == [(kind, gold)]
+
+
+def test_a_column_or_a_flag_settles_a_spelling(golds):
+    assert golds("1,234", "2,5", delimiter=";")[0] == ("number", "1.234")
+    assert golds("1,234", "2.5", delimiter=";")[0] == ("number", "1234")
+    assert golds("1,234", decimal="comma") == [("number", "1.234")]
+    assert golds("01/02/2024", "25/12/2024")[0] == ("date", "02/01/2024")
+    assert golds("01/02/2024", date_order="mdy") == [("date", "01/02/2024")]
+
+
+def test_a_json_number_is_never_in_doubt(write, read):
+    path = write(
+        "a.jsonl", [{"question": "a", "answer": 1.234}, {"question": "b", "answer": "1.234"}]
+    )
+    assert [each.gold for each in read("custom", path, decimal="comma")] == ["1.234", "1234"]
+
+
+def test_a_guess_is_reported(golds, caplog):
+    assert golds("1,234", "5", "about 6")[0] == ("number", "1234")
+    assert "line 2: read '1,234' as 1234" in caplog.text
+    assert "line 4: 'about 6' is matched as text" in caplog.text
+
+
+def test_labels_and_forced_kinds(golds):
+    assert golds("GOOD", labels=("good", "bad")) == [("label", "good")]
+    assert golds("b; a", "a", answer_kind="label_set")[0] == ("label_set", ("a", "b"))
+    assert golds("007", answer_kind="text") == [("text", "007")]
+    assert golds("12.5%", answer_kind="finqa") == [("finqa", "12.5%")]
+    assert golds("yes", "unknown") == [("text", "Yes"), ("text", "unknown")]
+    with pytest.raises(GraphMindError, match="line 2: 'fine' is none of good, bad"):
+        golds("fine", labels=("good", "bad"))
+    with pytest.raises(GraphMindError, match="line 2: the answer 'many' cannot be read as number"):
+        golds("many", answer_kind="number")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "red|dark blue",
+        "red; dark blue",
+        "red, dark blue",
+        "A) red\nB) dark blue",
+        "(a) red (B) dark blue",
+        '["red", "dark blue"]',
+        "['red', 'dark blue']",
+        "['red' 'dark blue']",
+        {"B": "dark blue", "A": "red"},
+    ],
+)
+@pytest.mark.parametrize("answer", ["b", "(B)", "Dark Blue", "B. dark blue", 2])
+def test_choices_and_their_answers(write, read, cell, answer):
+    (example,) = read(
+        "custom", write("a.json", [{"question": "q", "choices": cell, "answer": answer}])
+    )
+    assert (example.problem.choices, example.gold) == (("red", "dark blue"), "B")
+
+
+def test_flags_map_other_columns(write, read):
+    path = write("a.csv", "No,Prompt,Facts,Rule,Opt A,Opt B,Key,Why\nx1,q,f,r,red,blue,0,since\n")
+    flags = {"id_column": "no", "question_column": "prompt", "premises_column": "facts,rule"}
+    flags |= {"choices_column": "opt_a,opt_b", "answer_column": "key", "solution_column": "why"}
+    (example,) = read("custom", path, **flags)
+    problem = example.problem
+    assert (problem.id, problem.premises, problem.choices) == ("x1", ("f", "r"), ("red", "blue"))
+    assert (example.gold, example.solution) == ("A", "since")
+    with pytest.raises(GraphMindError, match=r"no 'gold' column.*--answer_column"):
+        read("custom", path, question_column="prompt", answer_column="gold")
+
+
+def test_questions_alone_need_no_quotes_and_have_no_gold(write, read):
+    examples = read("custom", write("a.csv", 'question\nOne, two?\n"Hi", she said?\n'))
+    assert [each.problem.question for each in examples] == ["One, two?", '"Hi", she said?']
+    assert {each.gold for each in examples} == {None}
+
+
+def test_an_unused_column_is_reported(write, read, caplog):
+    read("custom", write("a.csv", "question,label\nWhy?,1\n"))
+    assert "columns not used: label; no answers were found" in caplog.text
+
+
+def test_a_named_encoding(write, read):
+    path = write("a.csv", "question\nПочему?\n".encode("cp1251"))
+    assert read("custom", path, encoding="cp1251")[0].problem.question == "Почему?"
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.text("ab ,;|\t\n\"'é?", max_size=12).map("Q{}?".format), min_size=1, max_size=4),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]),
+)
+def test_what_a_csv_writer_saves_is_read_back(write, read, questions, delimiter, encoding):
+    file = io.StringIO()
+    rows = [("question", "answer"), *((question, 1) for question in questions)]
+    csv.writer(file, delimiter=delimiter).writerows(rows)
+    examples = read("custom", write("a.csv", file.getvalue().encode(encoding)))
+    assert [each.problem.question for each in examples] == questions
+
+
+def test_replies_keep_their_order_and_text(write):
+    lines = '{"Reply": " a\u2028b "}\r\n\r\n{"reply": null}\r\n{"reply": 4.50}\r\n'
+    assert read_replies(write("r.jsonl", lines.encode("utf-16"))) == (" a\u2028b ", "", "4.50")
+    with pytest.raises(GraphMindError, match="line 2: no 'reply' field"):
+        read_replies(write("r.jsonl", [{"reply": "a"}, {"text": "b"}]))
+    with pytest.raises(GraphMindError, match="holds no replies"):
+        read_replies(write("r.jsonl", ""))
