@@ -33,6 +33,7 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 
 _TICK_SECONDS = 1.0
+_FEW_SLOTS = 16
 _FEWEST_ERRORS_TO_STOP = 10
 
 
@@ -136,7 +137,6 @@ class Driver:
         deliver: Callable[[Finished[Out] | Exception], None],
         room: asyncio.Semaphore,
     ) -> None:
-        """One item to a request slot: more would evict each other's prompts from the server."""
         waiting = iter(range(len(items)))
 
         async def worker() -> None:
@@ -148,7 +148,11 @@ class Driver:
             except Exception as error:
                 deliver(error)
 
-        await asyncio.gather(*(worker() for _ in range(self.target.concurrency)))
+        # Spare items fill the slots of those that are with the selector. A server with few slots
+        # gets none, since each slot remembers one item's prompt and a spare would evict it.
+        slots = self.target.concurrency
+        spares = slots // 4 if slots > _FEW_SLOTS else 0
+        await asyncio.gather(*(worker() for _ in range(slots + spares)))
 
     async def _solve(self, method: Method[In, Out], index: int, item: In) -> Finished[Out]:
         calls: list[Call] = []
@@ -192,7 +196,7 @@ def open_driver(
     target = resolve(model)
     meter = Meter(model, ledger)
     tools = Tools(encoder or EncoderConfig(cache_dir=model.cache_dir), selector)
-    with start_blocking_portal() as portal:
+    with contextlib.closing(meter), start_blocking_portal() as portal:
         llm = Llm(target, model, meter)
         try:
             yield Driver(portal, target, meter, llm, tools)

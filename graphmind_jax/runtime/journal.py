@@ -1,5 +1,6 @@
 """JSON Lines files that grow a line at a time and survive a cut at any byte."""
 
+import io
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,19 +9,34 @@ from typing import Any
 from graphmind_jax.core.errors import GraphMindError
 
 
-def append(path: Path, record: Mapping[str, Any]) -> None:
-    """Adds a line. What a crash or a full disk left of an earlier one stays a line of its own."""
-    line = json.dumps(record, default=_plain).encode() + b"\n"
-    try:
-        with path.open("a+b") as file:
-            if file.tell():
-                file.seek(-1, 2)
-                line = line if file.read(1) == b"\n" else b"\n" + line
-            file.write(line)
-    except OSError as error:
-        raise GraphMindError(
-            f"cannot write {path}: {error.strerror}; mend that, and the same command resumes"
-        ) from None
+class Journal:
+    """Appends to a file, which it opens at the first line. Each line is the system's at once."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file: io.FileIO | None = None
+
+    def append(self, record: Mapping[str, Any]) -> None:
+        line = json.dumps(record, default=_plain).encode() + b"\n"
+        try:
+            if self._file is None:
+                self._file = io.FileIO(self._path, "a+")
+                if self._file.seek(0, io.SEEK_END):  # What is left of a torn line stays apart.
+                    self._file.seek(-1, io.SEEK_END)
+                    line = line if self._file.read(1) == b"\n" else b"\n" + line
+            while line:
+                line = line[self._file.write(line) :]
+        except OSError as error:
+            self.close()
+            raise GraphMindError(
+                f"cannot write {self._path}: {error.strerror}; mend that, and the run resumes"
+            ) from None
+
+    def close(self) -> None:
+        """A later line opens the file again."""
+        if self._file is not None:
+            self._file.close()
+            self._file = None
 
 
 def scan(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

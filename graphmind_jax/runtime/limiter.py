@@ -6,6 +6,9 @@ import heapq
 import itertools
 from collections.abc import AsyncIterator
 
+_LONGEST_GAP = 0.003
+_PACE = 0.8  # Below 1, so that spacing requests out never lowers their rate.
+
 
 class Limiter:
     """A semaphore that serves low priorities first, and whose size follows rate limits."""
@@ -17,15 +20,22 @@ class Limiter:
         self._streak = 0  # Successes since the last rate limit.
         self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
+        self._usual_seconds = 1.0  # A running mean of how long a slot is held.
+        self._last_start = 0.0
 
     @contextlib.asynccontextmanager
     async def slot(self, priority: int) -> AsyncIterator[None]:
-        turn = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        turn = loop.create_future()
         heapq.heappush(self._waiting, (priority, next(self._arrivals), turn))
         self._admit()
         try:
             await turn
+            if pause := self._pause(loop.time()):
+                await asyncio.sleep(pause)
+            began = loop.time()
             yield
+            self._usual_seconds += 0.1 * (loop.time() - began - self._usual_seconds)
         finally:
             if turn.done() and not turn.cancelled():
                 self._active -= 1
@@ -42,6 +52,12 @@ class Limiter:
         self._streak = 0
         self.limit = max(1, min(int(self.limit), self._active - 1))
         return self._active == 1
+
+    def _pause(self, now: float) -> float:
+        """Spaces starts out. Replies that come in a burst each wait until all have been read."""
+        gap = min(_LONGEST_GAP, _PACE * self._usual_seconds / self.limit)
+        self._last_start = max(now, self._last_start + gap)
+        return self._last_start - now
 
     def _admit(self) -> None:
         while self._waiting and self._active < int(self.limit):

@@ -27,7 +27,7 @@ class Meter:
         self.paid = Cost()
         self.events: Counter[str] = Counter()
         self._config = config
-        self._ledger = ledger
+        self._ledger = journal.Journal(ledger) if ledger else None
         self._reserved = Cost()
         self._settled = asyncio.Event()
         for _, entry in journal.scan(ledger) if ledger else ():
@@ -70,6 +70,10 @@ class Meter:
             self._reserved += Cost(-1, -prompt_tokens, -completion_tokens)
             self._settled.set()
 
+    def close(self) -> None:
+        if self._ledger is not None:
+            self._ledger.close()
+
     def _reached(self, cost: Cost) -> str | None:
         config = self._config
         tokens = cost.prompt_tokens + cost.completion_tokens
@@ -82,4 +86,4 @@ class Meter:
 
     def _write(self, entry: dict[str, Any]) -> None:
         if self._ledger is not None:
-            journal.append(self._ledger, {"version": _VERSION, **entry})
+            self._ledger.append({"version": _VERSION, **entry})

@@ -63,6 +63,10 @@ class RunFolder:
         self.path = path
         self.manifest = manifest
         self._ids = ids
+        self._traces, self._results = (
+            journal.Journal(path / TRACES),
+            journal.Journal(path / RESULTS),
+        )
 
     def note(self, **fields: Any) -> None:
         """Adds to run.json."""
@@ -71,11 +75,16 @@ class RunFolder:
             write_json(self.path / RUN, self.manifest, VERSION)
 
     def add(self, row: Mapping[str, Any], trace: Mapping[str, Any]) -> None:
-        journal.append(self.path / TRACES, trace)
-        journal.append(self.path / RESULTS, row)
+        self._traces.append(trace)
+        self._results.append(row)
+
+    def close(self) -> None:
+        self._traces.close()
+        self._results.close()
 
     def tidy(self) -> list[dict[str, Any]]:
         """Leaves one intact line a problem in each file, in input order, and returns the rows."""
+        self.close()
         offsets = {name: _offsets(self.path / name) for name in (TRACES, RESULTS)}
         ids = [each for each in self._ids if all(each in found for found in offsets.values())]
         for name, found in offsets.items():
@@ -122,7 +131,8 @@ def open_run(
             for name in (SUMMARY, RESULTS, TRACES):
                 (path / name).unlink(missing_ok=True)
             write_json(path / RUN, manifest, VERSION)
-        yield RunFolder(path, begun or manifest, ids)
+        with contextlib.closing(RunFolder(path, begun or manifest, ids)) as folder:
+            yield folder
     finally:
         lock.release()
 

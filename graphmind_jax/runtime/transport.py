@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import json
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -49,11 +50,13 @@ class Transport:
         await self._client.close()
 
     async def _exchange(self, body: dict[str, Any]) -> Served | Fault:
+        url = f"{self._address.public}/chat/completions"
+        content = json.dumps(body, default=dict).encode()
         try:
             # One deadline for the whole reply: a read time-out never ends a trickle.
             async with asyncio.timeout(self._timeout):
-                # Bytes, not the SDK's models, which are slow to build and accept any shape.
-                payload = await self._client.post("/chat/completions", body=body, cast_to=bytes)
+                # Bytes both ways: the SDK's models are slow to build, and accept any shape.
+                payload = await self._client.post(url, content=content, cast_to=bytes)
         except TimeoutError:
             return Fault(Kind.TIMEOUT, f"no reply in {self._timeout:g} s (--timeout)")
         except openai.APIStatusError as error:
