@@ -140,7 +140,7 @@ def _numbered(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def _contrasts(runs: Sequence[Merged]) -> tuple[Contrast, ...]:
-    """Every pair with problems in common; but once a method has several seeds, pairs of one seed."""
+    """Every pair with problems in common. A sweep over methods and seeds is paired by seed."""
     seeds = [run.manifest.get("seed") for run in runs]
     methods = [run.manifest["method"] for run in runs]
     by_seed = len(set(zip(methods, seeds, strict=True))) > len(set(methods)) > 1

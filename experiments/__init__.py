@@ -1,0 +1,1 @@
+"""The papers' tables and figures, and benchmarks. Run each as `python -m experiments.NAME`."""
