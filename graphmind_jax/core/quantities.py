@@ -18,7 +18,7 @@ _MULTIPLES = {"once": 1, "twice": 2, "double": 2, "pair": 2, "both": 2, "couple"
 _MULTIPLES |= {"thrice": 3, "triple": 3, "quadruple": 4}
 _PARTS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
 _PARTS |= {"seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10}
-_SUFFIXES = _SCALES | {"k": 1000, "cent": Fraction(1, 100)}
+_SUFFIXES: dict[str, int | Fraction] = {**_SCALES, "k": 1000, "cent": Fraction(1, 100)}
 _WORDS = _SMALL | _ROUND | _SCALES | _MULTIPLES | _PARTS
 
 _MENTION = re.compile(

@@ -16,7 +16,11 @@ from graphmind_jax.core.requests import Embed
 
 # Small models spend a token on each digit, and on the space before a number.
 _TOKEN = re.compile(r"[A-Za-z]{1,9}| (?=\d)|\S")
-_TERM = re.compile(r"[^\W\d_]{1,6}(?=[^\W\d_]*)|\d[\d.]*\d")
+_TERM = re.compile(r"[^\W\d_]{2,}|\d+")
+_TABLE_ROW = re.compile(r"[^:]{1,150}: .*\d")  # A name, then figures.
+# Beside a cosine's weight of 1. Chosen on FinQA's train and dev splits.
+_OVERLAP_WEIGHT = 0.5
+_TABLE_ROW_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -71,10 +75,29 @@ def _pieces(text: str, budget: int) -> list[str]:
 def _keep_best(
     config: RetrievalConfig, problem: Problem, pieces: Sequence[str], vectors: Any
 ) -> Problem:
-    scores = vectors[1:] @ vectors[0]
+    cosines, overlaps = vectors[1:] @ vectors[0], _overlaps(problem.question, pieces)
+    scores = [
+        cosine + _OVERLAP_WEIGHT * overlap + _TABLE_ROW_WEIGHT * bool(_TABLE_ROW.match(piece))
+        for piece, cosine, overlap in zip(pieces, cosines, overlaps, strict=True)
+    ]
     room, kept = config.premise_tokens, []
     for index in sorted(range(len(pieces)), key=lambda index: -scores[index]):
         if (cost := estimate_tokens(pieces[index])) <= room:
             kept.append(index)
             room -= cost
     return replace(problem, premises=tuple(pieces[index] for index in sorted(kept)))
+
+
+def _overlaps(question: str, pieces: Sequence[str]) -> list[float]:
+    """The terms that each piece shares with the question, weighed by rarity. The best has 1."""
+    asked = _terms(question)
+    shared = [asked & _terms(piece) for piece in pieces]
+    counts = Counter(term for terms in shared for term in terms)
+    sums = [math.fsum(math.log1p(len(pieces) / counts[t]) for t in terms) for terms in shared]
+    best = max(sums) or 1.0
+    return [each / best for each in sums]
+
+
+def _terms(text: str) -> set[str]:
+    """Numbers, and words cut to a rough stem."""
+    return {t if t.isdigit() else t[:6].rstrip("s") for t in _TERM.findall(text.lower())}

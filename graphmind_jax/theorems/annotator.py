@@ -12,7 +12,7 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, Theorem
 from graphmind_jax.core.machine import Method, from_plan
-from graphmind_jax.core.problem import Example, Problem
+from graphmind_jax.core.problem import AnswerKind, Example, Problem
 from graphmind_jax.methods.retrieval import estimate_tokens
 from graphmind_jax.theorems import extraction, prompts
 from graphmind_jax.theorems.library import Library
@@ -61,7 +61,7 @@ def discover(run: Run, problems: Sequence[Problem], size: int, seed: int) -> Dis
             f"the model stated no general rule for {len(problems)} problems ({rejected} lines "
             "rejected): use a stronger --model, or write the theorems yourself for --library"
         )
-    compress = from_plan(lambda rules: extraction.compress(rules, size, seed))
+    compress = from_plan(functools.partial(extraction.compress, size=size, seed=seed))
     (merged,) = run("merging", compress, [tuple(candidates)])
     theorems = tuple(Theorem(f"T{n}", each.statement) for n, each in enumerate(merged, 1))
     home = {rule: t for t, each in zip(theorems, merged, strict=True) for rule in each.members}
@@ -98,6 +98,13 @@ def annotate(
             attempts.append(row | {"answer": draft.answer, "reply": draft.reply})
     verdicts = Counter(row["verdict"] for row in attempts)
     record = {"attempts": len(attempts), "verdicts": dict(verdicts.most_common())}
+    # A model that favours one label leaves chains for that label alone, which a yield hides.
+    labelled = {
+        i: str(e.gold) for i, e in enumerate(examples) if e.problem.kind is AnswerKind.LABEL
+    }
+    hits = Counter(gold for index, gold in labelled.items() if index in kept)
+    totals = sorted(Counter(labelled.values()).items())
+    record["yield_by_answer"] = {gold: [hits[gold], total] for gold, total in totals}
     chains = tuple(kept.get(index) for index in range(len(examples)))
     return Annotation(chains, tuple(attempts), discovery.record | record)
 

@@ -25,16 +25,17 @@ def find_library(steps: Sequence[WorkedStep], catalogue: Library, size: int, see
     """Clusters each operation's steps by their cues, and names each cluster from the catalogue.
 
     Clusters of one name merge. While there are more than `size` names, the smallest cluster gives
-    up its name and joins its next best. The general rule of each operation that occurs always
-    stays, so that every step has a label.
+    up its name and joins its next best. The general rule of each operation, which has no
+    cues, always stays: so steps that these lack have a label too.
     """
     clusters: list[tuple[list[Theorem], int]] = []
-    for operation in sorted({step.operation for step in steps}):
+    operations = {rule.operation for rule in catalogue.theorems}
+    for operation in sorted(operations & {step.operation for step in steps}):
         rules = [rule for rule in catalogue.theorems if rule.operation == operation]
         signatures = Counter(step.cues for step in steps if step.operation == operation)
         for typical, count in _cluster(signatures, rules, catalogue, seed):
             clusters.append((_fitting(rules, catalogue, typical), count))
-    general = {names[-1] for names, _ in clusters}
+    general = {rule for rule in catalogue.theorems if rule.id not in catalogue.cues}
     while True:
         sizes: Counter[Theorem] = Counter()
         for names, count in clusters:
@@ -59,7 +60,10 @@ def label_steps(steps: Sequence[WorkedStep], library: Library, encoder: Encoder)
         by_operation[theorem.operation].append(theorem)
     options = []
     for step in steps:
-        rules = by_operation[step.operation] or by_operation[""] or library.theorems
+        rules = next(
+            filter(None, (by_operation[name] for name in (step.operation, "", "mix"))),
+            list(library.theorems),
+        )
         fitting = _fitting(rules, library, step.cues)
         cued = [rule for rule in fitting if rule.id in library.cues]
         options.append(cued[:1] or fitting or rules)

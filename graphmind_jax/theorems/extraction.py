@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.core.requests import Completion, Embed
@@ -18,6 +19,8 @@ _WORDS = range(4, 36)  # Of a rule.
 _SAME_RULE = 0.8  # The cosine above which two clusters say the same.
 _FAITHFUL = 0.7  # The least cosine between a merged rule and its cluster.
 _MARKER = re.compile(r"^(?:[-*•#\s]+|\d+[.)]\s|rule ?\d* ?[:.])+", re.IGNORECASE)
+_ABOUT_ONE_CASE = re.compile(r"^(?:so|thus|therefore|this|yes|no,)\b|in this case|answer is", re.I)
+_ONLY_CONDITIONS = re.compile(r"If (?!.*\bthen\b)[^,]*(?:, (?:and|or|but) [^,]*)+", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
 _FIGURE = re.compile(r"\d[\d,.]*\d|[3-9]")
 
@@ -63,7 +66,7 @@ def _merge(members: tuple[str, ...], centre: Any) -> Plan[Merged]:
     if len(members) == 1:
         return Merged(members[0], members)
     lines = _lines((yield from ask(prompts.merging(members[:MEMBERS_SHOWN]))))
-    for line in [line for line in lines if _is_rule(line)][:1]:
+    for line in filter(_is_rule, split_sentences(" ".join(lines))[:1]):
         if (yield from ask(Embed((line,)))).rows[0] @ centre >= _FAITHFUL:
             return Merged(line, members)
     return Merged(members[0], members, fell_back=True)
@@ -109,7 +112,8 @@ def _is_rule(line: str) -> bool:
     return (
         len(line.split()) in _WORDS
         and not line.endswith((":", "?"))
-        and "answer is" not in line.lower()
+        and not _ABOUT_ONE_CASE.search(line)
+        and not _ONLY_CONDITIONS.fullmatch(line)
         and line not in prompts.example_rules()
     )
 

@@ -58,9 +58,14 @@ def claim(folder: Path, library: str | None = None) -> Iterator[None]:
     others = [path for path in folder.glob("[!.]*") if not (reread and path == kept)]
     if others and not manifest.exists():
         raise GraphMindError(f"--out={folder} holds other files: choose a new folder")
-    written = files.read_json(manifest, VERSION).get("library") if manifest.exists() else None
-    if written and kept.exists() and written != _digest(kept) and not reread:
-        raise GraphMindError(f"{kept} was edited: pass it as --library, or choose another --out")
+    if (
+        kept.exists()
+        and not reread
+        and _digest(read_library(kept)) not in _replaceable(manifest, library)
+    ):
+        raise GraphMindError(
+            f"{kept} was edited or supplied: pass it as --library, or choose another --out"
+        )
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
@@ -77,7 +82,8 @@ def save_prepared(folder: str | Path, prepared: Prepared) -> None:
 
     folder = Path(folder)
     # Until the last line, the manifest marks the folder as ours but not to be read.
-    files.write_json(folder / _MANIFEST, {"complete": False}, VERSION)
+    found = None if prepared.record.get("library_given") else _digest(prepared.library)
+    files.write_json(folder / _MANIFEST, {"complete": False, "found_library": found}, VERSION)
     write_library(folder / "library.json", prepared.library)
     draws = prepared.draws or [(1,) * len(chain.graph.steps) for chain in prepared.train]
     train = [_row(c) | {"draws": d} for c, d in zip(prepared.train, draws, strict=True)]
@@ -88,7 +94,7 @@ def save_prepared(folder: str | Path, prepared: Prepared) -> None:
         np.save(scratch, np.stack(list(prepared.embeddings.values())))
     names = ("dataset", "encoder", "balance_labels")
     manifest = {"complete": True, **{name: getattr(prepared, name) for name in names}}
-    manifest |= {"library": _digest(folder / "library.json"), "record": prepared.record}
+    manifest |= {"found_library": found, "record": prepared.record}
     files.write_json(folder / _MANIFEST, manifest, VERSION)
 
 
@@ -126,8 +132,15 @@ def load_prepared(folder: str | Path) -> Prepared:
         raise GraphMindError(f"{folder} is damaged ({error}): prepare it again") from None
 
 
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def _replaceable(manifest: Path, library: str | None) -> set[str | None]:
+    """The digests of libraries that can be had again: the one that was found, or the given one."""
+    found = files.read_json(manifest, VERSION).get("found_library")
+    return {found, _digest(read_library(library)) if library else None}
+
+
+def _digest(library: Library) -> str:
+    content = [dataclasses.astuple(theorem) for theorem in library.theorems], dict(library.cues)
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def _row(chain: Chain) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What the LLM annotator asks. The examples are model-written, and come first to be reused."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Chat
@@ -24,8 +24,8 @@ _IN_NUMBERS = (
     _Example(
         "A crate holds 6 melons. Ines has 4 crates and sells 9 melons. How many are left?",
         (
-            "What remains is the total minus what was taken away.",
-            "A total is the amount in each group times the number of groups.",
+            "If some are taken away, the rest is the total minus those.",
+            "If groups are equal, the total is their size times their number.",
         ),
         ((2, "Ines has 6 * 4 = 24 melons."), (1, "She has 24 - 9 = 15 melons left.")),
         "15",
@@ -35,8 +35,8 @@ _IN_WORDS = (
     _Example(
         "Omar, aged 15, signed a loan that he fully understood. Does it bind him?",
         (
-            "A contract does not bind a minor.",
-            "A person under the age of majority is a minor.",
+            "If a party is a minor, a contract does not bind that party.",
+            "If a person is under the age of majority, that person is a minor.",
         ),
         ((2, "Omar is 15, so he is a minor."), (1, "As a minor, Omar is not bound by the loan.")),
         "No",
@@ -44,8 +44,8 @@ _IN_WORDS = (
     _Example(
         "Lena took a shop's scarf without paying, to wear at home. Is this theft?",
         (
-            "Taking goods without the owner's consent is a wrongful taking.",
-            "A wrongful taking is theft if the taker means to keep the goods.",
+            "If goods are taken without the owner's consent, the taking is wrongful.",
+            "If a wrongful taker means to keep the goods, the taking is theft.",
         ),
         (
             (1, "Lena did not pay, so she took the scarf without consent."),
@@ -55,24 +55,28 @@ _IN_WORDS = (
     ),
 )
 _MERGE_EXAMPLE = (
-    "- Children cannot be held to a contract.\n- A minor may cancel an agreement.",
-    "A contract does not bind a minor.",
+    "- If a child signs a deal, it is not binding.\n- If a party is a minor, a contract is void.",
+    "If a party is a minor, a contract does not bind that party.",
 )
 
 
 def extraction(problem: Problem, rules: int) -> Chat:
-    system = (
-        f"List up to {rules} general rules that are needed to solve the problem, one short "
-        "sentence each. Use no names or figures from the problem. Do not solve it."
-    )
-    turns = [(e.problem, _bullets(e.rules[:rules])) for e in _examples(problem)]
-    messages = dialogue(system, turns, render(problem))
-    return Chat("extract", messages, _TOKENS_PER_RULE * rules, stop=("\n\n\n",))
+    """The request follows the problem: a small model answers whichever question it read last."""
+    system = "You write general rules for a textbook, with no names or figures in them."
+    turns = [(_asking_rules(e.problem), numbered(e.rules[:rules])) for e in _examples(problem)]
+    unlabelled = problem if problem.kind is AnswerKind.CHOICE else replace(problem, choices=())
+    messages = dialogue(system, turns, _asking_rules(render(unlabelled)))
+    return Chat("extract", messages, _TOKENS_PER_RULE * rules, stop=(f"\n{rules + 1}.",))
 
 
 def merging(rules: Sequence[str]) -> Chat:
     system = "Merge the rules into one general rule. Reply with one short sentence."
-    return Chat("merge", dialogue(system, [_MERGE_EXAMPLE], _bullets(rules)), 2 * _TOKENS_PER_RULE)
+    return Chat(
+        "merge",
+        dialogue(system, [_MERGE_EXAMPLE], _bullets(rules)),
+        2 * _TOKENS_PER_RULE,
+        stop=("\n-",),
+    )
 
 
 def chain(problem: Problem, rules: Sequence[str], steps: int, attempt: int) -> Chat:
@@ -94,6 +98,10 @@ def example_rules() -> frozenset[str]:
 def _examples(problem: Problem) -> tuple[_Example, ...]:
     numeric = (AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LATEX, AnswerKind.LIST)
     return _IN_NUMBERS if problem.kind in numeric else _IN_WORDS
+
+
+def _asking_rules(problem: str) -> str:
+    return f'{problem}\n\nDo not answer. State the general rules, each starting with "If".'
 
 
 def _bullets(rules: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from graphmind_jax.core.problem import Example
 from graphmind_jax.core.quantities import NUMBER, to_fraction
 
 _ANNOTATION = re.compile(r"(?P<unit>[$€£]?)\s?<<(?P<expression>[^<>=]*)=[^<>]*>>")
-_CALL = re.compile(r"(\w+)\((.*?), *([^,()]*(?:,\d{3}[^,()]*)*)\)(?:, *|$)")
+_CALL = re.compile(r"(\w+)\((.*?), ([^,()]*)\)(?:, |$)")
 _ARGUMENT = re.compile(rf"\$? ?(?P<sign>-?)\$? ?(?P<digits>{NUMBER}) ?(?P<percent>%?)")
 _BINARY = {
     "add": ("+", "sum"),
@@ -75,6 +75,7 @@ def _program_lines(program: str, premises: tuple[str, ...]) -> tuple[Line, ...]:
     """Writes out `subtract(5, 4), divide(#0, 4)` with each reference replaced by its value."""
     lines: list[Line] = []
     values: list[Fraction | None] = []
+    value: Fraction | None
     for name, first, second in _CALL.findall(program.strip()):
         if name.startswith("table_"):
             line, value = _row_line(name.removeprefix("table_"), first, premises)
@@ -127,4 +128,16 @@ def _row_line(name: str, row: str, premises: tuple[str, ...]) -> tuple[Line, Fra
 
 
 def _row_numbers(row: str, premises: tuple[str, ...]) -> list[Fraction]:
-    raise ValueError("ROWS")
+    """The cells of the premise that reads `row: header is cell; header is cell.`"""
+    wanted = _letters(row)
+    for premise in premises:
+        for colon in re.finditer(": ", premise):
+            if _letters(premise[: colon.start()]) == wanted:
+                cells = premise[colon.end() :].split("; ")
+                return [_argument(cell.rpartition(" is ")[2], []) for cell in cells]
+    raise LookupError(f"the table has no row {row}")
+
+
+def _letters(text: str) -> str:
+    """What is left of a row's name however it was tokenised."""
+    return re.sub(r"2019s\b|\W", lambda found: found[0][4:], text.lower())

@@ -1,0 +1,159 @@
+import json
+import re
+
+import numpy as np
+import pytest
+
+from graphmind_jax import data
+from graphmind_jax.cli import main
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.methods.retrieval import RetrievalConfig
+from graphmind_jax.theorems import gold_chains, load_prepared, prepared
+
+SIZES = range(11, 41)
+
+
+@pytest.fixture
+def problems(tmp_path):
+    rows = [
+        {
+            "question": f"A box holds {n} pens. Al has 3 boxes and loses 5 pens. How many stay?",
+            "answer": f"He has {n}*3 = <<{n}*3={3 * n}>>{3 * n} pens.\n"
+            f"{3 * n}-5 = <<{3 * n}-5={3 * n - 5}>>{3 * n - 5} pens stay.\n#### {3 * n - 5}",
+        }
+        for n in SIZES
+    ]
+    path = tmp_path / "train.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+@pytest.fixture
+def prepare(tmp_path, problems, endpoint):
+    def run(*flags):
+        places = [
+            f"--data={problems}",
+            f"--out={tmp_path / 'out'}",
+            f"--cache_dir={tmp_path}/cache",
+        ]
+        models = ["--model=scripted", f"--base_url={endpoint.url}", "--encoder=words"]
+        return main.run(
+            ["prepare", *places, *models, f"--embedding_base_url={endpoint.url}", *flags]
+        )
+
+    endpoint.reply = scripted
+    return run
+
+
+def scripted(body):
+    """Right at once for even sizes, on the second attempt for sizes that end in 1, else wrong."""
+    asked = body["messages"][-1]["content"]
+    if not asked.startswith("Rules:"):
+        return "1. If boxes are equal, multiply them.\n2. If some go away, subtract those."
+    size = int(re.search(r"holds (\d+)", asked)[1])
+    right = size % 2 == 0 or (size % 10 == 1 and body["temperature"] > 0)
+    return (
+        f"By rule 1: He has {size} * 3 = {size * 3} pens.\n"
+        f"By rule 2: {size * 3} - 5 = {size * 3 - 5} stay.\nThe answer is {size * 3 - 5 * right}."
+    )
+
+
+def chats(endpoint):
+    return [body for body in endpoint.requests if "messages" in body]
+
+
+def test_gold_writes_all_that_training_and_probing_need(tmp_path, prepare, problems, encoder):
+    limits = ["--target_samples_per_label_min=2", "--target_samples_per_label_max=4"]
+    assert prepare("--balance_labels", *limits) == 0
+    found = load_prepared(tmp_path / "out")
+    examples = data.load(data.DataConfig(data=str(problems)))
+    held_out = [example for example in examples if data.is_validation(example)]
+    again = gold_chains("gsm8k", held_out, found.library, encoder, RetrievalConfig())
+    assert held_out and found.validation == again
+    assert len(found.train) == len(examples) - len(held_out)
+    assert all(len(chain.graph.steps) == 2 for chain in found.train)
+    assert found.balance_labels and np.sum(found.draws, axis=0).tolist() == [4, 4]
+    texts = [*found.train[0].graph.facts, found.library.theorems[0].statement]
+    stored = [found.embeddings[text] for text in texts]
+    np.testing.assert_allclose(stored, encoder.encode(texts), atol=1e-6)
+
+
+def test_llm_keeps_correct_chains_and_resumes_after_its_budget(tmp_path, prepare, endpoint, capsys):
+    assert prepare("--annotator=llm", "--token_budget=2000", "--concurrency=1") == 1
+    assert "--token_budget=2000" in capsys.readouterr().err
+    with pytest.raises(GraphMindError, match="unfinished"):
+        load_prepared(tmp_path / "out")
+
+    assert prepare("--annotator=llm") == 0
+    found = load_prepared(tmp_path / "out")
+    assert found.record["verdicts"] == {"kept": 18, "wrong_answer": 27}
+    assert "18 chains from 30 problems" in capsys.readouterr().out
+    assert [theorem.operation for theorem in found.library.theorems] == ["*", "-"]
+    assert len(chats(endpoint)) == found.record["calls"], "a call was paid for twice"
+    assert found.record["calls"] - 45 < len(SIZES), "rules were drawn from validation problems"
+    for body in chats(endpoint):
+        asked = body["messages"][-1]["content"]
+        assert str(int(re.search(r"holds (\d+)", asked)[1]) * 3 - 5) not in asked
+
+
+def test_a_dry_run_bounds_the_calls_and_does_nothing(tmp_path, prepare, endpoint, capsys):
+    assert prepare("--annotator=llm", "--dry_run", "--library_size=5") == 0
+    assert "at most 95 calls" in capsys.readouterr().out
+    assert not endpoint.requests and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [("", "no general rule"), ("If it rains, then it pours.", "attempts.jsonl")],
+)
+def test_a_useless_model_is_reported(prepare, endpoint, capsys, reply, message):
+    endpoint.reply = lambda body: reply
+    assert prepare("--annotator=llm", "--limit=4") == 1
+    assert message in capsys.readouterr().err
+
+
+def test_an_edited_library_is_used_and_never_overwritten(tmp_path, prepare, capsys):
+    assert prepare() == 0
+    path = tmp_path / "out/library.json"
+    path.write_text('[{"id": "mine", "statement": "Count the pens."}]')
+    with pytest.raises(GraphMindError, match="which the library lacks"):
+        load_prepared(tmp_path / "out")
+    assert prepare() == 1
+    assert "was edited" in capsys.readouterr().err
+    assert prepare(f"--library={path}") == 0
+    assert load_prepared(tmp_path / "out").record["steps_per_theorem"].keys() == {"mine"}
+    assert prepare() == 1, "the user's theorems would be lost"
+
+
+def test_bad_flags_and_places_are_refused(tmp_path, prepare, capsys):
+    for flag, message in [
+        ("--out=", "--out is needed"),
+        (f"--out={tmp_path}", "holds other files"),
+        ("--split=test", "test problems in training"),
+        ("--target_samples_per_label_max=5", "exceeds"),
+        ("--library=nowhere.json", "does not exist"),
+    ]:
+        assert prepare(flag) == 1
+        assert message in capsys.readouterr().err
+    with prepared.claim(tmp_path / "out"):
+        assert prepare() == 1
+    assert "another graphmind prepare" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["train.jsonl", "embeddings.npy", "texts.json"])
+def test_a_damaged_folder_is_one_line(tmp_path, prepare, name):
+    assert prepare("--limit=5") == 0
+    path = tmp_path / "out" / name
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(GraphMindError, match=r"is not|damaged"):
+        load_prepared(tmp_path / "out")
+
+
+def test_a_model_that_favours_one_label_is_shown_up(tmp_path, prepare, endpoint, capsys):
+    rows = [f"Is case {n} a tort?,{'Yes' if n < 2 else 'No'}" for n in range(6)]
+    (tmp_path / "cases.csv").write_text("\n".join(["question,answer", *rows]))
+    (tmp_path / "rules.json").write_text('[{"id": "harm", "statement": "Harm is a tort."}]')
+    endpoint.reply = lambda body: "By rule 1: The case shows harm.\nThe answer is Yes."
+    files = [f"--data={tmp_path}/cases.csv", f"--library={tmp_path}/rules.json"]
+    assert prepare("--annotator=llm", "--dataset=custom", *files) == 0
+    assert "by answer: No 0 of 4, Yes 2 of 2" in capsys.readouterr().out
