@@ -42,7 +42,7 @@ def extract(reply: str, problem: Problem) -> str | None:
     """The reply's answer in canonical spelling; None if it gives none, or hedges."""
     kind = _KINDS[problem.kind]
     visible = visible_text(reply)
-    for statement in statements(visible):
+    for statement in statements(visible, boxes_first=problem.kind is AnswerKind.LATEX):
         if not _may_be_negative(statement, problem):
             if declines(claim(statement)):
                 return None

@@ -48,7 +48,7 @@ def stated(text: str, problem: Problem) -> str | None:
         gaps = [sentence[a.end() : b.start()].strip() for a, b in itertools.pairwise(spans)]
         listed = all(gap in (",", "and", ", and", "or") for gap in gaps)
         sentence = ", ".join(map(_inside, spans if listed else spans[-1:]))
-    sentence = " ".join(re.sub(r"(?<!\\)(?:\$|\\[()\[\]])", "", sentence).split()).strip(" .")
+    sentence = " ".join(re.sub(r"(?<!\\)(?:\$|\\[()\[\]])", "", sentence).split()).strip(" .:")
     if "\\boxed" in sentence or "\\fbox" in sentence:
         # A whole box is a marker itself, and was tried first. An open one was cut off.
         return UNDECIDED if sentence.count("{") > sentence.count("}") else None
@@ -57,7 +57,7 @@ def stated(text: str, problem: Problem) -> str | None:
         return None  # Prose, not an expression.
     if re.search(r"\d or -?\d", words):
         return UNDECIDED
-    return sentence or None
+    return sentence if re.search(r"\w", sentence) else None
 
 
 def implied(text: str, problem: Problem) -> str | None:
@@ -90,7 +90,7 @@ def same(a: str, b: str) -> bool:
 def normal_form(latex: str) -> str:
     """The spelling that MATH's own scorer compares: no spaces, units or optional braces."""
     for pattern, replacement in _NORMAL_FORM:
-        latex = pattern.sub(replacement, latex)  # type: ignore[call-overload]
+        latex = pattern.sub(replacement, latex)
     return latex
 
 

@@ -119,7 +119,7 @@ def tidy(text: str) -> str:
     """Respells LaTeX and typographic numbers in ASCII."""
     text = plain(text)
     for pattern, replacement in _SPELLINGS:
-        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+        text = pattern.sub(replacement, text)
     return text
 
 

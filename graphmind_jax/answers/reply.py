@@ -21,7 +21,8 @@ _MARKER = re.compile(
     rf"|\b(?:final_)?answers?(?: to (?:the|this|your) (?:question|problem))?[*_\"']{{0,3}}"
     rf"(?: {{1,3}}{_VERB}\b| ?[:=：])"
     rf"|\b(?:correct|right|best) (?:option|choice)\*{{0,2}}(?: {_VERB}\b|:)"
-    r"|\bfinal answer\*{0,2}(?=\n)",
+    r"|\bfinal answer\*{0,2}(?=\n)|\bans\.? ?[:=]"
+    r"|\bans(?:wer)?\b[ .-]{1,3}(?=(?-i:\(?[A-Z]\)?)\.? ?(?:\n|$))",  # "Answer D"
     re.IGNORECASE,
 )
 _OPENING = re.compile(r"(?:[\s:：]|\*\*|\\\[|\$\$)*")
@@ -61,10 +62,11 @@ def states_answer(reply: str) -> bool:
     return bool(statements(visible_text(reply)))
 
 
-def statements(text: str) -> list[str]:
-    """The text that follows each answer marker, the last first."""
+def statements(text: str, boxes_first: bool = False) -> list[str]:
+    """The text that follows each answer marker, the last first, or boxes before all others."""
     markers = collections.deque(_MARKER.finditer(text), maxlen=MAX_MARKERS)
-    found = (_statement(marker, text) for marker in reversed(markers))
+    ordered = sorted(markers, key=lambda marker: boxes_first and bool(marker["box"]))
+    found = (_statement(marker, text) for marker in reversed(ordered))
     return [each for each in found if each]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.data.decoding import MAX_DEPTH
+from graphmind_jax.data.decoding import MAX_DEPTH, MAX_RECORDS
 from graphmind_jax.data.record import REPEATED, Record, field_key, keyed
 
 _SPACE = re.compile(r"(?:\s+|(?://|#)[^\n]*)*+")  # Comment lines between records hold no data.
@@ -29,6 +29,8 @@ def json_records(text: str, path: Path, names: Sequence[str]) -> Iterator[Record
 
     An object with one of the fields `names` is a record, and no wrapper.
     """
+    if text.count("\n{") > MAX_RECORDS:  # Known at once, without parsing them.
+        raise GraphMindError(f"{path} is over the limit of {MAX_RECORDS:,} records: split it")
     wanted = set(map(field_key, names))
     line, counted, index = 1, 0, 0
     for start, value, in_array in _values(text, path):

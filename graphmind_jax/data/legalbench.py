@@ -15,7 +15,7 @@ from graphmind_jax.data.tasks import selects
 
 _OPEN_ENDED = "rule_qa,citation_prediction_open,definition_extraction,sara_numeric,ssla_*"
 # The one task whose answer is a set. Its train split does not show all that its rule lists.
-_LABEL_SETS = {
+_LABEL_SETS: dict[str, tuple[str, ...]] = {
     "successor_liability": (
         *("de facto merger", "express agreement"),
         *("fraudulent conveyance", "mere continuation"),

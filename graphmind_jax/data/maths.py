@@ -73,7 +73,8 @@ def _number(gold: str, record: Record) -> str:
 def _body_and_question(record: Record) -> str:
     body, question = record.optional("Body"), record.text("question")
     if body[-1:].isalnum() or body.endswith(","):  # It is the question's opening clause.
-        return f"{body.rstrip(',')}, {question[0].lower()}{question[1:]}"
+        is_name = question.split()[0] in body.split()[1:]
+        return f"{body.rstrip(',')}, {question if is_name else question[0].lower() + question[1:]}"
     return f"{body} {question}".strip()
 
 

@@ -43,7 +43,7 @@ def mmlu(path: Path, config: DataConfig) -> Iterator[Example]:
     else:
         records = read_records(path, names, config.encoding)
     for record in records:
-        question, choices = record.text(*names), ()
+        question = record.text(*names)
         if record.has("choices"):
             choices = record.texts("choices")
         else:

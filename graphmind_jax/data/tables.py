@@ -78,8 +78,8 @@ def _parse(text: str, path: Path, delimiter: str, first_line: int, quoted: bool)
         for cells in reader:
             if any(map(tidy, cells)):
                 rows.append((line, cells))
-            if len(rows) > MAX_RECORDS + 1:  # Enough for the caller to refuse the file.
-                break
+            if len(rows) > MAX_RECORDS + 1:
+                raise GraphMindError(f"{path} is over the limit of {MAX_RECORDS:,} rows: split it")
             line = first_line + reader.line_num
     except csv.Error as error:
         cause = (

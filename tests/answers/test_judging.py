@@ -1,8 +1,10 @@
+import doctest
 import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -179,3 +181,8 @@ def test_official_metrics_have_none_of_our_tolerance():
 def test_metrics_of_plain_and_unlabelled_sets():
     assert metrics("gsm8k", [(example("number", "1"), "1")]) == {"official_metric": "accuracy"}
     assert metrics("custom", [(example("number"), "1")]) == {}
+
+
+def test_the_example_in_the_docs():
+    page = Path(__file__).parents[2] / "docs" / "scoring.md"
+    assert doctest.testfile(str(page), module_relative=False) == (0, 6)
