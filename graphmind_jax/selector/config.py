@@ -33,21 +33,21 @@ class SelectorConfig(Config):
         choices=("theorem", "operation"),
     )
 
-    train_epoch: int = option(4, "Passes over the training steps.", minimum=1)
+    train_epoch: int = option(6, "Passes over the training steps.", minimum=1)
     batch_size: int = option(128, "The most states in one update, over all devices.", minimum=1)
     learning_rate: float = option(4e-3, "Peak of the warm-up and cosine schedule.", minimum=0)
     weight_decay: float = option(0.1, "AdamW's weight decay.", minimum=0)
     averaging: float = option(0.99, "Decay of the weights' moving average.", minimum=0, maximum=1)
-    dropout: float = option(0.1, "Dropout on node states.", minimum=0, maximum=0.9)
-    word_dropout: float = option(0.4, "Chance of hiding a word feature.", minimum=0, maximum=0.9)
-    text_dropout: float = option(0.3, "Chance of hiding an embedding.", minimum=0, maximum=0.9)
+    dropout: float = option(0.2, "Dropout on node states.", minimum=0, maximum=0.9)
+    word_dropout: float = option(0.6, "Chance of hiding a word feature.", minimum=0, maximum=0.9)
+    text_dropout: float = option(0.5, "Chance of hiding an embedding.", minimum=0, maximum=0.9)
     negatives: int = option(128, "Theorems sampled as negatives, beside the batch's.", minimum=0)
     operation_weight: float = option(1.0, "Weight of the operation-level loss.", minimum=0)
-    lookahead_weight: float = option(2.0, "Weight of the loss on each node's next use.", minimum=0)
+    lookahead_weight: float = option(4.0, "Weight of the loss on each node's next use.", minimum=0)
     balance_labels: bool | None = option(
         None, "Draw steps as `prepare` balanced them. Default: as `prepare` was told."
     )
-    patience: int = option(5, "Stop after this many epochs without a gain; 0 never.", minimum=0)
+    patience: int = option(3, "Stop after this many epochs without a gain; 0 never.", minimum=0)
     held_out_theorems: float = option(
         0.0, "Share of the library to keep out of training, for probe.", minimum=0, maximum=0.9
     )

@@ -8,10 +8,11 @@ import jraph
 import numpy as np
 from flax import traverse_util
 
+from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.selector import packing, ranking, states
-from graphmind_jax.selector.folder import Manifest
-from graphmind_jax.selector.network import Network, Params
+from graphmind_jax.selector.folder import MANIFEST, Manifest
+from graphmind_jax.selector.network import Network, Params, param_shapes
 
 
 @functools.partial(jax.jit, static_argnames=("network", "slices"))
@@ -43,7 +44,11 @@ class Matcher:
     ) -> None:
         self._config = manifest.config
         self._network = Network(manifest.config, len(vocabulary))
-        self._params = jax.device_put(traverse_util.unflatten_dict(params, sep="/"))
+        nested = traverse_util.unflatten_dict(params, sep="/")
+        expected = param_shapes(self._network, manifest.width)
+        if jax.tree.map(np.shape, nested) != jax.tree.map(np.shape, expected):
+            raise GraphMindError(f"the selector's weights do not fit the settings in {MANIFEST}")
+        self._params = jax.device_put(nested)
         self._theorems = {theorem.id: theorem for theorem in theorems}
         self._groups = ranking.operation_groups(theorems)
         self._lookup = states.Lookup(vocabulary, embed, manifest.width)

@@ -5,6 +5,7 @@ that is to be predicted.
 """
 
 import enum
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,9 +14,9 @@ from graphmind_jax.core import arithmetic
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.words import (
+    BLANK,
     Features,
     Number,
-    Sentence,
     feature,
     read_conclusion,
     read_sentence,
@@ -67,7 +68,7 @@ def theorem_features(operation: str, config: SelectorConfig) -> Features:
     return (feature(f"operation:{operation}"),) if config.words else ()
 
 
-def sources_used(graph: ReasoningGraph) -> list[list[Source]]:
+def sources_used(graph: ReasoningGraph, config: SelectorConfig) -> list[list[Source]]:
     """For each step, the facts it uses and the numbers it takes from conditions."""
     taken: set[Source] = set()
     used = []
@@ -76,10 +77,10 @@ def sources_used(graph: ReasoningGraph) -> list[list[Source]]:
         offered = [
             ((fact, index), number)
             for fact in step.uses
-            if fact < len(graph.conditions)
+            if fact < len(graph.conditions) and _reads_words(config)
             for index, number in enumerate(read_sentence(graph.conditions[fact]).numbers)
         ]
-        for operand in map(float, arithmetic.operands(step.expression)):
+        for operand in _operands(step.expression) if offered else ():
             matches = [source for source, number in offered if operand in number.readings]
             if matches:
                 sources.append(min(matches, key=taken.__contains__))
@@ -92,7 +93,7 @@ def lay_out(
     graph: ReasoningGraph, theorems: Mapping[str, Theorem], config: SelectorConfig
 ) -> Layout:
     """The state's nodes and edges. A theorem that is not in `theorems` gets no embedding."""
-    state = _State(graph)
+    state = _State(graph, config)
     nodes = list(_nodes(state, theorems, config))
     edges = _edges(state, nodes, config)
     return Layout(
@@ -106,15 +107,26 @@ def lay_out(
     )
 
 
+def _reads_words(config: SelectorConfig) -> bool:
+    return config.words or config.quantities or config.marks
+
+
+@functools.lru_cache(maxsize=256)
+def _operands(expression: str) -> tuple[float, ...]:
+    return tuple(map(float, arithmetic.operands(expression)))
+
+
 class _State:
     """What the steps so far have used, and what they have left."""
 
-    def __init__(self, graph: ReasoningGraph) -> None:
+    def __init__(self, graph: ReasoningGraph, config: SelectorConfig) -> None:
         self.graph = graph
         self.goal = len(graph.conditions) - 1
-        self.sentences = [read_sentence(text) for text in graph.conditions]
-        self.sentences += [read_conclusion(step.text, step.result) for step in graph.steps]
-        self.used = sources_used(graph)
+        self.sentences = [BLANK] * len(graph.facts)
+        if _reads_words(config):
+            self.sentences = [read_sentence(text) for text in graph.conditions]
+            self.sentences += [read_conclusion(step.text, step.result) for step in graph.steps]
+        self.used = sources_used(graph, config)
         # How many steps ago each source was last used.
         self.age = {s: len(self.used) - at for at, step in enumerate(self.used) for s in step}
         self.numbers: dict[Source, Number] = {
@@ -127,9 +139,8 @@ class _State:
         self.loose_results = len(unused) - len(self.unused)
         read = [fact for step in graph.steps for fact in step.uses if fact <= self.goal]
         self.frontier = read[-1] if read else -1
-        nothing = Sentence(frozenset(), (), ())
-        self.question = self.sentences[self.goal] if graph.conditions else nothing
-        self.latest = self.sentences[-1] if graph.steps else nothing
+        self.question = self.sentences[self.goal] if graph.conditions else BLANK
+        self.latest = self.sentences[-1] if graph.steps else BLANK
 
     def marks(self, source: Source) -> tuple[int, ...]:
         """The marks of a fact or a number, after its type."""

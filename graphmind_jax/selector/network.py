@@ -70,8 +70,7 @@ class Network(nn.Module):
         self.marks = dense(hidden, use_bias=False)
         self.norms = [nn.LayerNorm() for _ in range(config.layers + 1)]
         self.layers = [
-            RelationalLayer(config.message_attention, dtype)
-            for _ in range(config.layers)
+            RelationalLayer(config.message_attention, dtype) for _ in range(config.layers)
         ]
         self.node_head = nn.Dense(WHEN + HOW + 1)
         self.state_head = nn.Sequential([dense(2 * hidden), nn.relu, dense(hidden)])
@@ -105,8 +104,10 @@ class Network(nn.Module):
         config = self.config
         x = self.text(embeddings) * _keep(noise, 0, 1, config.text_dropout)
         if self.vocabulary_size:
-            weights = (bags > 0) * _keep(noise, 1, BAG_WIDTH, config.word_dropout)
-            x = x + (self.words.embedding[bags] * weights[..., None]).sum(axis=1)
+            kept = (bags > 0) * _keep(noise, 1, BAG_WIDTH, config.word_dropout)
+            table = self.words.embedding
+            total = sum_rows(table, jnp.where(kept > 0, bags, len(table)).T)
+            x = x + total / (1 if noise is None else 1 - config.word_dropout)
         return x.astype(jnp.float32)
 
     def _readout(self, x: jax.Array, logits: jax.Array, n_node: jax.Array) -> jax.Array:
@@ -121,8 +122,8 @@ class Network(nn.Module):
         return jnp.concatenate(pools, axis=1)[:-1]
 
 
-def init_params(network: Network, width: int) -> Params:
-    """Fresh weights for embeddings `width` wide. Drawn in numpy, which has nothing to compile."""
+def param_shapes(network: Network, width: int) -> Params:
+    """The network's weights, as shapes, for embeddings `width` wide."""
     slices = (1,) * len(relations(network.config))
     index, ends = np.zeros(2, np.int32), np.zeros(len(slices), np.int32)
     nodes = Nodes(index, index, np.zeros((2, MARKS), np.int8), index)
@@ -132,15 +133,47 @@ def init_params(network: Network, width: int) -> Params:
     def both(module: Network, graph: jraph.GraphsTuple, tables: Tables) -> Any:
         return module.states(graph, tables, slices), module.theorems(tables)
 
+    return jax.eval_shape(
+        lambda *x: network.init(jax.random.key(0), *x, method=both), graph, tables
+    )
+
+
+def init_params(network: Network, width: int) -> Params:
+    """Fresh weights. They are drawn in numpy, which has nothing to compile."""
+    rng = np.random.default_rng(network.config.seed)
+
     def draw(path: tuple[str, ...], leaf: jax.ShapeDtypeStruct) -> np.ndarray:
         if leaf.ndim == 1:
             return np.full(leaf.shape, path[-1] == "scale", np.float32)
         spread = _INPUT_SPREADS.get(path[1], 0.5 * leaf.shape[-2] ** -0.5)
         return spread * rng.standard_normal(leaf.shape, np.float32)
 
-    rng = np.random.default_rng(network.config.seed)
-    shapes = jax.eval_shape(lambda *x: network.init(jax.random.key(0), *x, method=both), graph, tables)
-    return traverse_util.path_aware_map(draw, shapes)
+    return traverse_util.path_aware_map(draw, param_shapes(network, width))
+
+
+@jax.custom_vjp
+def sum_rows(table: jax.Array, rows: jax.Array) -> jax.Array:
+    """`table[rows].sum(0)`, skipping rows past the end: [V, H] and [B, N] give [N, H].
+
+    Neither pass builds the [B, N, H] array, which would take a third of a training step on a CPU.
+    """
+
+    def add(total: jax.Array, row: jax.Array) -> tuple[jax.Array, None]:
+        return total + table.at[row].get(mode="fill", fill_value=0), None
+
+    return jax.lax.scan(add, jnp.zeros((rows.shape[1], table.shape[1]), table.dtype), rows)[0]
+
+
+def _sum_rows_backward(saved: tuple[jax.Array, jax.Array], grad: jax.Array) -> tuple[Any, None]:
+    table, rows = saved
+
+    def add(total: jax.Array, row: jax.Array) -> tuple[jax.Array, None]:
+        return total.at[row].add(grad, mode="drop"), None
+
+    return jax.lax.scan(add, jnp.zeros_like(table), rows)[0], None
+
+
+sum_rows.defvjp(lambda table, rows: (sum_rows(table, rows), (table, rows)), _sum_rows_backward)
 
 
 def _unit(x: jax.Array) -> jax.Array:

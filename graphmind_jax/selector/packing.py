@@ -80,7 +80,7 @@ def pack(states: States, slots: np.ndarray, capacity: Capacity) -> jraph.GraphsT
     first_edge = n_edge.cumsum(axis=1) - n_edge + np.cumsum((0, *capacity.edges))[:-1]
     which = np.arange(packs)
 
-    identity = np.zeros(packs * capacity.nodes, np.int32)  # Padding repeats node 0.
+    identity = np.zeros(packs * capacity.nodes, np.int32)  # Padding is the blank node.
     to = _ranges(first_node + capacity.nodes * which[:, None], n_node)
     identity[to] = _ranges(states.node_start[flat], n_node)
 

@@ -48,20 +48,23 @@ class Steps:
         batches = (self.states[at : at + _BATCH] for at in range(0, len(self.states), _BATCH))
         return ranking.judge((row for batch in batches for row in scorer(batch)), self.gold)
 
+    def right_operation(self, verdicts: ranking.Verdicts) -> np.ndarray:
+        return self._operations[verdicts.chosen] == self.gold_operations
+
     def figures(self, verdicts: ranking.Verdicts, only: Iterable[str] | None = None) -> Figures:
         """The metrics over all steps, or over those whose gold theorem is among `only`."""
         names = [theorem.id for theorem in self.theorems]
         kept = np.isin(names, names if only is None else list(only))[self.gold]
         counted = kept & (self.gold_operations != "")
-        right = (self._operations[verdicts.chosen] == self.gold_operations)[counted]
-        rank = verdicts.rank[kept]
+        right = self.right_operation(verdicts)[counted]
+        rank, bounds = verdicts.rank[kept], interval(right, self.problems[counted])
         return {
             "steps": len(rank),
             "top1": _mean(rank == 1),
             "top5": _mean(rank <= 5),
             "mrr": _mean(1 / rank),
             "next_op_accuracy": _mean(right),
-            "next_op_ci95": _interval(right, self.problems[counted]),
+            "next_op_ci95": bounds and np.clip(bounds, 0, 1).tolist(),
         }
 
 
@@ -123,6 +126,15 @@ def held_out_theorems(
     return steps.figures(steps.judge(control.scores), hidden) | {"theorems": list(hidden)}
 
 
+def interval(values: np.ndarray, problems: np.ndarray) -> list[float] | None:
+    """A normal 95% interval of the mean that treats problems, not their steps, as independent."""
+    if len(set(problems)) < 2:
+        return None
+    mean = values.mean()
+    margin = 1.96 * np.linalg.norm(np.bincount(problems, values - mean)) / len(values)
+    return [round(float(mean - margin), 4), round(float(mean + margin), 4)]
+
+
 def _trained(
     prepared: Prepared, encoder: Encoder, config: SelectorConfig, out: Path, steps: Steps
 ) -> Selector:
@@ -139,12 +151,3 @@ def _lead_with_operation(counts: np.ndarray, theorems: Sequence[Theorem]) -> np.
 
 def _mean(values: np.ndarray) -> float | None:
     return round(float(values.mean()), 4) if len(values) else None
-
-
-def _interval(right: np.ndarray, problems: np.ndarray) -> list[float] | None:
-    """A normal 95% interval that treats problems, not their steps, as independent."""
-    if len(set(problems)) < 2:
-        return None
-    share = right.mean()
-    margin = 1.96 * np.linalg.norm(np.bincount(problems, right - share)) / len(right)
-    return [round(float(max(share - margin, 0)), 4), round(float(min(share + margin, 1)), 4)]

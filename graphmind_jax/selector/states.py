@@ -33,7 +33,7 @@ class Tables(NamedTuple):
 
 @dataclass(frozen=True)
 class States:
-    """S states with N nodes and E edges in all, over R relations."""
+    """S states with N nodes and E edges in all, over R relations. Node 0 pads."""
 
     texts: Sequence[str]
     bags: Sequence[Features]
@@ -66,7 +66,7 @@ def from_chains(
 
 def build_vocabulary(states: States, first: int, size: int, always: Iterable[int]) -> np.ndarray:
     """The commonest features of the `first` states, and those in `always`, as sorted hashes."""
-    bags = np.unique(states.rows[: states.n_node[:first].sum(), 1])
+    bags = np.unique(states.rows[: 1 + states.n_node[:first].sum(), 1])
     counts = Counter(chain.from_iterable(states.bags[row] for row in bags)).most_common(size)
     common = [feature for feature, count in counts if count >= _MIN_COUNT]
     return np.unique(np.array([*common, *always], np.uint32))
@@ -113,7 +113,7 @@ _Targets = Mapping[layout.Source | None, tuple[int, int]]
 def _states_of(
     graph: ReasoningGraph, theorems: Mapping[str, Theorem], config: SelectorConfig
 ) -> Iterator[tuple[layout.Layout, _Targets]]:
-    used = layout.sources_used(graph)
+    used = layout.sources_used(graph, config)
     if used:  # The goal counts as used by the last step.
         used[-1].append((len(graph.conditions) - 1, None))
     operations = [operation_of(step.expression) for step in graph.steps]
@@ -130,7 +130,8 @@ def _states_of(
 def _collect(layouts: Iterable[tuple[layout.Layout, _Targets]], config: SelectorConfig) -> States:
     texts: dict[str, int] = {"": 0}
     bags: dict[Features, int] = {(): 0}
-    n_node, n_edge, rows, marks, lookahead, ends = (array.array("i") for _ in range(6))
+    n_node, n_edge, ends = (array.array("i") for _ in range(3))
+    rows, marks, lookahead = (array.array("i", [0] * size) for size in (2, layout.MARKS, 2))
     for (nodes, edges), targets in layouts:
         n_node.append(len(nodes))
         n_edge.extend(map(len, edges))
@@ -152,7 +153,7 @@ def _collect(layouts: Iterable[tuple[layout.Layout, _Targets]], config: Selector
         bags=list(bags),
         n_node=node_counts,
         n_edge=edge_counts,
-        node_start=node_counts.cumsum() - node_counts,
+        node_start=1 + node_counts.cumsum() - node_counts,
         edge_start=edge_counts.cumsum().reshape(edge_counts.shape) - edge_counts,
         rows=np.array(rows, np.int32).reshape(-1, 2),
         marks=np.minimum(marks, layout.MARK_VALUES - 1).astype(np.int8).reshape(-1, layout.MARKS),

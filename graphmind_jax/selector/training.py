@@ -19,7 +19,14 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.selector import devices, records, update
 from graphmind_jax.selector import folder as stored
 from graphmind_jax.selector.config import DeviceConfig, SelectorConfig
-from graphmind_jax.selector.corpus import Corpus, Schedule, build_corpus, data_hash, embedder, held_out
+from graphmind_jax.selector.corpus import (
+    Corpus,
+    Schedule,
+    build_corpus,
+    data_hash,
+    embedder,
+    held_out,
+)
 from graphmind_jax.selector.network import Network, init_params
 from graphmind_jax.selector.states import Embed
 from graphmind_jax.selector.validation import Validator

@@ -43,6 +43,17 @@ def learning_rates(config: SelectorConfig, steps: int) -> optax.Schedule:
     return optax.warmup_cosine_decay_schedule(peak / 20, peak, warmup, steps, peak / 20)
 
 
+def build_loss(network: Network, slices: tuple[int, ...], mesh: Mesh) -> Callable[..., jax.Array]:
+    """`loss(params, constants, batch, seed)` over all devices. With no seed, no dropout."""
+    return jax.shard_map(
+        functools.partial(_loss, network, slices),
+        mesh=mesh,
+        in_specs=(P(), P(), Batch(P(AXIS), P()), P()),
+        out_specs=P(),
+        check_vma=False,  # The network's loops are written without regard to a mesh.
+    )
+
+
 def build_trainer(network: Network, slices: tuple[int, ...], steps: int, mesh: Mesh) -> Trainer:
     config = network.config
     optimizer = optax.chain(
@@ -54,12 +65,7 @@ def build_trainer(network: Network, slices: tuple[int, ...], steps: int, mesh: M
             mask=lambda params: jax.tree.map(lambda leaf: leaf.ndim > 1, params),
         ),
     )
-    loss = jax.shard_map(
-        functools.partial(_loss, network, slices),
-        mesh=mesh,
-        in_specs=(P(), P(), Batch(P(AXIS), P()), P()),
-        out_specs=P(),
-    )
+    loss = build_loss(network, slices, mesh)
 
     def init(params: Params) -> TrainState:
         # On the host, with buffers of their own, as donation needs.
@@ -68,7 +74,8 @@ def build_trainer(network: Network, slices: tuple[int, ...], steps: int, mesh: M
         return TrainState(np.int32(0), params, jax.tree.map(np.copy, params), moments)
 
     def update(state: TrainState, constants: Constants, batch: Batch) -> tuple[TrainState, Any]:
-        value, grads = jax.value_and_grad(loss)(state.params, constants, batch, state.step)
+        seed = state.step.astype(jnp.uint32) + np.uint32(config.seed * 0x9E3779B9 % 2**32)
+        value, grads = jax.value_and_grad(loss)(state.params, constants, batch, seed)
         updates, moments = optimizer.update(grads, state.optimizer, state.params)
         params = optax.apply_updates(state.params, updates)
         # The average forgets quickly at first, or a short run would keep its random start.
@@ -101,12 +108,11 @@ def _loss(
     params: Params,
     constants: Constants,
     batch: Batch,
-    step: jax.Array,
+    seed: jax.Array | None,
 ) -> jax.Array:
     """The mean loss of the whole batch, from one device's shard."""
     config = network.config
     graph, labels, lookahead = jax.tree.map(lambda leaf: leaf[0], batch.shards)
-    seed = step.astype(jnp.uint32) + jnp.uint32(config.seed * 0x9E3779B9 % 2**32)
     states, node_logits = network.apply(
         params, graph, constants.nodes, slices, seed, method="states"
     )

@@ -10,6 +10,7 @@ import math
 import re
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from graphmind_jax.core.quantities import Quantity, find_quantities
@@ -45,8 +46,11 @@ class Sentence(NamedTuple):
     features: Features
 
 
+BLANK = Sentence(frozenset(), (), ())
+
+
 def feature(name: str) -> int:
-    return zlib.crc32(name.encode(errors="replace"))
+    return zlib.crc32(name.encode())
 
 
 @functools.lru_cache(maxsize=4096)
@@ -124,7 +128,7 @@ def _unit(tokens: Sequence[str], at: int) -> str:
 
 def _sentence_features(tokens: Sequence[str]) -> Features:
     small = [word if word in _FUNCTION_WORDS or word[0] == "#" else "_" for word in tokens]
-    pairs = (f"{a} {b}" for a, b in zip(small, small[1:], strict=False) if "_" not in (a, b))
+    pairs = (f"{a} {b}" for a, b in pairwise(small) if "_" not in (a, b))
     return _hashed([*tokens, *pairs])
 
 

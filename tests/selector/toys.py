@@ -29,12 +29,16 @@ TINY = SelectorConfig(
     quantity_edges=False,
     hidden=16,
     layers=1,
-    train_epoch=5,
+    train_epoch=3,
     batch_size=16,
-    learning_rate=0.02,
+    learning_rate=0.03,
     negatives=1,
+    dropout=0.05,
+    word_dropout=0.05,
+    lookahead_weight=1.0,
     patience=0,
 )
+HARDWARE = {"steps_per_call": 4}  # An epoch has 11 steps, so it ends with a short call.
 
 
 class WordEncoder:

@@ -1,0 +1,1 @@
+"""Ablations and benchmarks of the selector."""

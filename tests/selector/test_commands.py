@@ -1,0 +1,90 @@
+"""`graphmind train` and `graphmind probe`, and the figures that probe reports."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from graphmind_jax.cli import main
+from graphmind_jax.cli import probe as probe_command
+from graphmind_jax.cli import train as train_command
+from graphmind_jax.core.graph import Chain, ReasoningGraph, Step, Theorem
+from graphmind_jax.selector import open_selector, probe
+from graphmind_jax.selector.folder import read_manifest
+from graphmind_jax.theorems import save_prepared
+from tests.selector import toys
+
+
+@pytest.fixture(autouse=True)
+def word_encoder(monkeypatch):
+    for command in (train_command, probe_command):
+        monkeypatch.setattr(command, "open_encoder", lambda config: toys.WordEncoder())
+
+
+def test_figures_count_operations_apart_from_theorems():
+    taken = [("gain", "1+2"), ("total", "1+2"), ("loss", "5-2"), ("scale", "2*3")]
+    graphs = [ReasoningGraph(("?",), (Step(name, "", (), sums),)) for name, sums in taken]
+    steps = probe.Steps("gsm8k", [Chain("", graph) for graph in graphs], toys.THEOREMS)
+    verdicts = steps.judge(lambda states: np.tile([4.0, 3, 2, 1], (len(states), 1)))
+    figures = steps.figures(verdicts)
+    assert figures["mrr"] == pytest.approx((1 + 1 / 2 + 1 / 3 + 1 / 4) / 4, abs=1e-4)
+    assert (figures["top1"], figures["top5"], figures["next_op_accuracy"]) == (0.25, 1, 0.5)
+    assert figures["next_op_ci95"] == [0.01, 0.99]
+    only = steps.figures(verdicts, ["total"])
+    assert (only["steps"], only["top1"], only["next_op_accuracy"]) == (1, 0, 1)
+
+
+def test_a_trained_selector_beats_its_controls_on_new_problems(prepared, trained):
+    steps = probe.Steps("custom", list(map(toys.chain, range(500, 520))), toys.THEOREMS)
+    figures = probe.probe(open_selector(trained, toys.WordEncoder()), steps)
+    controls = [*figures["controls"].values()]
+    controls.append(probe.nearest_neighbours(steps, prepared, toys.WordEncoder()))
+    assert {control["steps"] for control in controls} == {len(steps.states)}
+    assert figures["next_op_accuracy"] > 0.15 + max(c["next_op_accuracy"] for c in controls)
+
+
+def test_a_tiny_set_and_a_huge_library_train_and_probe_from_flags(tmp_path, capsys):
+    """Three chains and none to validate on, with the paper's model and 3,000 theorems."""
+    extra = [Theorem(f"t{n}", f"Rule {n} of many.") for n in range(3000)]
+    tiny = toys.prepared(train=3, validation=0, theorems=(*toys.THEOREMS, *extra))
+    save_prepared(tmp_path / "prepared", tiny)
+    prepared, folder = f"--prepared={tmp_path / 'prepared'}", tmp_path / "selector"
+    flags = ["--preset=paper", "--hidden=4", "--layers=1", "--train_epoch=1", "--negatives=3"]
+    assert main.run(["train", prepared, f"--out={folder}", *flags]) == 0
+    assert "finished after 1 steps" in capsys.readouterr().out
+    config = read_manifest(folder).config
+    assert (config.readout, config.negatives, config.balance_labels) == ("mean", 3, False)
+
+    row = {"question": "Al has 3 pens and finds 4. How many?", "answer": "3+4=<<3+4=7>>7\n#### 7"}
+    (tmp_path / "test.jsonl").write_text(json.dumps(row))
+    data = ["--dataset=gsm8k", f"--data={tmp_path / 'test.jsonl'}"]
+    out = tmp_path / "probe"
+    assert main.run(["probe", f"--selector={folder}", *data, f"--out={out}", prepared]) == 0
+    summary = json.loads((out / "summary.json").read_text())
+    assert {"version", "steps", "top1", "top5", "mrr", "next_op_accuracy"} < set(summary)
+    assert summary["controls"]["no_edges"]["steps"] == summary["steps"] == 1
+    assert read_manifest(out / "no_edges").config == replace(config, edges=False)
+    assert len(summary["held_out"]["theorems"]) == 451
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train --out=o", "needs --prepared and --out"),
+        ("train --prepared=nowhere --out=o", "not a prepared folder"),
+        ("train --preset=best", "one of default, paper"),
+        ("train --prepared=p --out=o --temperature=0", "--temperature must be at least"),
+        ("train --prepared=p --out=o --num_processes=2", "both --coordinator and"),
+        ("train --prepared=p --out=o --process_id=1", "less than --num_processes"),
+        ("probe --dataset=gsm8k", "needs --out"),
+        ("probe --dataset=gsm8k --out=o --selector=nowhere", "not a selector"),
+        ("probe --dataset=gsm8k --out=o --controls=luck", "unknown control 'luck'"),
+    ],
+)
+def test_bad_input_gives_one_line(arguments, cause, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main.run(arguments.split()) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert not any(tmp_path.iterdir())

@@ -1,0 +1,25 @@
+"""Trains the toy selector in a process of its own: `worker.py OUT HARDWARE_JSON [KILL_AT]`.
+
+With KILL_AT, the process is killed when the checkpoint of that step is written but not committed.
+"""
+
+import json
+import os
+import signal
+import sys
+
+from graphmind_jax.selector import DeviceConfig
+from graphmind_jax.selector.training import train
+from tests.selector import toys
+
+if __name__ == "__main__":
+    out, hardware, *kill_at = sys.argv[1:]
+
+    def die_at_commit(event, arguments):
+        if event == "os.rename" and os.fspath(arguments[1]).endswith(f"checkpoints/{kill_at[0]}"):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    if kill_at:
+        sys.addaudithook(die_at_commit)
+    devices = DeviceConfig(**toys.HARDWARE, **json.loads(hardware))
+    train(toys.prepared(), out, toys.WordEncoder(), toys.TINY, devices)
