@@ -16,7 +16,9 @@ RULES_PER_PROBLEM = 3
 MEMBERS_SHOWN = 4  # Of a cluster, to the model that merges it.
 
 _WORDS = range(4, 36)  # Of a rule.
-_SAME_RULE = 0.8  # The cosine above which two clusters say the same.
+# The cosine above which two clusters say the same. Different rules of one narrow subject, such as
+# hearsay, reach 0.9.
+_SAME_RULE = 0.95
 _FAITHFUL = 0.7  # The least cosine between a merged rule and its cluster.
 _MARKER = re.compile(r"^(?:[-*•#\s]+|\d+[.)]\s|rule ?\d* ?[:.])+", re.IGNORECASE)
 _ABOUT_ONE_CASE = re.compile(r"^(?:so|thus|therefore|this|yes|no,)\b|in this case|answer is", re.I)

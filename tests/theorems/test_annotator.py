@@ -51,7 +51,7 @@ def test_extraction_keeps_general_rules_only():
     ],
 )
 def test_similar_rules_merge_and_a_stray_merge_is_refused(encoder, reply, statement, fell_back):
-    alike = ["Multiply the size of the equal groups.", "Multiply the size of all the equal groups."]
+    alike = ["Multiply the size of the equal groups.", "Multiply the size of the groups equal."]
     rules = ["Subtract what was lost.", alike[0], *alike]
     merged, chats = play(lambda r: extraction.compress(r, 9, 0), rules, Completion(reply), encoder)
     assert merged == (
@@ -61,6 +61,14 @@ def test_similar_rules_merge_and_a_stray_merge_is_refused(encoder, reply, statem
     assert len(chats) == 1
     single, _ = play(lambda r: extraction.compress(r, 1, 0), rules, Completion(reply), encoder)
     assert len(single) == 1
+
+
+def test_different_rules_of_one_subject_stay_apart(encoder):
+    rules = [
+        f"If a statement is made {place} the court, it is hearsay." for place in ("in", "near")
+    ]
+    merged, _ = play(lambda r: extraction.compress(r, 9, 0), rules, Completion(""), encoder)
+    assert [each.statement for each in merged] == rules
 
 
 @pytest.mark.parametrize(
