@@ -7,6 +7,7 @@ from the same weights, in alternating rounds, with host batching included.
 """
 
 import dataclasses
+import functools
 import json
 import resource
 import statistics
@@ -84,34 +85,40 @@ def compare(corpus: Corpus, config: SelectorConfig, bench: BenchConfig) -> dict[
     chosen = [slots[slots != EMPTY] for slots in map(schedule.slots, range(steps))]
     batches = [[pyg.graph_of(corpus, index) for index in batch] for batch in chosen]
 
-    sides = {}
-    losses = {"jax": _loss_without_dropout(corpus, network, params, schedule, mesh)}
+    loss = _loss_without_dropout(corpus, network, params, schedule, mesh)
+    rivals, trials = {}, {}
     for name in pyg.CONVOLUTIONS:
         copies = sum(schedule.capacity.edges) * config.hidden**2 * 4
         if name != "FastRGCNConv" or copies < _MAX_EDGE_WEIGHT_BYTES:
-            trainer = pyg.Trainer(pyg.Selector(corpus, config, params, name))
-            losses[name] = trainer.loss_without_dropout(batches[0])
-            sides[name] = lambda trainer=trainer: trainer.advance(batches)
-    if not np.allclose(list(losses.values()), losses["jax"], rtol=1e-3):
-        raise GraphMindError(f"the two sides do not compute the same loss: {losses}")
-    sides["jax"] = _our_round(corpus, network, params, schedule, mesh, steps)
+            rivals[name] = pyg.Trainer(pyg.Selector(corpus, config, params, name))
+            if not np.isclose(theirs := rivals[name].loss_without_dropout(batches[0]), loss, 1e-3):
+                raise GraphMindError(f"{name} is another model: its loss is {theirs}, not {loss}")
+            step = functools.partial(rivals[name].advance, batches[:1])
+            trials[name] = min(_seconds(step) for _ in range(2))
+    rival = min(trials, key=trials.__getitem__)
+    sides = {
+        "pyg": functools.partial(rivals[rival].advance, batches),
+        "jax": _our_round(corpus, network, params, schedule, mesh, steps),
+    }
+    sides["jax"]()  # Compiles.
     sides["matmul"], matmul_flops = _matmul_round()
 
-    times = [{name: _seconds(run) for name, run in sides.items()} for _ in range(1 + bench.rounds)]
-    seconds = {name: statistics.median(row[name] for row in times[1:]) for name in sides}
+    times = [{name: _seconds(run) for name, run in sides.items()} for _ in range(bench.rounds)]
+    seconds = {name: statistics.median(row[name] for row in times) for name in sides}
     peak = matmul_flops / min(row["matmul"] for row in times)
-    rates = {name: sum(map(len, chosen)) / seconds[name] for name in losses}
+    rates = {name: sum(map(len, chosen)) / seconds[name] for name in ("jax", "pyg")}
     useful = useful_flops(corpus, config, width) * rates["jax"]
     return {
         "width": width,
         "hidden": config.hidden,
-        "speedup_vs_pyg": round(rates["jax"] / max(rates[n] for n in rates if n != "jax"), 2),
+        "speedup_vs_pyg": round(rates["jax"] / rates["pyg"], 2),
         "graphs_per_second": {name: round(rate, 1) for name, rate in rates.items()},
         "padding_waste": round(schedule.padding_waste, 4),
         "matmul_peak_fraction": round(useful / peak, 3),
         "useful_gflops": round(useful / 1e9, 1),
         "matmul_gflops": round(peak / 1e9, 1),
-        "first_loss": losses,
+        "pyg_layer": rival,
+        "pyg_trial_step_seconds": {name: round(trial, 3) for name, trial in trials.items()},
     }
 
 
@@ -163,6 +170,7 @@ def _loss_without_dropout(
 def _matmul_round(size: int = 2048) -> tuple[Callable[[], Any], float]:
     matrix = jax.device_put(np.random.default_rng(0).standard_normal((size, size), np.float32))
     product = jax.jit(jax.numpy.matmul)
+    product(matrix, matrix).block_until_ready()
     return lambda: product(matrix, matrix).block_until_ready(), 2 * size**3
 
 

@@ -33,7 +33,7 @@ class SelectorConfig(Config):
         choices=("theorem", "operation"),
     )
 
-    train_epoch: int = option(6, "Passes over the training steps.", minimum=1)
+    train_epoch: int = option(8, "Passes over the training steps.", minimum=1)
     batch_size: int = option(128, "The most states in one update, over all devices.", minimum=1)
     learning_rate: float = option(4e-3, "Peak of the warm-up and cosine schedule.", minimum=0)
     weight_decay: float = option(0.1, "AdamW's weight decay.", minimum=0)
