@@ -1,10 +1,10 @@
 """Does the driver keep an endpoint busy, in flat memory? Prints one JSON object last.
 
-    python experiments/bench_driver.py [--parts=throughput,memory,startup] [--requests=4000]
+    python experiments/bench_driver.py [--parts=throughput,memory,startup] [--requests=2400]
 
 Whole evaluations (cache, scoring, traces) run against a scripted server in another process,
-beside a serial loop and a bare asyncio client that does nothing but send and receive. Rates are
-the server's own count, over the middle 80% of the requests and over all of them.
+beside a serial loop, a bare asyncio client on raw sockets, and the same on the `openai` package.
+Rates are the server's own count, over the middle 80% of the requests and over all of them.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -46,7 +46,7 @@ class BenchConfig(Config):
     methods: tuple[str, ...] = option(tuple(CALLS_PER_PROBLEM), "The methods to time.")
     delays: tuple[str, ...] = option(("fixed", "long_tailed"), "The servers to time them on.")
     concurrency: int = option(64, "Requests in flight.", minimum=1)
-    requests: int = option(4000, "Requests in each timing.", minimum=100)
+    requests: int = option(2400, "Requests in each timing.", minimum=100)
     selector: str = option("shipped", "The selector of graphmind.")
 
 
@@ -151,6 +151,23 @@ async def bare_client(port: int, requests: int, concurrency: int) -> None:
     await asyncio.gather(*(worker() for _ in range(concurrency)))
 
 
+async def openai_client(port: int, requests: int, concurrency: int) -> None:
+    """The loop that one would write with the SDK as it comes."""
+    import openai
+
+    numbers = iter(range(requests))
+
+    async def worker() -> None:
+        for number in numbers:
+            messages: Any = [{"role": "user", "content": question(number)}]
+            await client.chat.completions.create(
+                model="scripted", messages=messages, max_tokens=400
+            )
+
+    async with openai.AsyncOpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="none") as client:
+        await asyncio.gather(*(worker() for _ in range(concurrency)))
+
+
 def question(number: int) -> str:
     return (
         f"A shop opens with {number + 20} crates of pears. It sells {number + 3} crates before"
@@ -171,22 +188,19 @@ def eval_argv(folder: Path, server: Server, method: str, problems: int, *more: s
     ]
 
 
-@contextlib.contextmanager
-def bench(delays: str) -> Iterator[tuple[Path, Server]]:
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Server(delays)) as server:
-        yield Path(folder), server
-
-
-def throughput(config: BenchConfig, delays: str) -> dict[str, Any]:
+def throughput(config: BenchConfig, delays: str, folder: Path) -> dict[str, Any]:
     flags = (f"--concurrency={config.concurrency}", f"--selector={config.selector}")
-    with bench(delays) as (folder, server):
+    with contextlib.closing(Server(delays)) as server:
         asyncio.run(bare_client(server.port, 20, 1))
         rates = {"serial": server.rates()}
+        asyncio.run(openai_client(server.port, config.requests // 2, config.concurrency))
+        rates["bare_openai"] = server.rates()
         asyncio.run(bare_client(server.port, config.requests, config.concurrency))
         bare = rates["bare"] = server.rates()
         for method in config.methods:
-            # graphmind's second run finds its embeddings cached, which sets the encoder apart.
-            for name in (f"{method}_with_encoder", method) if method == "graphmind" else (method,):
+            # graphmind's first run embeds each text and compiles; later ones find that cached.
+            cold = method == "graphmind" and not any(folder.glob("cache/embeddings*"))
+            for name in (f"{method}_with_encoder", method) if cold else (method,):
                 problems = config.requests // CALLS_PER_PROBLEM[method]
                 with contextlib.redirect_stdout(None):
                     if cli.run(eval_argv(folder, server, method, problems, *flags)):
@@ -207,10 +221,10 @@ def encoder_ms_per_text() -> float:
         return round((time.perf_counter() - began) / 400 * 1000, 2)
 
 
-def memory(config: BenchConfig) -> dict[str, Any]:
+def memory(config: BenchConfig, folder: Path) -> dict[str, Any]:
     """Peak memory of a fresh process, which includes the problems themselves."""
     found: dict[str, Any] = {}
-    with bench("none") as (folder, server):
+    with contextlib.closing(Server("none")) as server:
         for problems in (1000, 10_000):
             argv = eval_argv(folder, server, "cot", problems, f"--concurrency={config.concurrency}")
             peak, jax = subprocess.check_output(
@@ -218,7 +232,6 @@ def memory(config: BenchConfig) -> dict[str, Any]:
             ).split()[-2:]
             found[f"peak_rss_mb_{problems}"] = round(float(peak), 1)
             found["cot_imports_jax"] = jax == b"True"
-            found["most_requests_per_second"] = server.rates()["per_second"]
     return found
 
 
@@ -234,12 +247,13 @@ def seconds_to_run(*argv: str) -> float:
 def main(argv: Sequence[str]) -> None:
     config = Flags(argv, [BenchConfig]).read(BenchConfig)
     found: dict[str, Any] = {"concurrency": config.concurrency}
-    if "throughput" in config.parts:
-        found |= {delays: throughput(config, delays) for delays in config.delays}
-        if "graphmind" in config.methods:
-            found["encoder_ms_per_text"] = encoder_ms_per_text()
-    if "memory" in config.parts:
-        found |= memory(config)
+    with tempfile.TemporaryDirectory() as scratch:
+        if "throughput" in config.parts:
+            found |= {delays: throughput(config, delays, Path(scratch)) for delays in config.delays}
+            if "graphmind" in config.methods:
+                found["encoder_ms_per_text"] = encoder_ms_per_text()
+        if "memory" in config.parts:
+            found |= memory(config, Path(scratch))
     if "startup" in config.parts:
         found["help_seconds"] = seconds_to_run("--help")
         found["eval_help_seconds"] = seconds_to_run("eval", "--help")

@@ -15,6 +15,7 @@ from graphmind_jax.core.requests import Embed, Ranking, Reply, RunProgram, Selec
 from graphmind_jax.runtime.batching import Batcher
 from graphmind_jax.runtime.clingo import run_program
 from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
+from graphmind_jax.runtime.selector_process import SelectorProcess
 from graphmind_jax.selector.serving import encoder_name, open_selector
 
 
@@ -26,13 +27,19 @@ def encoder_for(config: EncoderConfig, selector: Path | None) -> EncoderConfig:
 
 
 class Tools:
-    """Models load at their first use. The work runs in threads, beside the event loop."""
+    """Models load at their first use. The work runs in threads, beside the event loop.
 
-    def __init__(self, encoder: EncoderConfig, selector: Path | None) -> None:
+    When the run is `busy`, the selector gets a process of its own.
+    """
+
+    def __init__(self, encoder: EncoderConfig, selector: Path | None, busy: bool) -> None:
         self._encoder_config = encoder_for(encoder, selector)
         # Opened now, so that a wrong folder or encoder is refused before any call is paid for.
         cache = cache_root(encoder.cache_dir)
         self._selector = open_selector(selector, self.encoder, cache) if selector else None
+        self._process = (
+            SelectorProcess(selector, self._encoder_config) if selector and busy else None
+        )
         self._embeddings = Batcher(self._embed)
         self._rankings = Batcher(self._rank)
         self._programs = asyncio.Semaphore(min(8, os.cpu_count() or 1))
@@ -48,6 +55,10 @@ class Tools:
                     return await asyncio.to_thread(run_program, request)
         raise TypeError(f"a method asked for {request!r}, which is not a request")
 
+    def close(self) -> None:
+        if self._process is not None:
+            self._process.close()
+
     @functools.cached_property
     def encoder(self) -> Encoder:
         return open_encoder(self._encoder_config)
@@ -61,4 +72,4 @@ class Tools:
     def _rank(self, requests: Sequence[Select]) -> list[Ranking]:
         if self._selector is None:
             raise GraphMindError("the method selects theorems, so its spec must set needs_selector")
-        return self._selector.rank(requests)
+        return (self._process or self._selector).rank(requests)

@@ -2,6 +2,7 @@ import asyncio
 import threading
 
 import numpy as np
+import psutil
 import pytest
 
 from graphmind_jax.core.errors import GraphMindError
@@ -14,6 +15,7 @@ from graphmind_jax.runtime.calls import Cost, cache_key
 from graphmind_jax.runtime.config import ModelConfig
 from graphmind_jax.runtime.driver import open_driver
 from graphmind_jax.runtime.limiter import Limiter
+from graphmind_jax.selector import SHIPPED
 from tests.fake_server import FakeServer, error, last_message
 from tests.runtime.support import ASK, chat, replies, wait_until
 
@@ -154,6 +156,21 @@ def test_each_kind_of_request_gets_its_own_reply(monkeypatch, model):
 def test_selecting_without_a_selector_is_explained(model):
     with pytest.raises(GraphMindError, match="needs_selector"):
         replies(model(), Select(ReasoningGraph(("A fact.",))))
+
+
+def test_a_busy_run_selects_the_same_in_a_process_of_its_own(model):
+    requests = [Select(ReasoningGraph((f"Fact {n}.",)), policy="random") for n in range(40)]
+    rankings = []
+    for concurrency in (4, 32):
+        with open_driver(model(concurrency=concurrency), selector=SHIPPED) as driver:
+            rankings.append([each.value for each in driver.run(ASK, requests)])
+            children = [c for c in psutil.Process().children() if "serve()" in c.cmdline()[-1]]
+            assert len(children) == (concurrency == 32)
+            with pytest.raises(GraphMindError, match="unknown selection policy"):
+                driver.run(ASK, [Select(requests[0].graph, policy="other")])
+    assert rankings[0] == rankings[1]
+    assert len(set(rankings[0])) == 40
+    assert not children[0].is_running()
 
 
 def test_a_bug_in_a_method_fails_only_its_item(model):

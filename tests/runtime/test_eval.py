@@ -117,6 +117,11 @@ def test_a_mistake_is_one_line_and_costs_nothing(lab, flags, cause):
     assert not (lab.folder / "run").exists()
 
 
+def test_a_wrong_encoder_is_refused_before_any_call(lab):
+    assert "trained with the encoder" in lab.fail("--method=graphmind", "--encoder=owner/other")
+    assert not lab.server.requests
+
+
 def test_other_datasets_must_name_their_selector(lab):
     lab.data.write_text('{"question": "Which?", "options": ["A)1", "B)2"], "correct": "A"}\n')
     assert "aqua needs a --selector" in lab.fail("--method=graphmind", "--dataset=aqua")
@@ -127,7 +132,7 @@ def estimated(lab, *flags):
     return estimate(command.read(Flags(argv, command.configs(argv))))
 
 
-@pytest.mark.parametrize("name", [n for n in registry.NAMES if not registry.find(n).needs_selector])
+@pytest.mark.parametrize("name", registry.NAMES)
 def test_a_dry_run_sends_and_writes_nothing(lab, name):
     train = write_problems(lab.folder / "solved.jsonl", range(20, 30))
     printed = lab.run(f"--method={name}", f"--train_data={train}", "--dry_run", "--limit=2")
