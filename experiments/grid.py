@@ -16,6 +16,7 @@ from graphmind_jax.core.config import Config, option, options_of
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.data import DataConfig
 from graphmind_jax.methods import registry
+from graphmind_jax.methods.baselines.active_prompt import ActivePromptConfig
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.runtime.config import ModelConfig
 from graphmind_jax.runtime.job import SUIT_SHIPPED_SELECTOR, Evaluation
@@ -43,13 +44,18 @@ class SweepConfig(Config):
     )
     train_limit: int | None = option(
         None,
-        f"Training problems for a selector. Default: all, or {_TRAINING_PER_TEST_PROBLEM} times "
-        "--limit.",
+        "The most training problems for a selector or for Active-Prompt. Default: all, or "
+        f"{_TRAINING_PER_TEST_PROBLEM} times --limit.",
         minimum=1,
     )
     retrain: bool = option(False, "Train a selector for GSM8K too, in place of the shipped one.")
     out: str | None = option(None, "The sweep's folder. Default: runs/NAME, or runs/NAME-limitN.")
     dry_run: bool = option(False, "Estimate the calls and tokens, and ask no model.")
+
+    @property
+    def training_size(self) -> int | None:
+        """A small trial must not pay for learning from a whole train split."""
+        return self.train_limit or (self.limit and _TRAINING_PER_TEST_PROBLEM * self.limit)
 
 
 @dataclass(frozen=True)
@@ -145,6 +151,8 @@ def _cell(
         given["task"] = config.task
     if dataset == "legalbench":  # Its tasks have a handful of training rows each.
         given["resplit"] = "true"
+    if config.training_size:
+        given["active_pool"] = str(min(config.training_size, ActivePromptConfig.active_pool))
     shared = ["--sample_seed=0", *_argv(given), *rest]
     has_selector = peek(rest, "selector") or "selector" in varied or not spec.needs_selector
     training = None if has_selector else _training(config, out, dataset, model, shared)
@@ -169,8 +177,7 @@ def _training(
     if dataset in SUIT_SHIPPED_SELECTOR and not (config.retrain and dataset == "gsm8k"):
         return None
     annotator = peek(shared, "annotator") or ("gold" if dataset in _GOLD_CHAINS else "llm")
-    limit = config.train_limit or _TRAINING_PER_TEST_PROBLEM * (config.limit or 0)
-    own = {"annotator": annotator, "split": "train", "limit": str(limit or "")}
+    own = {"annotator": annotator, "split": "train", "limit": str(config.training_size or "")}
     if annotator == "gold":  # One selector then serves every model.
         _, shared = _take(shared, ["model"])
     name = "-".join(filter(None, (dataset, model if annotator == "llm" else "")))
@@ -197,7 +204,7 @@ def _check(config: SweepConfig, rest: Sequence[str]) -> None:
     if peek(rest, "split") == "train":
         raise GraphMindError("a sweep trains on --split=train: evaluate on test or validation")
     if peek(rest, "shard"):
-        raise GraphMindError("a sweep takes no --shard: give each machine a --dataset or --seed")
+        raise GraphMindError("a sweep takes no --shard: give each machine its own --dataset")
     if peek(rest, "data") and (config.data_root or len(config.dataset) > 1):
         raise GraphMindError("--data is for one --dataset: for several, give --data_root alone")
 

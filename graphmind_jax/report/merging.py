@@ -70,12 +70,13 @@ class Merged:
     @property
     def tokens(self) -> float | None:
         """Prompt and completion tokens for a problem, on average."""
-        cost = self.cost
-        return cost and (cost.prompt_tokens + cost.completion_tokens) / len(self.ended)
+        if self.cost is None:
+            return None
+        return (self.cost.prompt_tokens + self.cost.completion_tokens) / len(self.ended)
 
     @property
     def paths(self) -> float | None:
-        return self.cost and fmean(row["paths"] for row in self.ended)
+        return fmean(row["paths"] for row in self.ended) if self.cost else None
 
     @property
     def official(self) -> tuple[str, float] | None:

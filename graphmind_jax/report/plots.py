@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -37,6 +38,12 @@ _STYLE: dict[Any, Any] = {
     "ytick.labelcolor": "black",
 }
 _MAX_NAMED_POINTS = 12
+_SIDES = (
+    (1, 0, "left", "center"),
+    (0, 1, "center", "bottom"),
+    (-1, 0, "right", "center"),
+    (0, -1, "center", "top"),
+)
 
 
 @dataclass(frozen=True)
@@ -88,22 +95,34 @@ def cost_accuracy(points: Sequence[Point]) -> str:
 
 
 def name_points(axes: "Axes", points: Sequence[tuple[str, float, float, float]]) -> None:
-    """Writes each (name, x, y, radius) to the right of its marker, or lower if that is taken."""
+    """Names each (name, x, y, radius) in the nearest free place; a line leads to a far one."""
+    from matplotlib.transforms import Bbox
+
     axes.autoscale_view()
-    taken: list[Any] = []
-    for name, x, y, radius in sorted(points, key=lambda point: -point[2]):
-        gap = radius + 3
-        label = axes.annotate(name, (x, y), (gap, 0), textcoords="offset points", va="center")
-        label.set_in_layout(False)
-        while label.get_window_extent().count_overlaps(taken):
-            label.xyann = (gap, label.xyann[1] - 4)
-        taken.append(label.get_window_extent())
+    pixels = axes.figure.dpi / 72
+    centres = axes.transData.transform([(x, y) for _, x, y, _ in points])
+    taken = [
+        Bbox([c - r * pixels, c + r * pixels]) for c, (*_, r) in zip(centres, points, strict=True)
+    ]
+    places = [*itertools.product(range(3, 60, 12), _SIDES), (3, _SIDES[0])]  # The last must do.
+    for name, x, y, radius in points:
+        for distance, (dx, dy, ha, va) in places:
+            offset = (dx * (radius + distance), dy * (radius + distance))
+            style: dict[str, Any] = {"textcoords": "offset points", "ha": ha, "va": va}
+            label = axes.annotate(name, (x, y), offset, **style)
+            box = label.get_window_extent()
+            label.remove()
+            if not box.count_overlaps(taken) and axes.bbox.count_contains(box.corners()) == 4:
+                break
+        leader = {"arrowstyle": "-", "color": _GREY, "shrinkB": radius} if distance > 3 else None
+        axes.annotate(name, (x, y), offset, arrowprops=leader, **style).set_in_layout(False)
+        taken.append(box)
 
 
 def training_curves(metrics: Sequence[Mapping[str, Any]]) -> str:
     """SVG: a selector's losses and validation accuracies, from its metrics.jsonl."""
     panels = {
-        "InfoNCE loss": {"loss": "training", "val_loss": "validation"},
+        "Loss": {"loss": "training", "val_loss": "validation"},
         "Validation accuracy": {"val_next_op_accuracy": "next operation", "val_top1": "theorem"},
     }
     with figure(6, 3.1) as drawn:

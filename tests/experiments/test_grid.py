@@ -52,6 +52,16 @@ def test_seeds_change_the_sampling_but_not_the_problems():
     }
 
 
+def test_a_trial_learns_from_few_problems_too():
+    def pool(*argv):
+        return cells("--method=active_prompt", *argv)[0].evaluation.method.active_pool
+
+    assert (pool(), pool("--limit=2"), pool("--limit=500")) == (1000, 20, 1000)
+    assert pool("--limit=2", "--active_pool=70") == 70
+    (cell,) = cells("--method=graphmind", "--dataset=finqa", "--limit=2")
+    assert "--limit=20" in cell.training.argv
+
+
 def test_selectors_are_shipped_shared_or_annotated_by_each_model():
     grid = cells("--model=gpt-a,gpt-b", "--task=hearsay", name="graphmind_table2")
     made = {cell.training and cell.training.folder.name for cell in grid}

@@ -63,7 +63,7 @@ def test_curves_come_only_from_the_selector_that_the_run_used(tmp_path, monkeypa
         run = write_run(tmp_path / "runs" / used, "r", selector=str(selector), selector_hash=used)
         write_report([run], tmp_path / "out.html")
         page = (tmp_path / "out.html").read_text()
-        assert ("InfoNCE loss" in page) == is_drawn
+        assert ("Validation accuracy" in page) == is_drawn
         assert str(tmp_path) not in page
 
 

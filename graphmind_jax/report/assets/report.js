@@ -46,8 +46,8 @@ function browser(root, { runs, problems }, place) {
     dropdown("verdict", "Outcome", captions(verdicts)),
     runs.length > 1 && dropdown("agreement", "Agreement", captions(AGREEMENT)),
     runs.length > 1 &&
-      dropdown("rival", "Rival", [
-        ["", "Any rival"],
+      dropdown("rival", "Another run that fails", [
+        ["", "Other runs: any"],
         ...runNames.map(([index, name]) => [index, `and ${name} fails`]),
       ]),
   );
