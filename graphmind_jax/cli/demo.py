@@ -43,7 +43,14 @@ def run(flags: Flags) -> None:
     source = {"dataset": "gsm8k", "data": folder, "data_mirror": config.data_mirror}
     cache = {"cache_dir": model.cache_dir}
     _show("prepare", **source, **cache, limit=_TRAINING_PROBLEMS, out=out / "prepared")
-    _show("train", **cache, prepared=out / "prepared", out=out / "selector")
+    _show(
+        "train",
+        **cache,
+        batch_size=16,
+        train_epoch=10,
+        prepared=out / "prepared",
+        out=out / "selector",
+    )
     for method in _METHODS:
         selector = out / "selector" if method == "graphmind" else None
         chosen = {"method": method, "selector": selector, "limit": config.limit}

@@ -5,6 +5,7 @@ Each command is a module of this package, imported only when it runs, with two f
 """
 
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -26,6 +27,8 @@ _HELP = {"-h", "--help", "--helpfull", "help"}
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A reply may hold what the locale cannot print.
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
 
 

@@ -2,10 +2,11 @@
 
 An algorithm is easiest to read as straight-line code, so ours are written as *plans*:
 generators that yield requests and receive replies. `from_plan` turns a plan into a `Method`
-whose state is the frozen record of the replies so far. A step replays the plan over that record,
-so no generator outlives a call and any state can be resumed, compared or forked.
+whose state is the frozen record of the replies so far. Replaying the plan over that record
+recovers its place, so any state can be resumed, compared or forked.
 """
 
+import weakref
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, overload
@@ -17,6 +18,7 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 
 Plan = Generator[tuple[rq.Request, ...], tuple[rq.Reply, ...], T]
+History = tuple[tuple[rq.Reply, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -35,35 +37,40 @@ class Method(Generic[In, Out]):
 @dataclass(frozen=True)
 class PlanState:
     item: Any
-    history: tuple[tuple[rq.Reply, ...], ...]
+    history: History
     pending: tuple[rq.Request, ...]
     value: Any = None
 
 
 def from_plan(plan: Callable[[In], Plan[Out]]) -> Method[In, Out]:
     """Makes a state machine of a plan, which must depend on its item and replies alone."""
+    # The plan of each live state, paused there. The first update takes it and so skips the replay.
+    paused: dict[int, Plan[Out]] = {}
 
-    def replay(item: In, history: tuple[tuple[rq.Reply, ...], ...]) -> PlanState:
-        running = plan(item)
+    def advance(item: In, history: History, running: Plan[Out] | None) -> PlanState:
+        unseen = history[-1:] if running else (None, *history)
+        running = running or plan(item)
         try:
-            pending = _advance(running, None)
-            for replies in history:
+            for replies in unseen:
                 pending = _advance(running, replies)
         except StopIteration as finished:
             return PlanState(item, history, (), finished.value)
-        return PlanState(item, history, pending)
+        state = PlanState(item, history, pending)
+        paused[id(state)] = running
+        weakref.finalize(state, paused.pop, id(state), None)
+        return state
 
     def update(state: PlanState, replies: Sequence[rq.Reply]) -> PlanState:
         if len(replies) != len(state.pending):
             raise ValueError(f"{len(state.pending)} requests got {len(replies)} replies")
-        return replay(state.item, (*state.history, tuple(replies)))
+        return advance(state.item, (*state.history, tuple(replies)), paused.pop(id(state), None))
 
     def result(state: PlanState) -> Out:
         if state.pending:
             raise ValueError("the method has not finished")
         return state.value
 
-    return Method(lambda item: replay(item, ()), lambda state: state.pending, update, result)
+    return Method(lambda item: advance(item, (), None), lambda state: state.pending, update, result)
 
 
 @overload

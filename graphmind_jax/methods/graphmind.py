@@ -3,14 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any, Literal, cast
 
 from graphmind_jax import answers
 from graphmind_jax.core import graph as graphs
+from graphmind_jax.core.arithmetic import operands
 from graphmind_jax.core.config import option
-from graphmind_jax.core.graph import ReasoningGraph, Theorem
+from graphmind_jax.core.graph import ReasoningGraph, Step, Theorem
 from graphmind_jax.core.machine import Plan, ask
-from graphmind_jax.core.problem import Problem, Result
+from graphmind_jax.core.problem import AnswerKind, Problem, Result
+from graphmind_jax.core.quantities import readings_in
 from graphmind_jax.core.requests import Chat, Completion, Message, Ranking, Select
 from graphmind_jax.methods.calls import Attempt, attempt, conclude, read_solution
 from graphmind_jax.methods.exemplars import Exemplar, exemplars_for
@@ -19,6 +22,7 @@ from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import count_path, fallback
 
 _ANSWER = re.compile(r"(?:\b(?:so|thus|therefore),? )?\b(?:the )?(?:final )?answer(?: is|:)", re.I)
+_NUMERIC = (AnswerKind.NUMBER, AnswerKind.FINQA)
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,17 @@ class Walk:
 
     @property
     def is_finished(self) -> bool:
-        return bool(self.turns) and (self.turns[-1].is_final or not self.turns[-1].text)
+        return bool(self.turns) and (self.turns[-1].is_final or self._has_stalled)
+
+    @property
+    def _has_stalled(self) -> bool:
+        """A small model that is done seldom says so: it restates what it has found."""
+        *earlier, last = self.graph.steps
+        if last.result:
+            return content(last) in map(content, earlier)
+        found = {Fraction(step.result) for step in earlier if step.result}
+        restates = found & readings_in(last.text) and self.problem.kind in _NUMERIC
+        return not last.text or bool(restates) or last.text in (step.text for step in earlier)
 
 
 def graphmind(config: GraphMindConfig, problem: Problem) -> Plan[Result]:
@@ -114,6 +128,11 @@ def expand(walk: Walk, turn: Turn) -> Walk:
     """Graph expansion (eqs. 10 and 11)."""
     graph = graphs.expand(walk.graph, turn.theorem.id, turn.conclusion or turn.text)
     return replace(walk, graph=graph, turns=(*walk.turns, turn))
+
+
+def content(step: Step) -> object:
+    """What a step establishes, whatever its wording."""
+    return (sorted(operands(step.expression)), step.result) if step.result else step.text
 
 
 def finish(config: StepConfig, walk: Walk) -> Plan[Attempt]:

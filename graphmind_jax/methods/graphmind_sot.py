@@ -8,12 +8,11 @@ from graphmind_jax import answers
 from graphmind_jax.core import arithmetic
 from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.config import option
-from graphmind_jax.core.graph import Step
 from graphmind_jax.core.machine import Plan
 from graphmind_jax.core.problem import AnswerKind, Problem, Result
 from graphmind_jax.methods import exactness, graphmind, sot
 from graphmind_jax.methods.calls import Attempt, conclude
-from graphmind_jax.methods.graphmind import GraphMindConfig, Turn, Walk
+from graphmind_jax.methods.graphmind import GraphMindConfig, Turn, Walk, content
 from graphmind_jax.methods.prompting import render
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import fallback
@@ -118,13 +117,8 @@ def _took_same_step(walk: Walk, other: Walk, depth: int) -> bool:
     return (
         depth < len(other.turns)
         and walk.turns[depth].is_final == other.turns[depth].is_final
-        and _content(walk.graph.steps[depth]) == _content(other.graph.steps[depth])
+        and content(walk.graph.steps[depth]) == content(other.graph.steps[depth])
     )
-
-
-def _content(step: Step) -> object:
-    """What a step establishes, whatever its wording."""
-    return (sorted(arithmetic.operands(step.expression)), step.result) if step.result else step.text
 
 
 def _checked_step(config: GraphMindSotConfig, walk: Walk, rank: int, sample: int) -> Plan[Turn]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from graphmind_jax.core.config import option
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
@@ -30,11 +31,11 @@ from graphmind_jax.methods.tally import fallback
 BETTI, MAPPINGS = 7, 3  # The paper's settings.
 _OPTIONAL = ("freeness", "exactness", "scoring", "minimality")
 _STRATEGIES = (
-    "Solve the problem, using the conditions that help.",
-    "Find what the question asks for, then compute each thing that it depends on.",
-    "Check the conditions against the problem, and solve it in as few steps as you can.",
-    "Name the unknowns, relate them, and solve for the one that is asked.",
-    "Split the problem into parts, solve each, and combine them.",
+    "using the conditions that help",
+    "starting from the given facts and checking each condition",
+    "in as few steps as you can",
+    "naming the unknowns and relating them",
+    "splitting the problem into parts",
 )
 _FREENESS = (
     "Do not solve the problem. Each turn, state one new auxiliary condition in one short "
@@ -44,9 +45,11 @@ _FREENESS_DEMO = (
     "Mira buys 4 notebooks at $3 each and a pen for $5. She pays with $20. "
     "How much change does she get?",
     (
-        "The change is the money paid minus the total cost.",
-        "The total cost is the cost of the notebooks plus the cost of the pen.",
+        "Each notebook costs 3 dollars.",
         "The notebooks cost 4 * 3 = 12 dollars.",
+        "The pen adds 5 dollars to the cost.",
+        "The total cost is the cost of the notebooks plus the cost of the pen.",
+        "The change is the money paid minus the total cost.",
     ),
 )
 
@@ -141,7 +144,8 @@ def mapping(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
     known = f"Conditions:\n{numbered(state.conditions)}\n\n" if state.conditions else ""
 
     def resolve(k: int) -> Plan[Attempt]:
-        messages = solution_prompt(config, state.problem, known + _STRATEGIES[k % len(_STRATEGIES)])
+        task = f"Write a whole solution, one step a line, {_STRATEGIES[k % len(_STRATEGIES)]}."
+        messages = solution_prompt(config, state.problem, known + task)
         return attempt(
             state.problem, Chat("resolve", messages, 400, SAMPLING if k else 0.0, sample=k)
         )
@@ -257,16 +261,16 @@ def _next_condition(
         return [f"{opening}\nCondition 1?", *(f"Condition {n + 2}?" for n in range(count))]
 
     def parse(reply: Completion) -> str | None:
-        first = reply.text.strip().partition("\n")[0]
-        condition = re.sub(r"^(?:Condition \d+[:?.]|\d+[.)] |[-*] )", "", first).strip()
-        repeated = condition.lower() in (each.lower() for each in earlier)
-        return None if repeated else condition or None
+        text = re.sub(r"^(?:Condition \d+[:?.]|\d+[.)] |[-*] )", "", reply.text.strip())
+        whole = split_sentences(text)[: None if reply.finish == "stop" else -1]
+        known = {each.lower() for each in earlier}
+        return next((sentence for sentence in whole if sentence.lower() not in known), None)
 
     question, stated = _FREENESS_DEMO
     demo = zip(asking(question, len(stated)), stated if config.shots else (), strict=False)
     asked = asking(render(problem), len(earlier))
     messages = dialogue(_FREENESS, [*demo, *zip(asked, earlier, strict=False)], asked[-1])
-    chat = Chat("condition", messages, 80, stop=("\n\n",), sample=number)
+    chat = Chat("condition", messages, 64, stop=("\n\n",), sample=number)
     return ask_until(chat, parse, config.reply_retries)
 
 

@@ -18,7 +18,7 @@ from tests.methods.harness import SHOP, build, respond, run
 FRAGMENTS = [
     *("The answer is 32.", "6 * 3 = 19", "1 / 0 = 2", "9^9^9 = 1", "Yes", "(B)", "\n", "```", "}"),
     *('{"score": 99}', '{"parts": [{"question": 1, "answer": [], "needs": [[]]}]}', "[" * 600),
-    *('{"resolutions": [null, {"steps": 3}], "conditions": 4}', '{"best": 2}', '{"exact": tru'),
+    *('{"resolutions": [null, {"solution": 3}], "conditions": 4}', '{"best": 2}', '{"exact": tru'),
     *(
         "% test: always",
         "\\boxed{",
@@ -93,7 +93,7 @@ def test_repeated_samples_have_their_own_seeds_and_cache_keys(name, model):
     sampled = [chat for chat in run(name, model).chats() if chat.temperature > 0]
     keys = {cache_key("endpoint", "model", chat, config) for chat in sampled}
     seeds = {
-        wire.request_body(chat, "model", config, "max_tokens", set())["seed"] for chat in sampled
+        wire.request_body(chat, "model", config, "max_tokens")["seed"] for chat in sampled
     }
     assert len(keys) == len(seeds) == len(sampled)
 

@@ -1,3 +1,5 @@
+import pytest
+
 from graphmind_jax.core.requests import Select
 from tests.methods.harness import last_message, run, script
 
@@ -31,13 +33,21 @@ def test_each_prompt_extends_the_last_and_ends_with_the_selected_theorem():
 
 def test_the_step_limit_asks_for_an_answer_and_is_counted():
     done = run(
-        "graphmind", script(conclude=COST, answer="The answer is 18."), max_inference_steps=3
+        "graphmind",
+        script(conclude=[COST, "18 + 1 = 19", "19 + 1 = 20"], answer="The answer is 18."),
+        max_inference_steps=3,
     )
     assert (len(steps(done)), done.result.answer, done.result.fallbacks) == (
         3,
         "18",
         ("step_limit",),
     )
+
+
+@pytest.mark.parametrize("restated", ["So it is 3 * 6 = 18.", "They cost $18.", ""])
+def test_a_step_that_adds_nothing_ends_the_loop(restated):
+    done = run("graphmind", script(conclude=[COST, restated], answer="The answer is 18."))
+    assert (len(done.chats("conclude")), done.result.fallbacks) == (2, ("answer_requested",))
 
 
 def test_a_whole_solution_in_one_reply_is_cut_to_its_first_step():

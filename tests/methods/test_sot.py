@@ -82,9 +82,8 @@ def test_bad_settings_name_their_flag(bad):
 SINGLE = json.dumps(
     {
         "conditions": ["Fact."],
-        "resolutions": [{"steps": text, "exact": True} for text in RESOLUTIONS],
+        "resolutions": [{"solution": text, "exact": True} for text in RESOLUTIONS],
         "minimal": 2,
-        "answer": "2",
     }
 )
 

@@ -11,7 +11,7 @@ from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import AnswerKind, Outcome, Problem, Result
 from graphmind_jax.core.requests import Chat, RunProgram
-from graphmind_jax.methods.calls import Attempt, conclude, unanswered
+from graphmind_jax.methods.calls import SAMPLING, Attempt, conclude, unanswered
 from graphmind_jax.methods.prompting import PromptConfig, dialogue, follow_up, render
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import count_path, fallback
@@ -68,13 +68,15 @@ class ArcConfig(PromptConfig):
 
 def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
     demos = _ARITHMETIC_DEMOS if problem.kind in _NUMERIC else _LOGIC_DEMOS
-    opening = messages = dialogue(_SYSTEM, demos[: config.shots], render(problem))
+    shown = [(question, _fenced(program)) for question, program in demos[: config.shots]]
+    opening = messages = dialogue(_SYSTEM, shown, render(problem))
     best = Attempt()
     rounds: list[dict[str, Any]] = []
     for round_ in range(config.arc_rounds):
         # A greedy model tends to answer criticism with the same program.
-        warmth = 0.7 if round_ else 0.0
-        reply = yield from ask(Chat("program", messages, 300, warmth, sample=round_))
+        warmth = SAMPLING if round_ else 0.0
+        chat = Chat("program", messages, 300, warmth, stop=("\n```\n",), sample=round_)
+        reply = yield from ask(chat)
         program = _unfenced(reply.text)
         answer, failures = yield from criticise(problem, program)
         rounds.append({"program": program, "answer": answer, "failures": failures})
@@ -85,8 +87,9 @@ def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
             best = unanswered(reply)
         if not failures:
             break
-        feedback = "\n".join([*failures, "Write the corrected program, with its tests."])
-        messages = follow_up(opening, program, feedback)
+        # Without the question in sight, a small model corrects one of the demonstrations.
+        request = f"Write a corrected program, with its tests, for: {problem.question}"
+        messages = follow_up(opening, _fenced(program), "\n".join([*failures, request]))
     else:
         yield from fallback("no_working_program" if best.answer is None else "tests_still_fail")
     return conclude(best, rounds=rounds)
@@ -132,6 +135,10 @@ def _value(atom: str) -> str:
     if fraction := re.fullmatch(r"(-?\d+),(-?[1-9]\d*)", inner):
         return format_number(Fraction(int(fraction[1]), int(fraction[2])))
     return inner.strip('"') if inner.startswith('"') else inner.replace("_", " ")
+
+
+def _fenced(program: str) -> str:
+    return f"```asp\n{program}\n```"
 
 
 def _unfenced(text: str) -> str:
