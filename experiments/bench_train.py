@@ -1,6 +1,6 @@
 """Training speed, beside the same model in PyTorch Geometric. Prints one JSON object last.
 
-    python -m experiments.bench_train --prepared=runs/prepared/gsm8k
+    python experiments/bench_train.py --prepared=runs/prepared/gsm8k
 
 It first times one whole default run. Then, for each width, both sides train on the same batches
 from the same weights, in alternating rounds, with host batching included.
@@ -42,16 +42,17 @@ class BenchConfig(Config):
 
     prepared: str | None = option(None, "The folder that graphmind prepare wrote.")
     out: str | None = option(None, "A new folder in which to keep the default run's selector.")
+    seed: int = option(0, "The seed of the default run.", minimum=0)
     whole_run: bool = option(True, "Begin with one whole default run.")
     shapes: tuple[str, ...] = option(
         ("384", "1536", "384x384", "1536x1536"),
         "WIDTH of the embeddings, or WIDTHxHIDDEN. The first is reported at the top level.",
     )
     rounds: int = option(3, "Timed rounds of each side; the median counts.", minimum=1)
-    round_gflop: float = option(25.0, "Useful work in one round.", minimum=0)
+    round_gflop: float = option(90.0, "Useful work in one round.", minimum=0)
 
 
-def whole_run(prepared: Prepared, out: str | None) -> dict[str, Any]:
+def whole_run(prepared: Prepared, bench: BenchConfig) -> dict[str, Any]:
     """A default run with nothing compiled beforehand, from loaded chains to saved selector."""
     compiled = []
 
@@ -61,14 +62,14 @@ def whole_run(prepared: Prepared, out: str | None) -> dict[str, Any]:
 
     jax.monitoring.register_event_duration_secs_listener(listen)
     encoder = open_encoder(EncoderConfig(prepared.encoder))
+    config = SelectorConfig(seed=bench.seed)
     with tempfile.TemporaryDirectory() as scratch:
-        seconds = _seconds(lambda: train(prepared, out or scratch, encoder))
-    usage = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        seconds = _seconds(lambda: train(prepared, bench.out or scratch, encoder, config))
     return {
         "train_seconds": round(seconds, 1),
         "compilations": len(compiled),
         "compile_seconds": round(sum(compiled), 1),
-        "peak_rss_mb": round(usage / (2**20 if sys.platform == "darwin" else 2**10)),
+        "peak_rss_mb": peak_rss_mb(),
     }
 
 
@@ -98,7 +99,7 @@ def compare(corpus: Corpus, config: SelectorConfig, bench: BenchConfig) -> dict[
     rival = min(trials, key=trials.__getitem__)
     sides = {
         "pyg": functools.partial(rivals[rival].advance, batches),
-        "jax": _our_round(corpus, network, params, schedule, mesh, steps),
+        "jax": rounds_of(corpus, config, steps),
     }
     sides["jax"]()  # Compiles.
     sides["matmul"], matmul_flops = _matmul_round()
@@ -144,9 +145,11 @@ def widened(corpus: Corpus, width: int) -> Corpus:
     return dataclasses.replace(corpus, constants=type(corpus.constants)(nodes, theorems, groups))
 
 
-def _our_round(
-    corpus: Corpus, network: Network, params: Any, schedule: Schedule, mesh: Mesh, steps: int
-) -> Callable[[], None]:
+def rounds_of(corpus: Corpus, config: SelectorConfig, steps: int) -> Callable[[], None]:
+    """A function that packs `steps` batches and trains on them, on one device."""
+    mesh = devices.open_mesh(DeviceConfig(devices=1))
+    schedule, network = Schedule(corpus, config, 1), Network(config, len(corpus.vocabulary))
+    params = init_params(network, corpus.constants.nodes.embeddings.shape[1])
     trainer = update.build_trainer(network, schedule.capacity.edges, schedule.steps, mesh)
     state, constants = devices.place((trainer.init(params), corpus.constants), mesh)
 
@@ -156,6 +159,11 @@ def _our_round(
         state, _ = jax.block_until_ready(trainer.advance(state, constants, batches, steps))
 
     return run
+
+
+def peak_rss_mb() -> int:
+    usage = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return round(usage / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def _loss_without_dropout(
@@ -184,7 +192,7 @@ def measure(bench: BenchConfig) -> dict[str, Any]:
     if not bench.prepared:
         raise GraphMindError(f"give --prepared. The flags:\n{describe([BenchConfig])}")
     prepared = load_prepared(bench.prepared)
-    run = whole_run(prepared, bench.out) if bench.whole_run else {}
+    run = whole_run(prepared, bench) if bench.whole_run else {}
     print(json.dumps(run), file=sys.stderr)
     embed = embedder(prepared, open_encoder(EncoderConfig(prepared.encoder)))
     corpus = build_corpus(prepared, SelectorConfig(), embed)
