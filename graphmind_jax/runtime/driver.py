@@ -6,7 +6,6 @@ notebook, and takes Ctrl-C in the ordinary way, and its scoring and writing hold
 
 import asyncio
 import contextlib
-import gc
 import queue
 import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -35,7 +34,6 @@ Out = TypeVar("Out")
 
 _TICK_SECONDS = 1.0
 _FEW_SLOTS = 16
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _FEWEST_ERRORS_TO_STOP = 10
 
 
@@ -200,9 +198,6 @@ def open_driver(
     encoder = encoder or EncoderConfig(cache_dir=model.cache_dir)
     busy = target.concurrency > _FEW_SLOTS
     with contextlib.ExitStack() as stack:
-        if busy:  # Collecting the SDK's short-lived objects would take a tenth of the time.
-            stack.callback(gc.set_threshold, *gc.get_threshold())
-            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         stack.callback(meter.close)
         portal = stack.enter_context(start_blocking_portal())
         tools = stack.enter_context(contextlib.closing(Tools(encoder, selector, busy)))

@@ -34,11 +34,12 @@ def evaluate(evaluation: Evaluation) -> dict[str, Any]:
     out = Path(evaluation.run.out).expanduser()
     job = plan_job(evaluation, lambda: _finished_model(out) or resolve(evaluation.model).model)
     with runs.open_run(out, job.manifest, [each.problem.id for each in job.examples]) as folder:
-        rows = {row["id"]: row for row in folder.tidy()}
-        verdicts = Counter(r["correct"] for r in rows.values() if r["outcome"] != Outcome.ERROR)
+        folder.tidy()
+        failed = {row["id"]: "error" in row for row in folder.rows()}
+        verdicts = Counter(row["correct"] for row in folder.rows() if "error" not in row)
         # Earlier errors go last, lest they stop the run before the untried problems.
-        pending = [each for each in job.examples if each.problem.id not in rows]
-        pending += [each for each in job.examples if "error" in rows.get(each.problem.id, ())]
+        pending = [each for each in job.examples if each.problem.id not in failed]
+        pending += [each for each in job.examples if failed.get(each.problem.id)]
         _mention_changes(folder, job.manifest, bool(pending))
         try:
             if pending:
@@ -123,17 +124,17 @@ def _row(example: Example, finished: Finished[Result]) -> dict[str, Any]:
 
 def _conclude(evaluation: Evaluation, job: Job, folder: RunFolder) -> dict[str, Any]:
     """Summarises what is on disk, so that a resumed run and an unbroken one cannot differ."""
-    rows = folder.tidy()
+    folder.tidy()
     meter = Meter(evaluation.model, folder.path / runs.LEDGER)
     money = evaluation.model.price(meter.paid.prompt_tokens, meter.paid.completion_tokens)
     figures = {
         **{key: job.manifest[key] for key in ("method", "dataset", "model", "seed", "shard")},
-        **summary.accuracy_figures(job.manifest["dataset"], job.examples, rows),
-        **summary.cost_figures(rows),
+        **summary.accuracy_figures(job.manifest["dataset"], job.examples, folder.rows()),
+        **summary.cost_figures(folder.rows()),
         "setup": folder.manifest.get("setup"),
         "paid": {**meter.paid.to_json(), "money": money},
         "endpoint_events": dict(sorted(meter.events.items())),
-        "first_error": next((row["error"] for row in rows if "error" in row), None),
+        "first_error": next((row["error"] for row in folder.rows() if "error" in row), None),
     }
     folder.summarize(figures)
     return figures

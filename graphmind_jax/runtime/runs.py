@@ -82,8 +82,8 @@ class RunFolder:
         self._traces.close()
         self._results.close()
 
-    def tidy(self) -> list[dict[str, Any]]:
-        """Leaves one intact line a problem in each file, in input order, and returns the rows."""
+    def tidy(self) -> None:
+        """Leaves one intact line a problem in each file, in input order."""
         self.close()
         offsets = {name: _offsets(self.path / name) for name in (TRACES, RESULTS)}
         ids = [each for each in self._ids if all(each in found for found in offsets.values())]
@@ -94,7 +94,10 @@ class RunFolder:
             if not path.exists() or path.stat().st_size != size or places != sorted(places):
                 with atomic(path) as scratch, scratch.open("wb") as file:
                     file.writelines(_lines(path, found, ids))
-        return [row for _, row in journal.scan(self.path / RESULTS)]
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """The lines of results.jsonl, one at a time, so that a long run needs no more memory."""
+        return (row for _, row in journal.scan(self.path / RESULTS))
 
     def summarize(self, summary: Mapping[str, Any] | None) -> None:
         """Writes summary.json, or with None removes one that is about to be out of date."""

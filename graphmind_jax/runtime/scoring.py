@@ -51,8 +51,9 @@ def score(config: ScoreConfig, data: DataConfig) -> dict[str, Any]:
     with runs.open_run(out, manifest, manifest["problem_ids"], replace=True) as folder:
         for example, reply in zip(examples, replies, strict=True):
             folder.add(*_judge(example, reply))
+        folder.tidy()
         figures = {key: manifest[key] for key in ("method", "dataset", "model")}
-        figures |= summary.accuracy_figures(manifest["dataset"], examples, folder.tidy())
+        figures |= summary.accuracy_figures(manifest["dataset"], examples, folder.rows())
         folder.summarize(figures)
     return figures
 

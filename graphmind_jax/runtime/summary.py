@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import NormalDist
 from typing import Any
 
 from graphmind_jax import answers
 from graphmind_jax.core.problem import Example, Outcome
-from graphmind_jax.runtime.calls import Cost, total
+from graphmind_jax.runtime.calls import Cost
 
 Row = Mapping[str, Any]
 
@@ -38,36 +38,47 @@ def verdict(example: Example, answer: str | None, outcome: Outcome) -> dict[str,
 
 
 def accuracy_figures(
-    dataset: str, examples: Sequence[Example], rows: Sequence[Row]
+    dataset: str, examples: Sequence[Example], rows: Iterable[Row]
 ) -> dict[str, Any]:
     """`n` counts the problems that ended, and `scored` those of them that have a gold answer."""
-    ended = _ended(rows)
-    judged = [row["correct"] for row in ended if row["correct"] is not None]
     by_id = {example.problem.id: example for example in examples}
+    outcomes = dict.fromkeys(map(str, Outcome), 0)
+    ended, judged = [], []
+    for row in rows:
+        outcomes[row["outcome"]] += 1
+        if row["outcome"] != Outcome.ERROR:
+            ended.append((by_id[row["id"]], row["prediction"]))
+        if row["correct"] is not None:
+            judged.append(row["correct"])
     return {
         "complete": len(ended) == len(examples),
         "problems": len(examples),
         "n": len(ended),
         "scored": len(judged),
-        "accuracy": sum(judged) / len(judged) if judged else None,
+        "accuracy": _mean(judged),
         "ci95": list(wilson(sum(judged), len(judged))) if judged else None,
-        **answers.metrics(dataset, [(by_id[row["id"]], row["prediction"]) for row in ended]),
-        "outcomes": dict.fromkeys(map(str, Outcome), 0) | Counter(row["outcome"] for row in rows),
+        **answers.metrics(dataset, ended),
+        "outcomes": outcomes,
     }
 
 
-def cost_figures(rows: Sequence[Row]) -> dict[str, Any]:
+def cost_figures(rows: Iterable[Row]) -> dict[str, Any]:
     """What the method spent on the problems that ended, and where it fell back."""
-    ended = _ended(rows)
-    fallbacks = Counter(name for row in ended for name in row["fallbacks"])
+    cost, paths, fell_back = Cost(), [], []
+    fallbacks: Counter[str] = Counter()
     events: Counter[str] = Counter()
-    for row in ended:
-        events.update(row["reply_events"])
+    for row in rows:
+        if row["outcome"] != Outcome.ERROR:
+            cost += Cost.from_json(row)
+            paths.append(row["paths"])
+            fell_back.append(bool(row["fallbacks"]))
+            fallbacks.update(row["fallbacks"])
+            events.update(row["reply_events"])
     return {
-        "avg_paths": _mean([row["paths"] for row in ended]),
-        **total(map(Cost.from_json, ended)).to_json(),
+        "avg_paths": _mean(paths),
+        **cost.to_json(),
         "fallbacks": dict(sorted(fallbacks.items())),
-        "fallback_rate": _mean([bool(row["fallbacks"]) for row in ended]),
+        "fallback_rate": _mean(fell_back),
         "reply_events": dict(sorted(events.items())),
     }
 
@@ -101,10 +112,6 @@ def _cost_text(fields: Row) -> str:
     cost = Cost.from_json(fields)
     text = f"{cost.prompt_tokens:,} prompt and {cost.completion_tokens:,} completion tokens"
     return f"{cost.calls:,} calls, {text}" + (" (partly estimated)" if cost.unmetered else "")
-
-
-def _ended(rows: Sequence[Row]) -> list[Row]:
-    return [row for row in rows if row["outcome"] != Outcome.ERROR]
 
 
 def _mean(values: Sequence[float]) -> float | None:

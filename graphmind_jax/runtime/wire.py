@@ -134,8 +134,8 @@ def read_error(
     if status == 413 or says(_OVERFLOW):
         # Some servers refuse a prompt that fits because the longest reply would not.
         limited = says(r"max_(completion_)?tokens|in the completion|output tokens")
-        sent = [field for field in LENGTH_FIELDS if limited and field in body]
-        return fault(Kind.OVERFLOW, sent[0] if sent else "")
+        limits = [field for field in LENGTH_FIELDS if limited and field in body]
+        return fault(Kind.OVERFLOW, limits[0] if limits else "")
     if status < 500 and says(_FILTERED):
         return fault(Kind.FILTERED)
     # llama.cpp reports what its templates and grammars cannot do as its own failure.
