@@ -1,0 +1,54 @@
+"""`graphmind eval`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from graphmind_jax.cli.flags import Flags, peek
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.data import DataConfig
+from graphmind_jax.methods import registry
+from graphmind_jax.methods.retrieval import RetrievalConfig
+from graphmind_jax.runtime.config import ModelConfig
+from graphmind_jax.runtime.dry_run import estimate
+from graphmind_jax.runtime.encoders import EncoderConfig
+from graphmind_jax.runtime.evaluation import evaluate
+from graphmind_jax.runtime.job import EvalConfig, Evaluation
+from graphmind_jax.runtime.summary import describe
+
+
+@dataclass(frozen=True)
+class DryRunConfig(Config):
+    """Before paying."""
+
+    dry_run: bool = option(False, "Estimate the calls and tokens, and ask no model.")
+
+
+def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
+    shared = [EvalConfig, DryRunConfig, DataConfig, ModelConfig, EncoderConfig, RetrievalConfig]
+    return [*shared, *method_configs(argv)]
+
+
+def method_configs(argv: Sequence[str]) -> list[type[Config]]:
+    """The chosen method's config, then every built-in one, so that one flag file serves all."""
+    names = filter(None, (peek(argv, "method"), *registry.NAMES))
+    return [registry.find(name).config for name in names]
+
+
+def read(flags: Flags) -> Evaluation:
+    config = flags.read(EvalConfig)
+    return Evaluation(
+        run=config,
+        data=flags.read(DataConfig),
+        model=flags.read(ModelConfig),
+        method=flags.read(registry.find(config.method).config),
+        retrieval=flags.read(RetrievalConfig),
+        encoder=flags.read(EncoderConfig),
+    )
+
+
+def run(flags: Flags) -> None:
+    evaluation = read(flags)
+    if flags.read(DryRunConfig).dry_run:
+        print(estimate(evaluation))
+    else:
+        print(f"{describe(evaluate(evaluation))}\nwritten to {evaluation.run.out}")

@@ -1,0 +1,18 @@
+"""`graphmind score`."""
+
+from collections.abc import Sequence
+
+from graphmind_jax.cli.flags import Flags
+from graphmind_jax.core.config import Config
+from graphmind_jax.data import DataConfig
+from graphmind_jax.runtime.scoring import ScoreConfig, score
+from graphmind_jax.runtime.summary import describe
+
+
+def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
+    return ScoreConfig, DataConfig
+
+
+def run(flags: Flags) -> None:
+    config = flags.read(ScoreConfig)
+    print(f"{describe(score(config, flags.read(DataConfig)))}\nwritten to {config.out}")
