@@ -40,6 +40,18 @@ _CONTINUES = re.compile(
     r"(?:[\s/]*[A-Za-z]+\b){0,3}?\s*(?:[-+*/^×·÷−–]|x\s|x(?=\d))"
     rf"\s*[{_CURRENCY}(]*\.?\d"
 )
+_MARKUP = (
+    (r"\\(?:times|cdot)\b", "*"),
+    (r"\\div\b", "/"),
+    (r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1"),
+    (r"\{,\}", ","),
+    (r"\\[dt]?frac\{([\d.,]+)\}\{([\d.,]+)\}", r"(\1/\2)"),
+    (r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1)/(\2))"),
+    (r"(?<== )\((\d+/\d+)\)", r"\1"),
+    (r"\\([$%])", r"\1"),
+    (r"\\(?:left|right)\b|\\[][(),;!]|\$\$", ""),
+    (r"(?<![\d)])\*\*(?=\S)([^\n]{1,200}?)(?<=\S)\*\*", r"\1"),
+)
 _MAX_UNIT_WORDS = 8
 _NEW_CLAUSE = frozenset({"so", "then", "is", "are", "which", "because", "but", "means", "equals"})
 
@@ -116,6 +128,13 @@ def find_equations(text: str) -> tuple[Equation, ...]:
         decimals = len(match["number"].partition(".")[2])
         found.append(Equation(expression, exact, stated, start, end, decimals))
     return tuple(found)
+
+
+def plain_arithmetic(text: str) -> str:
+    """`text` without the LaTeX and Markdown in which strong models dress a calculation."""
+    for pattern, replacement in _MARKUP:
+        text = re.sub(pattern, replacement, text)
+    return text
 
 
 def _value(node: ast.expr, numbers: list[Fraction]) -> Fraction:

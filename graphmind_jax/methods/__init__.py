@@ -1,7 +1,7 @@
 """Reasoning methods: pure plans with their prompts. These names are enough to write another."""
 
 from graphmind_jax.core.config import Config, option
-from graphmind_jax.core.machine import Method, Plan, ask, from_plan, together
+from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import AnswerKind, Outcome, Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Embed, Message, Select
 from graphmind_jax.methods.calls import Attempt, attempt, conclude
@@ -17,7 +17,6 @@ __all__ = [
     "Config",
     "Embed",
     "Message",
-    "Method",
     "MethodSpec",
     "Outcome",
     "Plan",
@@ -29,7 +28,6 @@ __all__ = [
     "attempt",
     "conclude",
     "fallback",
-    "from_plan",
     "option",
     "solution_prompt",
     "together",

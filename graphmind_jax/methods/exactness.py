@@ -6,7 +6,8 @@ from fractions import Fraction
 
 from graphmind_jax.core import arithmetic
 from graphmind_jax.core.graph import ReasoningGraph, source_of
-from graphmind_jax.core.quantities import NUMBER, find_quantities, to_fraction
+from graphmind_jax.core.quantities import NUMBER, find_quantities, readings_in, to_fraction
+from graphmind_jax.methods.steps import ANSWER
 
 # The stated constants: numbers that need no premise. Those of a unit need the unit to be named.
 _ALWAYS = (0, 1, 2, 100)
@@ -28,18 +29,41 @@ _UNITS = {
 }
 _MAX_REPAIRS = 8
 
+# Notation that does not mean what its numbers and operators alone would.
+_NOT_LITERAL = re.compile(
+    r"\d \d|\d:\d|\d!|[\d)] \(\$?\d|[a-z]\(\d|[\\√π²³¼½¾]"  # Mixed numbers, times, functions.
+    r"|\d\)? of \$?\(?\d(?<!% of \d)[^=]*(?<!% )[-+*/x][^=]*="  # `1/2 of 8 + 1`
+    r"|[-+] ?\d[\d.]* ?%(?! ?(?:of|[*x×]))|remainder of \d|\d (?:r|remainder) ?\d",
+    re.IGNORECASE,
+)
+_ROUNDING = re.compile(r"round|approx|about|nearest|whole|full|at least|need", re.IGNORECASE)
+# With these, the two sides of an equation may be in different units.
+_MEASURE = re.compile(
+    r"\d ?(percent|cent|dozen|hundred|thousand|million|billion|second|minute|hour|day|week|month"
+    r"|year|inch|f[eo]+t|yard|ounce|pound|[kcm]?m\b|k?g\b|met[er]+|gram)",
+    re.IGNORECASE,
+)
+_FACTORS = (7, 12, 16, 24, 60, 100, 1000, 3600, 10**6, 10**9)
+
 
 def adds_up(text: str) -> bool:
-    return all(equation.holds for equation in arithmetic.find_equations(text))
+    """Whether no calculation in `text` is certainly wrong."""
+    return _first_error(text) is None
 
 
-def repair(text: str) -> str:
-    """Corrects each wrong result, and every later use of it in the same text."""
+def repair(text: str, context: str = "") -> str:
+    """Corrects each wrong result, and its later uses in the same text.
+
+    Where `context` has that number too, a later mention may mean something else, so only the
+    stated answer is corrected with it.
+    """
     for _ in range(_MAX_REPAIRS):
-        wrong = next((each for each in arithmetic.find_equations(text) if not each.holds), None)
-        if wrong is None:
+        if (wrong := _first_error(text)) is None:
             break
-        rest = _substitute(text[wrong.end :], wrong.stated, wrong.exact)
+        rest, start = text[wrong.end :], 0
+        if abs(wrong.stated) in readings_in(context):
+            start = answer.start() if (answer := ANSWER.search(rest)) else len(rest)
+        rest = rest[:start] + _substitute(rest[start:], wrong.stated, wrong.exact)
         text = text[: wrong.start] + arithmetic.format_number(wrong.exact) + rest
     return text
 
@@ -75,6 +99,23 @@ def support(graph: ReasoningGraph, step: int) -> tuple[int, ...]:
         if index in needed:
             needed.update(use - offset for use in graph.steps[index].uses if use >= offset)
     return tuple(sorted(needed))
+
+
+def _first_error(text: str) -> arithmetic.Equation | None:
+    """Repairing a right line does more harm than missing a wrong one, so doubt acquits."""
+    if _NOT_LITERAL.search(text):
+        return None
+    for equation in arithmetic.find_equations(text):
+        exact, stated = equation.exact, equation.stated
+        rounded = exact.denominator > 1 and stated.denominator == 1 and abs(exact - stated) < 1
+        if equation.holds or (rounded and _ROUNDING.search(text)):
+            continue
+        measures = {match.lower() for match in _MEASURE.findall(text)}
+        adds = any(sign in equation.expression for sign in "+-")
+        scaled = exact * stated > 0 and max(exact / stated, stated / exact) in _FACTORS
+        if not ((measures and scaled) or (len(measures) > 1 and adds)):
+            return equation
+    return None
 
 
 def _constants(texts: Iterable[str]) -> frozenset[Fraction]:

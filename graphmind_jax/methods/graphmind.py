@@ -1,28 +1,22 @@
 """GraphMind's Algorithm 1: encode, select, prompt, conclude, expand."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Any, Literal, cast
 
 from graphmind_jax import answers
 from graphmind_jax.core import graph as graphs
-from graphmind_jax.core.arithmetic import operands
 from graphmind_jax.core.config import option
-from graphmind_jax.core.graph import ReasoningGraph, Step, Theorem
+from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.machine import Plan, ask
-from graphmind_jax.core.problem import AnswerKind, Problem, Result
-from graphmind_jax.core.quantities import readings_in
+from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Message, Ranking, Select
+from graphmind_jax.methods import steps
 from graphmind_jax.methods.calls import Attempt, attempt, conclude, read_solution
 from graphmind_jax.methods.exemplars import Exemplar, exemplars_for
 from graphmind_jax.methods.prompting import PromptConfig, answer_form, dialogue, render
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import count_path, fallback
-
-_ANSWER = re.compile(r"(?:\b(?:so|thus|therefore),? )?\b(?:the )?(?:final )?answer(?: is|:)", re.I)
-_NUMERIC = (AnswerKind.NUMBER, AnswerKind.FINQA)
 
 
 @dataclass(frozen=True)
@@ -50,12 +44,12 @@ class Turn:
     ranking: Ranking
     theorem: Theorem
     reply: Completion
-    text: str  # The line taken from the reply: a conclusion, a final answer, or both.
+    text: str  # The step taken from the reply: a conclusion, a final answer, or both.
     faults: tuple[str, ...] = ()
 
     @property
     def conclusion(self) -> str:
-        return _ANSWER.split(self.text, maxsplit=1)[0].strip()
+        return steps.ANSWER.split(self.text, maxsplit=1)[0].strip()
 
     @property
     def is_final(self) -> bool:
@@ -73,17 +67,7 @@ class Walk:
 
     @property
     def is_finished(self) -> bool:
-        return bool(self.turns) and (self.turns[-1].is_final or self._has_stalled)
-
-    @property
-    def _has_stalled(self) -> bool:
-        """A small model that is done seldom says so: it restates what it has found."""
-        *earlier, last = self.graph.steps
-        if last.result:
-            return content(last) in map(content, earlier)
-        found = {Fraction(step.result) for step in earlier if step.result}
-        restates = found & readings_in(last.text) and self.problem.kind in _NUMERIC
-        return not last.text or bool(restates) or last.text in (step.text for step in earlier)
+        return bool(self.turns) and (self.turns[-1].is_final or steps.has_stalled(self.graph))
 
 
 def graphmind(config: GraphMindConfig, problem: Problem) -> Plan[Result]:
@@ -113,26 +97,19 @@ def apply_theorem(
     """Conclusion generation (eq. 9)."""
     messages = _prompt(config, walk, _rule(theorem.statement))
     reply = yield from ask(Chat("conclude", messages, 120, stop=("\nRule:",), sample=sample))
-    lines = [line.strip() for line in reply.text.splitlines() if line.strip()]
-    while len(lines) > 1 and (lines[0].endswith(":") or _ANSWER.match(lines[1])):
-        lines[:2] = [f"{lines[0]} {lines[1]}"]
-    if len(lines) > 1:
+    text, more = steps.first_step(reply.text, walk.problem.kind)
+    if more:
         # Taking them all would be CoT under another name.
         yield from fallback("several_steps")
     elif reply.finish == "length":
         yield from fallback("step_truncated")
-    return Turn(ranking, theorem, reply, lines[0] if lines and reply.finish != "refused" else "")
+    return Turn(ranking, theorem, reply, "" if reply.finish == "refused" else text)
 
 
 def expand(walk: Walk, turn: Turn) -> Walk:
     """Graph expansion (eqs. 10 and 11)."""
     graph = graphs.expand(walk.graph, turn.theorem.id, turn.conclusion or turn.text)
     return replace(walk, graph=graph, turns=(*walk.turns, turn))
-
-
-def content(step: Step) -> object:
-    """What a step establishes, whatever its wording."""
-    return (sorted(operands(step.expression)), step.result) if step.result else step.text
 
 
 def finish(config: StepConfig, walk: Walk) -> Plan[Attempt]:
@@ -157,12 +134,12 @@ def describe(walk: Walk, kept: Sequence[int] | None = None) -> dict[str, Any]:
     offset = len(walk.graph.conditions)
     kept = range(len(walk.turns)) if kept is None else kept
     moved = {offset + old: offset + new for new, old in enumerate(kept)}
-    steps = []
+    shown = []
     for index in kept:
         step, turn = walk.graph.steps[index], walk.turns[index]
         ranked = zip(turn.ranking.theorems, turn.ranking.scores, strict=True)
         rule = _rule(turn.theorem.statement)
-        steps.append(
+        shown.append(
             vars(step)
             | {
                 "uses": [moved.get(use, use) for use in step.uses],
@@ -174,7 +151,7 @@ def describe(walk: Walk, kept: Sequence[int] | None = None) -> dict[str, Any]:
                 "reply": turn.reply.text,
             }
         )
-    return {"conditions": list(walk.graph.conditions), "steps": steps}
+    return {"conditions": list(walk.graph.conditions), "steps": shown}
 
 
 def _rule(statement: str) -> str:

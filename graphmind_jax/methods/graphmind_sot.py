@@ -12,9 +12,10 @@ from graphmind_jax.core.machine import Plan
 from graphmind_jax.core.problem import AnswerKind, Problem, Result
 from graphmind_jax.methods import exactness, graphmind, sot
 from graphmind_jax.methods.calls import Attempt, conclude
-from graphmind_jax.methods.graphmind import GraphMindConfig, Turn, Walk, content
+from graphmind_jax.methods.graphmind import GraphMindConfig, Turn, Walk
 from graphmind_jax.methods.prompting import render
 from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.methods.steps import content
 from graphmind_jax.methods.tally import fallback
 
 
@@ -83,7 +84,7 @@ def _plant(
     graph = graphs.start(problem)
     accepted: tuple[str, ...] = ()
     for condition in proposed:
-        text, faults = _recompute(config, condition)
+        text, faults = _recompute(config, graph, arithmetic.plain_arithmetic(condition))
         invented = config.check_numbers and exactness.unsupported(graph, text)
         if faults or invented or answers.states_answer(text):
             yield from fallback("condition_rejected")
@@ -110,6 +111,8 @@ def _grow(config: GraphMindSotConfig, walk: Walk, rank: int, earlier: Sequence[W
             walk = replace(
                 walk, graph=shared.graph.before(depth + 1), turns=shared.turns[: depth + 1]
             )
+    if earlier:
+        yield from fallback("duplicate_branch")
     return walk
 
 
@@ -128,7 +131,7 @@ def _checked_step(config: GraphMindSotConfig, walk: Walk, rank: int, sample: int
     failed: list[Turn] = []
     for theorem in ranking.theorems[first : first + config.step_retries + 1]:
         turn = yield from graphmind.apply_theorem(config, walk, ranking, theorem, sample)
-        text, faults = _recompute(config, turn.text)
+        text, faults = _recompute(config, walk.graph, turn.text)
         if config.check_numbers:
             faults += _untraced(exactness.untraced(walk.graph, text))
         turn = replace(turn, text=text, faults=faults if text else ("empty step",))
@@ -139,10 +142,12 @@ def _checked_step(config: GraphMindSotConfig, walk: Walk, rank: int, sample: int
     return failed[0]
 
 
-def _recompute(config: GraphMindSotConfig, text: str) -> tuple[str, tuple[str, ...]]:
+def _recompute(
+    config: GraphMindSotConfig, graph: graphs.ReasoningGraph, text: str
+) -> tuple[str, tuple[str, ...]]:
     if not config.check_arithmetic:
         return text, ()
-    text = exactness.repair(text) if config.repair else text
+    text = exactness.repair(text, " ".join(graph.facts)) if config.repair else text
     return text, () if exactness.adds_up(text) else ("wrong arithmetic",)
 
 

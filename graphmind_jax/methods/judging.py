@@ -15,7 +15,11 @@ from graphmind_jax.methods.prompting import PromptConfig, review_prompt
 T = TypeVar("T")
 
 _MAX_JSON = 8000  # Characters; repairing longer text is slow, and no stage needs it.
-_VERDICTS = {"true": True, "yes": True, "false": False, "no": False, "not": False}
+_LATEX_ESCAPE = re.compile(
+    r"(?<!\\)\\(?=[bf][a-z]|t(?:imes|ext|heta|an\b|frac)|right|neq\b|[()\[\]])"
+)
+_SCALE = re.compile(r"\(\d+ ?(?:-|to) ?\d+\)|(?:/ ?|out of )10\b")
+_LABELS = r"""["'*\s]*(?:[:=]|\bis\b|\bof\b)["'*\s]*"""
 
 
 def object_schema(**properties: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,24 +38,34 @@ def integer_schema(allowed: range) -> dict[str, Any]:
 
 def parse_json(text: str) -> Any:
     """The JSON in a reply, despite fences, chatter or a missing bracket; None without any."""
+    # JSON would read the start of an unescaped \boxed or \frac as a control character.
+    text = _LATEX_ESCAPE.sub(r"\\\\", text[:_MAX_JSON])
     try:
-        return json_repair.loads(text[:_MAX_JSON]) or None
+        return json_repair.loads(text) or None
     except (ValueError, RecursionError):
         return None
 
 
 def parse_integer(text: str, key: str, allowed: range) -> int | None:
-    """The number after `key` or, where the key is not named, the first number."""
-    match = re.search(r"-?\d{1,9}", _after(key, text), re.ASCII)
-    return int(match[0]) if match and int(match[0]) in allowed else None
+    """The number labelled `key` or, failing that, the only number that could be meant."""
+    text = _SCALE.sub("", text.lower())
+    number = r"(-?\d{1,9})"
+    found = re.findall(rf"{key}{_LABELS}{number}", text, re.ASCII)[:1]
+    found = found or re.findall(rf"\b(?:plan|solution) {number}", text, re.ASCII)
+    values = set(map(int, found or re.findall(number, text, re.ASCII)))
+    return values.pop() if len(values) == 1 and min(values) in allowed else None
 
 
 def parse_verdict(text: str, key: str) -> bool | None:
-    """The yes or no after `key` or, failing that, anywhere."""
-    pattern = rf"\b({'|'.join(_VERDICTS)})\b"
-    labelled = re.search(rf"{key}\W{{0,4}}:\W{{0,4}}{pattern}", text.lower())
-    match = labelled or re.search(pattern, text.lower())
-    return _VERDICTS[match[1]] if match else None
+    """The yes or no labelled `key`, or that opens the reply, or else "is (not) `key`"."""
+    text, word = text.lower(), r"(true|yes|false|no)\b"
+    if match := re.search(key + _LABELS + word, text) or re.match(
+        rf"\W*{word}\s*(?:[^\w\s]|$)", text
+    ):
+        return match[1] in ("true", "yes")
+    if re.search(rf"(?:\bnot |n't |\bin){key}\b", text):
+        return False
+    return True if re.search(rf"\bis {key}\b", text) else None
 
 
 def judge(
@@ -87,8 +101,3 @@ def rate(
         temperature,
         sample,
     )
-
-
-def _after(key: str, text: str) -> str:
-    _, found, rest = text.lower().rpartition(key)
-    return rest if found and re.search(r"\d", rest) else text

@@ -51,9 +51,11 @@ def find(name: str) -> MethodSpec:
 def build(spec: MethodSpec, config: Config, retrieval: RetrievalConfig) -> Method[Problem, Result]:
     """Wraps a plan in what all methods share: premise retrieval, and the tally."""
 
+    def solve(problem: Problem) -> Plan[Result]:
+        return (yield from spec.plan(config, (yield from retrieve(retrieval, problem))))
+
     def plan(problem: Problem) -> Plan[Result]:
-        problem = yield from retrieve(retrieval, problem)
-        tally = yield from tallied(spec.plan(config, problem))
+        tally = yield from tallied(solve(problem))
         result = tally.value
         return replace(
             result, paths=result.paths + tally.paths, fallbacks=result.fallbacks + tally.fallbacks

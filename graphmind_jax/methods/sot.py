@@ -264,13 +264,14 @@ def _next_condition(
         text = re.sub(r"^(?:Condition \d+[:?.]|\d+[.)] |[-*] )", "", reply.text.strip())
         whole = split_sentences(text)[: None if reply.finish == "stop" else -1]
         known = {each.lower() for each in earlier}
-        return next((sentence for sentence in whole if sentence.lower() not in known), None)
+        fresh = (each for each in whole if each.lower() not in known and each[-1] not in ":!")
+        return next(fresh, None)
 
     question, stated = _FREENESS_DEMO
     demo = zip(asking(question, len(stated)), stated if config.shots else (), strict=False)
     asked = asking(render(problem), len(earlier))
     messages = dialogue(_FREENESS, [*demo, *zip(asked, earlier, strict=False)], asked[-1])
-    chat = Chat("condition", messages, 64, stop=("\n\n",), sample=number)
+    chat = Chat("condition", messages, 64, stop=("\nCondition",), sample=number)
     return ask_until(chat, parse, config.reply_retries)
 
 

@@ -55,10 +55,13 @@ def _read(problem: Problem, reply: Completion, content: dict[str, Any]) -> Plan[
         exact = row.get("exact") if isinstance(row.get("exact"), bool) else None
         candidates.append(Candidate((yield from read_solution(problem, text)), exact))
     answered = [k for k, each in enumerate(candidates) if each.solution.answer is not None]
-    chosen = next((k for k in answered if str(k + 1) == str(content.get("minimal"))), None)
+    valid = [k for k in answered if candidates[k].exact is not False]
+    if not valid:
+        yield from fallback("no_exact_resolution")
+    chosen = next((k for k in valid or answered if str(k + 1) == str(content.get("minimal"))), None)
     if chosen is None:
         yield from fallback("syzygy_incomplete")
-        chosen = next(iter(answered), None)
+        chosen = next(iter(valid or answered), None)
     final = unanswered(reply) if chosen is None else candidates[chosen].solution
     listed = content["conditions"] if isinstance(content.get("conditions"), list) else []
     conditions = tuple(map(str, listed))

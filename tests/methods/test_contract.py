@@ -92,9 +92,7 @@ def test_repeated_samples_have_their_own_seeds_and_cache_keys(name, model):
     config = ModelConfig()
     sampled = [chat for chat in run(name, model).chats() if chat.temperature > 0]
     keys = {cache_key("endpoint", "model", chat, config) for chat in sampled}
-    seeds = {
-        wire.request_body(chat, "model", config, "max_tokens")["seed"] for chat in sampled
-    }
+    seeds = {wire.request_body(chat, "model", config, "max_tokens")["seed"] for chat in sampled}
     assert len(keys) == len(seeds) == len(sampled)
 
 

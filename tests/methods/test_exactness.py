@@ -24,6 +24,33 @@ def test_repair(text, repaired):
     assert exactness.repair(text) == repaired
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "3 * 50 cents = $1.50.",
+        "1 hour + 30 minutes = 90 minutes",
+        "$20 + 10% = $22",
+        "25 / 4 = 7 boxes, rounded up",
+        "3 / 2 = 1 1/2",
+        "3 / 4 = 75 percent",
+        "1/2 (68) + 10 = 44",
+        "sqrt(16) + 2 = 6",
+        "$350 000 x 5/100 = $17500",
+        "2 * 3 + 4 \\times 5 + 1 = 27",
+        "1/2 of 8 + 1 = 5",
+        "2 * 600 thousand = 1.2 million",
+    ],
+)
+def test_a_right_line_in_loose_notation_is_left_alone(line):
+    assert exactness.repair(line) == line
+
+
+def test_repair_spares_a_number_that_the_problem_also_gives():
+    line = "3 * 4 = 10 boxes, each with 10 pens. The answer is 10."
+    repaired = "3 * 4 = 12 boxes, each with 10 pens. The answer is 12."
+    assert exactness.repair(line, "A box holds 10 pens.") == repaired
+
+
 @given(st.integers(0, 999), st.sampled_from("+-*/"), st.integers(1, 999), st.integers(-99, 999))
 def test_a_repaired_line_adds_up(left, sign, right, stated):
     assert exactness.adds_up(exactness.repair(f"So {left} {sign} {right} = {stated} cups."))

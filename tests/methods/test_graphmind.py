@@ -44,10 +44,41 @@ def test_the_step_limit_asks_for_an_answer_and_is_counted():
     )
 
 
-@pytest.mark.parametrize("restated", ["So it is 3 * 6 = 18.", "They cost $18.", ""])
+@pytest.mark.parametrize("restated", ["So it is 3 * 6 = 18.", "The pens cost $18.", ""])
 def test_a_step_that_adds_nothing_ends_the_loop(restated):
     done = run("graphmind", script(conclude=[COST, restated], answer="The answer is 18."))
     assert (len(done.chats("conclude")), done.result.fallbacks) == (2, ("answer_requested",))
+
+
+@pytest.mark.parametrize(
+    "idle", ["Bo's pens cost 3 * 6 = 18.", "Now take the $18 from what he pays."]
+)
+def test_a_step_with_old_numbers_but_new_words_does_not_end_the_loop(idle):
+    assert run("graphmind", script(conclude=[COST, idle, CHANGE])).result.answer == "32"
+
+
+@pytest.mark.parametrize(
+    ("reply", "step"),
+    [
+        (f"{COST} {CHANGE}", COST),
+        (f"He buys pens. {COST} The answer is 50 - 18 = 32.", f"He buys pens. {COST}"),
+        (
+            "The pens cost:\n\\[\n6 \\times 3 = 18\n\\]\nNext, subtract.",
+            "The pens cost: 6 * 3 = 18",
+        ),
+        (
+            "**Step 1:** \\(\\frac{6}{2} \\cdot 3 = \\$9\\). So 9 + 1 = 10.",
+            "Step 1: (6/2) * 3 = $9.",
+        ),
+    ],
+)
+def test_a_step_ends_with_its_first_calculation(reply, step):
+    done = run("graphmind", script(conclude=[reply, CHANGE]))
+    assert (steps(done)[0]["text"], done.result.fallbacks) == (step, ("several_steps",))
+
+
+def test_a_branch_that_never_forks_is_counted():
+    assert joined([COST, CHANGE] * 2, mappings="2").result.fallbacks == ("duplicate_branch",)
 
 
 def test_a_whole_solution_in_one_reply_is_cut_to_its_first_step():

@@ -111,3 +111,39 @@ def test_a_single_call_that_ignores_the_format_is_counted():
 )
 def test_verdicts_are_read_tolerantly(text, verdict):
     assert judging.parse_verdict(text, "exact") is verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "value"),
+    [
+        ("Score (1-10): 8", "score", 8),
+        ('{"score": 9, "reason": "This score reflects 2 clear steps"}', "score", 9),
+        ('{"best": 3, "reason": "It is the best of the 5 plans"}', "best", 3),
+        ("Plan 3 is the best, as it takes 2 steps.", "best", 3),
+        ("7 out of 10", "score", 7),
+        ("Either 3 or 4.", "score", None),
+        ('{"score": 11}', "score", None),
+    ],
+)
+def test_numbers_are_read_tolerantly_but_never_guessed(text, key, value):
+    assert judging.parse_integer(text, key, range(1, 11)) == value
+
+
+def test_a_denial_of_gaps_is_no_denial_of_exactness():
+    assert judging.parse_verdict("The solution is exact, with no gaps.", "exact") is True
+
+
+def test_latex_survives_json_whether_or_not_it_is_escaped():
+    for text in (r'["\boxed{\frac{1}{2}}"]', r'["\\boxed{\\frac{1}{2}}"]'):
+        assert judging.parse_json(text) == [r"\boxed{\frac{1}{2}}"]
+
+
+def test_a_preamble_is_no_condition():
+    result = run("sot", model(condition="Sure! Here is one:\n\nA pen costs 3."), betti="1").result
+    assert result.details["sot"]["conditions"] == ["A pen costs 3."]
+
+
+def test_the_single_call_never_chooses_what_it_marked_inexact():
+    reply = SINGLE.replace('2.", "exact": true', '2.", "exact": false')
+    result = run("sot_single", script(syzygy=reply)).result
+    assert (result.answer, result.fallbacks) == ("1", ("syzygy_incomplete",))

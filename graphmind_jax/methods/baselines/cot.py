@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from graphmind_jax import answers
+from graphmind_jax.core.arithmetic import plain_arithmetic
 from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import Problem, Result
@@ -73,14 +74,17 @@ def cot_calc(config: CalculatorConfig, problem: Problem) -> Plan[Result]:
     solution = yield from chain(config, problem)
     kept: list[str] = []
     for repairs in range(config.max_repairs + 1):
-        lines = solution.text.splitlines()
+        lines = plain_arithmetic(solution.text).splitlines()
         wrong = next((i for i, line in enumerate(lines) if not exactness.adds_up(line)), None)
         if wrong is None:
             break
         if repairs == config.max_repairs:
             yield from fallback("repair_limit")
             break
-        kept += [*lines[:wrong], exactness.repair(lines[wrong])]
+        kept += [
+            *lines[:wrong],
+            exactness.repair(lines[wrong], " ".join([render(problem), *kept, *lines[:wrong]])),
+        ]
         onward = "Continue from your last line to the answer."
         messages = follow_up(solution_prompt(config, problem), "\n".join(kept), onward)
         solution = yield from attempt(problem, Chat("continue", messages, 400))

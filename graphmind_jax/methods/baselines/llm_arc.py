@@ -22,7 +22,8 @@ _TEST = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _SYSTEM = (
-    "Translate the problem into an Answer Set Program for clingo that derives answer(X). "
+    "Translate the problem into an Answer Set Program for clingo that derives answer(X), once "
+    "for each value asked for. "
     'Numbers are integers: write a fraction as answer(Top, Bottom), and text as answer("text"). '
     'Then add tests as comments: "% test:", any extra facts, and always, sometimes or never '
     "with an atom, or contradiction. Write only the program."
@@ -75,7 +76,7 @@ def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
     for round_ in range(config.arc_rounds):
         # A greedy model tends to answer criticism with the same program.
         warmth = SAMPLING if round_ else 0.0
-        chat = Chat("program", messages, 300, warmth, stop=("\n```\n",), sample=round_)
+        chat = Chat("program", messages, 300, warmth, stop=("\n```\n\n",), sample=round_)
         reply = yield from ask(chat)
         program = _unfenced(reply.text)
         answer, failures = yield from criticise(problem, program)
@@ -106,7 +107,7 @@ def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str
     atoms = min(derived)
     if len(derived) > 1 or (len(atoms) > 1 and problem.kind not in _SEVERAL):
         return None, ["The program derives several different answers."]
-    stated = ", ".join(map(_value, atoms))
+    stated = ", ".join(_value(atom, problem.kind) for atom in atoms)
     answer = answers.extract(f"The answer is {stated}", problem) if atoms else None
     tests = list(_TEST.finditer(program))[:_MAX_TESTS]
     passed = yield from together(_passes(program, test) for test in tests)
@@ -130,8 +131,10 @@ def _passes(program: str, test: re.Match[str]) -> Plan[bool]:
     return not forced.error and bool(forced.models) == (expect == "sometimes")
 
 
-def _value(atom: str) -> str:
+def _value(atom: str, kind: AnswerKind) -> str:
     inner = atom.removeprefix("answer(").removesuffix(")")
+    if kind in _SEVERAL:
+        return inner.replace('"', "").replace(",", ", ")
     if fraction := re.fullmatch(r"(-?\d+),(-?[1-9]\d*)", inner):
         return format_number(Fraction(int(fraction[1]), int(fraction[2])))
     return inner.strip('"') if inner.startswith('"') else inner.replace("_", " ")

@@ -1,0 +1,73 @@
+"""Reading one reasoning step out of a reply, and telling whether it adds anything."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+
+from graphmind_jax.core.arithmetic import find_equations, operands, plain_arithmetic
+from graphmind_jax.core.graph import ReasoningGraph, Step, split_sentences
+from graphmind_jax.core.problem import AnswerKind
+from graphmind_jax.core.quantities import readings_in
+
+ANSWER = re.compile(r"(?:\b(?:so|thus|therefore),? )?\b(?:the )?(?:final )?answer(?: is|:)", re.I)
+
+_DISPLAY = re.compile(r"\s*(\\\[.{0,500}?\\\]|\$\$.{0,500}?\$\$)", re.DOTALL)
+_NUMERIC = (AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST)
+_FILLERS = frozenset({"so", "thus", "therefore", "the", "a", "is", "it", "in", "total"})
+
+
+def first_step(reply: str, kind: AnswerKind) -> tuple[str, bool]:
+    """The reply's first step, with the answer if that comes next, and whether more followed.
+
+    A step ends with its line, or with the first sentence that calculates something.
+    """
+    text = _DISPLAY.sub(lambda block: " " + " ".join(block[1].split()), reply)
+    lines = (plain_arithmetic(text) if kind in _NUMERIC else text).splitlines()
+    pieces = [(n, sentence) for n, line in enumerate(lines) for sentence in split_sentences(line)]
+    taken = pieces[:1]
+    for line, sentence in pieces[1:]:
+        last_line, last = taken[-1]
+        if ANSWER.search(last) and not last.endswith(":"):
+            return _joined(taken), False
+        goes_on = last.endswith(":") or (line == last_line and not find_equations(last))
+        if not (goes_on or (ANSWER.match(sentence) and not find_equations(sentence))):
+            break
+        taken.append((line, sentence))
+    return _joined(taken), len(taken) < len(pieces)
+
+
+def content(step: Step) -> object:
+    """What a step establishes, whatever its wording."""
+    return (sorted(operands(step.expression)), step.result) if step.result else step.text
+
+
+def has_stalled(graph: ReasoningGraph) -> bool:
+    """Whether the last step only restates another. A small model that is done seldom says so.
+
+    Equal numbers alone do not show it, as two things may cost the same: the words must be old
+    too, or the step before must have been idle as well.
+    """
+    *earlier, last = graph.steps
+    repeated = _repeats(last, earlier)
+    if not repeated:
+        return not last.text
+    said = _words(" ".join([graph.conditions[-1], *(step.text for step in repeated)]))
+    return _words(last.text) <= said or bool(_repeats(earlier[-1], earlier[:-1]))
+
+
+def _joined(pieces: Sequence[tuple[int, str]]) -> str:
+    return " ".join(word for _, sentence in pieces for word in sentence.split())
+
+
+def _repeats(step: Step, earlier: Sequence[Step]) -> list[Step]:
+    """The earlier steps that `step` calculates again, or whose result it merely mentions."""
+    mentioned = frozenset() if step.result else readings_in(step.text)
+    return [
+        other
+        for other in earlier
+        if content(other) == content(step) or (other.result and Fraction(other.result) in mentioned)
+    ]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", text.lower())) - _FILLERS
