@@ -97,16 +97,15 @@ def compare(corpus: Corpus, config: SelectorConfig, bench: BenchConfig) -> dict[
             step = functools.partial(rivals[name].advance, batches[:1])
             trials[name] = min(_seconds(step) for _ in range(2))
     rival = min(trials, key=trials.__getitem__)
-    sides = {
+    sides: dict[str, Callable[[], Any]] = {
         "pyg": functools.partial(rivals[rival].advance, batches),
         "jax": rounds_of(corpus, config, steps),
     }
     sides["jax"]()  # Compiles.
-    sides["matmul"], matmul_flops = _matmul_round()
 
     times = [{name: _seconds(run) for name, run in sides.items()} for _ in range(bench.rounds)]
     seconds = {name: statistics.median(row[name] for row in times) for name in sides}
-    peak = matmul_flops / min(row["matmul"] for row in times)
+    peak = _matmul_peak()
     rates = {name: sum(map(len, chosen)) / seconds[name] for name in ("jax", "pyg")}
     useful = useful_flops(corpus, config, width) * rates["jax"]
     return {
@@ -175,11 +174,12 @@ def _loss_without_dropout(
     return float(jax.jit(loss)(params, corpus.constants, batch, None))
 
 
-def _matmul_round(size: int = 2048) -> tuple[Callable[[], Any], float]:
+def _matmul_peak(size: int = 2048) -> float:
+    """FLOP/s of the quickest of ten plain products: a slow one would flatter our fraction."""
     matrix = jax.device_put(np.random.default_rng(0).standard_normal((size, size), np.float32))
     product = jax.jit(jax.numpy.matmul)
-    product(matrix, matrix).block_until_ready()
-    return lambda: product(matrix, matrix).block_until_ready(), 2 * size**3
+    times = [_seconds(lambda: product(matrix, matrix).block_until_ready()) for _ in range(10)]
+    return 2 * size**3 / min(times)
 
 
 def _seconds(run: Callable[[], Any]) -> float:

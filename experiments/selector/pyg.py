@@ -100,7 +100,7 @@ class Trainer:
 
     def __init__(self, model: Selector) -> None:
         self.model, config = model, model.config
-        self._params = list(model.parameters())
+        self._params: list[torch.Tensor] = list(model.parameters())
         self._average = [param.detach().clone() for param in self._params]
         self._optimizer = torch.optim.AdamW(
             self._params, config.learning_rate / 20, weight_decay=config.weight_decay, fused=True
@@ -122,7 +122,8 @@ class Trainer:
 
 
 def _linear(weights: Any) -> nn.Linear:
-    layer = nn.Linear(*weights["kernel"].shape, bias="bias" in weights)
+    inputs, outputs = weights["kernel"].shape
+    layer = nn.Linear(inputs, outputs, bias="bias" in weights)
     layer.weight.data = torch.tensor(weights["kernel"].T).contiguous()
     if "bias" in weights:
         layer.bias.data = torch.tensor(weights["bias"])

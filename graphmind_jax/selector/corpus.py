@@ -4,9 +4,8 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import jraph
 import numpy as np
 
 from graphmind_jax.core.encoder import Encoder
@@ -26,7 +25,7 @@ class Constants(NamedTuple):
 
     nodes: states.Tables
     theorems: states.Tables
-    groups: np.ndarray  # [theorems], as `ranking.operation_groups` gives.
+    groups: Any  # [theorems], as `ranking.operation_groups` gives.
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,8 @@ class Corpus:
 class Batch(NamedTuple):
     """One update's input. Each array of `shards` has a leading axis of devices."""
 
-    shards: tuple[jraph.GraphsTuple, np.ndarray, np.ndarray]  # Graphs, labels, lookahead targets.
-    candidates: np.ndarray  # The theorems to contrast, the same on every device.
+    shards: Any  # Graphs, labels, lookahead targets.
+    candidates: Any  # The theorems to contrast, the same on every device.
 
 
 def data_hash(prepared: Prepared) -> str:

@@ -16,7 +16,7 @@ AXIS = "data"
 
 def keep_compilations(cache: Path) -> None:
     """Turns on JAX's persistent compilation cache, unless the user has set up their own."""
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(cache / "jax"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 

@@ -44,8 +44,9 @@ def read_manifest(folder: Path) -> Manifest:
     content = files.read_json(folder / MANIFEST, VERSION)
     del content["version"]
     try:
-        config, held_out = SelectorConfig(**content["config"]), tuple(content["held_out"])
-        return Manifest(**content | {"config": config, "held_out": held_out})
+        content["config"] = SelectorConfig(**content["config"])
+        content["held_out"] = tuple(content["held_out"])
+        return Manifest(**content)
     except (KeyError, TypeError) as error:
         raise GraphMindError(f"{folder / MANIFEST} is damaged: {error!r}") from None
 

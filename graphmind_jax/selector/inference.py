@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import jax
 import jraph
@@ -27,7 +28,7 @@ def encode_states(
 
 
 @functools.partial(jax.jit, static_argnames="network")
-def encode_theorems(network: Network, params: Params, tables: states.Tables) -> jax.Array:
+def encode_theorems(network: Network, params: Params, tables: states.Tables) -> Any:
     return network.apply(params, tables, method="theorems")
 
 

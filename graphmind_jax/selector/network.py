@@ -142,7 +142,7 @@ def init_params(network: Network, width: int) -> Params:
     """Fresh weights. They are drawn in numpy, which has nothing to compile."""
     rng = np.random.default_rng(network.config.seed)
 
-    def draw(path: tuple[str, ...], leaf: jax.ShapeDtypeStruct) -> np.ndarray:
+    def draw(path: tuple[Any, ...], leaf: jax.ShapeDtypeStruct) -> np.ndarray:
         if leaf.ndim == 1:
             return np.full(leaf.shape, path[-1] == "scale", np.float32)
         spread = _INPUT_SPREADS.get(path[1], 0.5 * leaf.shape[-2] ** -0.5)

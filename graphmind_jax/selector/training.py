@@ -92,7 +92,7 @@ class _Run:
         self.constants = devices.place(corpus.constants, mesh)
 
         params = init_params(network, corpus.constants.nodes.embeddings.shape[1])
-        fresh = devices.place(self.trainer.init(params), mesh)
+        fresh: update.TrainState = devices.place(self.trainer.init(params), mesh)
         self.checkpoints = stack.enter_context(contextlib.closing(records.Checkpoints(out)))
         self.state, self.progress = self.checkpoints.restore(fresh) or (fresh, records.Progress())
         self.step = int(devices.local(self.state.step))

@@ -113,11 +113,10 @@ def _loss(
     """The mean loss of the whole batch, from one device's shard."""
     config = network.config
     graph, labels, lookahead = jax.tree.map(lambda leaf: leaf[0], batch.shards)
-    states, node_logits = network.apply(
-        params, graph, constants.nodes, slices, seed, method="states"
-    )
+    apply: Any = functools.partial(network.apply, params)
+    states, node_logits = apply(graph, constants.nodes, slices, seed, method="states")
     rows = jax.tree.map(lambda table: table[batch.candidates], constants.theorems)
-    logits = states @ network.apply(params, rows, method="theorems").T / config.temperature
+    logits = states @ apply(rows, method="theorems").T / config.temperature
 
     def operations(theorems: jax.Array) -> jax.Array:
         return jnp.where(theorems == EMPTY, EMPTY, constants.groups[theorems])
