@@ -33,10 +33,11 @@ _MAX_REPAIRS = 8
 _NOT_LITERAL = re.compile(
     r"\d \d|\d:\d|\d!|[\d)] \(\$?\d|[a-z]\(\d|[\\√π²³¼½¾]"  # Mixed numbers, times, functions.
     r"|\d\)? of \$?\(?\d(?<!% of \d)[^=]*(?<!% )[-+*/x][^=]*="  # `1/2 of 8 + 1`
+    r"|\dx ?[-+]|[a-z]\^|\d and \d+/"  # Algebra, and `1 and 1/4`.
     r"|[-+] ?\d[\d.]* ?%(?! ?(?:of|[*x×]))|remainder of \d|\d (?:r|remainder) ?\d",
     re.IGNORECASE,
 )
-_ROUNDING = re.compile(r"round|approx|about|nearest|whole|full|at least|need", re.IGNORECASE)
+_ROUNDING = re.compile(r"round|approx|about|nearest|whole|full|at least|need|remain", re.IGNORECASE)
 # With these, the two sides of an equation may be in different units.
 _MEASURE = re.compile(
     r"\d ?(percent|cent|dozen|hundred|thousand|million|billion|second|minute|hour|day|week|month"
