@@ -12,6 +12,7 @@ from graphmind_jax.cli.solve import for_few_problems
 from graphmind_jax.core.config import Config, option, options_of
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.runtime.config import ModelConfig
+from graphmind_jax.runtime.redaction import public_flags
 
 _BUNDLED = Path(__file__).parents[1] / "assets" / "demo"
 _TRAINING_PROBLEMS = 300
@@ -78,9 +79,9 @@ def _source(config: DemoConfig, cache_dir: str | None) -> tuple[str, str | None]
 
 
 def _show(command: str, *arguments: str, **options: object) -> None:
-    given = [f"--{name}={value}" for name, value in options.items() if value is not None]
-    argv = [command, *arguments, *given]
-    # An address may hold a password.
-    shown = ["--base_url=..." if word.startswith("--base_url=") else word for word in argv]
-    print(f"\n$ graphmind {shlex.join(shown)}", flush=True)
-    dispatch(argv)
+    def argv(flags: dict[str, object]) -> list[str]:
+        given = [f"--{name}={value}" for name, value in flags.items() if value is not None]
+        return [command, *arguments, *given]
+
+    print(f"\n$ graphmind {shlex.join(argv(public_flags(options)))}", flush=True)
+    dispatch(argv(options))

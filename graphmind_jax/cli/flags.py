@@ -1,6 +1,7 @@
 """absl flags in, frozen configs out."""
 
 import difflib
+import os.path
 import types
 import typing
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ class Flags:
     def __init__(self, argv: Sequence[str], configs: Sequence[type[Config]]) -> None:
         self._values = _define(configs)
         try:
-            self.arguments: list[str] = self._values(["graphmind", *argv])[1:]
+            self.arguments: list[str] = list(_typed(self._values(["graphmind", *argv])[1:]))
         except flags.UnrecognizedFlagError as error:
             close = difflib.get_close_matches(error.flagname, list(self._values), n=1)
             hint = f"did you mean --{close[0]}?" if close else "--help lists the flags"
@@ -40,7 +41,7 @@ class Flags:
         """The config, with its own default for each flag that was not given."""
         given = {f.name: self._values[f.name].value for f in options_of(config)}
         given = {name: value for name, value in given.items() if self._values[name].present}
-        return config(**{k: tuple(v) if isinstance(v, list) else v for k, v in given.items()})
+        return config(**{name: _typed(value) for name, value in given.items()})
 
 
 def peek(argv: Sequence[str], name: str) -> str | None:
@@ -51,7 +52,7 @@ def peek(argv: Sequence[str], name: str) -> str | None:
         values(["graphmind", *argv], known_only=True)
     except flags.Error as error:
         raise GraphMindError(str(error)) from None
-    return values[name].value
+    return _typed(values[name].value)
 
 
 def describe(configs: Sequence[type[Config]]) -> str:
@@ -70,6 +71,15 @@ def describe(configs: Sequence[type[Config]]) -> str:
             lines.append(f"  --{field.name}" + ("" if default in (None, "") else f"={default}"))
             lines.append(flags.text_wrap(text, 100, indent=" " * 6))
     return "\n".join(lines)
+
+
+def _typed(value: Any) -> Any:
+    """A flag's value as a config holds it. Shells leave the ~ of --out=~/x alone, so we do not."""
+    if isinstance(value, list):
+        return tuple(map(_typed, value))
+    if isinstance(value, str) and value.startswith("~/"):
+        return os.path.expanduser(value)  # noqa: PTH111  (Path would also rewrite the rest.)
+    return value
 
 
 def _define(configs: Sequence[type[Config]]) -> flags.FlagValues:

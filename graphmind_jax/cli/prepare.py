@@ -14,13 +14,14 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain
-from graphmind_jax.core.machine import Method
 from graphmind_jax.core.problem import Example
-from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve_with
-from graphmind_jax.runtime.calls import Cost, total
+from graphmind_jax.methods.retrieval import RetrievalConfig, is_cut, retrieve_with
+from graphmind_jax.runtime import preparing, provenance
 from graphmind_jax.runtime.config import ModelConfig
+from graphmind_jax.runtime.driver import open_driver
 from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
 from graphmind_jax.runtime.progress import say
+from graphmind_jax.runtime.target import Target, resolve
 from graphmind_jax.theorems import annotator, gold, prepared
 from graphmind_jax.theorems.assembly import assemble
 from graphmind_jax.theorems.balance import BalanceConfig
@@ -28,15 +29,8 @@ from graphmind_jax.theorems.library import Library, read_library
 
 # A library, each example that has a chain with that chain, and the annotator's own figures.
 _Annotated = tuple[Library, list[tuple[Example, Chain]], dict[str, Any]]
-_UNRECORDED = {
-    "data",
-    "out",
-    "library",
-    "cache_dir",
-    "base_url",
-    "embedding_base_url",
-    "extra_body",
-}
+# A selector inherits the record, and may be published: these say only where things were.
+_PLACES = {"data", "data_mirror", "out", "library", "cache_dir", "base_url", "embedding_base_url"}
 
 
 @dataclass(frozen=True)
@@ -61,7 +55,7 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
 
 def run(flags: Flags) -> None:
     config, source = flags.read(PrepareConfig), flags.read(data.DataConfig)
-    settings = {k: v for each in configs(()) for k, v in vars(flags.read(each)).items()}
+    given = _flags_of(flags, *configs(()))
     if not config.out and not config.dry_run:
         raise GraphMindError("--out is needed: the folder to write")
     if source.split == "test":
@@ -78,15 +72,21 @@ def run(flags: Flags) -> None:
     out, dataset = Path(config.out or ""), source.dataset or ""
     encoder = open_encoder(flags.read(EncoderConfig))
     with prepared.claim(out, config.library):
-        annotate = _with_llm if config.annotator == "llm" else _from_gold
-        library, chains, record = annotate(flags, examples, library, encoder)
+        target = resolve(flags.read(ModelConfig)) if config.annotator == "llm" else None
+        preparing.bind(out, _settings(flags, examples, library, encoder, target))
+        library, chains, record = (
+            _with_llm(flags, examples, library, encoder, target)
+            if target
+            else _from_gold(flags, examples, library, encoder)
+        )
         train = [chain for example, chain in chains if not data.is_validation(example)]
         validation = [chain for example, chain in chains if data.is_validation(example)]
         if not train:
             raise GraphMindError(f"no training problem has a chain: see {out / 'attempts.jsonl'}")
-        recorded = {name: value for name, value in settings.items() if name not in _UNRECORDED}
+        retrieval = flags.read(RetrievalConfig)
         record |= {
-            "flags": recorded,
+            "flags": {name: value for name, value in given.items() if name not in _PLACES},
+            "premises_cut": sum(is_cut(retrieval, example.problem) for example in examples),
             "problems": len(examples),
             "yield": len(chains) / len(examples),
         }
@@ -98,6 +98,36 @@ def run(flags: Flags) -> None:
         )
         prepared.save_prepared(out, result)
     print(_describe(result, out))
+
+
+def _flags_of(flags: Flags, *kinds: type[Config]) -> dict[str, Any]:
+    return {k: v for kind in kinds for k, v in provenance.flags_of(flags.read(kind)).items()}
+
+
+def _settings(
+    flags: Flags,
+    examples: Sequence[Example],
+    library: Library | None,
+    encoder: Encoder,
+    target: Target | None,
+) -> dict[str, Any]:
+    """All that shapes the result, in the form of a run's manifest."""
+    config, source = flags.read(PrepareConfig), flags.read(data.DataConfig)
+    described = provenance.describe_data(source, examples)
+    settings = {key: described[key] for key in ("dataset", "selection", "data_hash")}
+    shaping = {
+        "annotator": config.annotator,
+        "library": f"sha256:{prepared.library_digest(library)[:8]}" if library else None,
+        **({} if library else {"library_size": config.library_size}),
+        "seed": source.seed,
+        "encoder": encoder.name,
+        **_flags_of(flags, BalanceConfig, RetrievalConfig),
+    }
+    if target:
+        settings |= provenance.describe_model(target.model, embedded=not target.address)
+        shaping |= provenance.model_flags(flags.read(ModelConfig), embedded=not target.address)
+        shaping |= _flags_of(flags, annotator.AnnotatorConfig)
+    return settings | {"flags": shaping}
 
 
 def _from_gold(
@@ -114,37 +144,35 @@ def _from_gold(
 
 
 def _with_llm(
-    flags: Flags, examples: Sequence[Example], library: Library | None, encoder: Encoder
+    flags: Flags,
+    examples: Sequence[Example],
+    library: Library | None,
+    encoder: Encoder,
+    target: Target,
 ) -> _Annotated:
-    from graphmind_jax.runtime.driver import open_driver
-
-    config, model = flags.read(PrepareConfig), flags.read(ModelConfig)
+    config = flags.read(PrepareConfig)
+    model = dataclasses.replace(flags.read(ModelConfig), model=target.model)
     out, retrieval = Path(config.out or ""), flags.read(RetrievalConfig)
     examples = [
         dataclasses.replace(example, problem=retrieve_with(encoder, retrieval, example.problem))
         for example in examples
         if example.gold is not None
     ]
-    costs: list[Cost] = []
     with open_driver(model, flags.read(EncoderConfig), ledger=out / "spending.jsonl") as driver:
-
-        def run_stage(label: str, method: Method[Any, Any], items: Sequence[Any]) -> list[Any]:
-            finished = driver.run(method, items, label)
-            costs.extend(each.cost for each in finished)
-            return [each.value for each in finished]
-
+        stages = preparing.Stages(driver, out)
         if library is None:
             train = [example.problem for example in examples if not data.is_validation(example)]
-            found = annotator.discover(run_stage, train, config.library_size, model.seed)
+            found = annotator.discover(stages.run, train, config.library_size, model.seed)
         else:
             found = annotator.Discovery(library, {}, {})
-        done = annotator.annotate(run_stage, flags.read(annotator.AnnotatorConfig), examples, found)
+        limits = flags.read(annotator.AnnotatorConfig)
+        done = annotator.annotate(stages.run, limits, examples, found)
     rows = (json.dumps({"version": prepared.VERSION, **row}) + "\n" for row in done.attempts)
     files.write_text(out / "attempts.jsonl", "".join(rows))
     chains = [(e, chain) for e, chain in zip(examples, done.chains, strict=True) if chain]
     fitted = [chain for example, chain in chains if not data.is_validation(example)]
     library = library or annotator.with_operations(found.library, fitted)
-    return library, chains, done.record | {"model": driver.target.model, **total(costs).to_json()}
+    return library, chains, done.record | {"model": target.model, **stages.record()}
 
 
 def _estimate(flags: Flags, examples: Sequence[Example]) -> str:
@@ -180,6 +208,15 @@ def _describe(result: prepared.Prepared, out: Path) -> str:
         counted = record.get("estimate", record)
         tokens = counted["prompt_tokens"] + counted["completion_tokens"]
         lines.append(f"attempts: {verdicts}; {record['calls']:,} calls, {tokens:,} tokens")
+    if record.get("rejected_requests"):
+        lines.append(
+            f"the endpoint rejected {record['rejected_requests']:,} requests"
+            f" ({record['first_rejection']})"
+        )
+    if record.get("refused_problems"):
+        lines.append(f"dropped: {record['refused_problems']:,} problems, refused at every attempt")
+    if record["premises_cut"]:
+        lines.append(f"premises cut to --premise_tokens: {record['premises_cut']:,} problems")
     if shares := record.get("yield_by_answer"):
         lines.append("by answer: " + ", ".join(f"{a} {k} of {n}" for a, (k, n) in shares.items()))
     return "\n".join(lines)

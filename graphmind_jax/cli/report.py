@@ -33,12 +33,12 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
 
 def run(flags: Flags) -> None:
     config = flags.read(ReportConfig)
-    folders = [Path(argument).expanduser() for argument in flags.arguments]
+    folders = [Path(argument) for argument in flags.arguments]
     if config.out or not config.export:
-        out = Path(config.out or "report.html").expanduser()
+        out = Path(config.out or "report.html")
         for warning in write_report(folders, out, traces=config.traces):
             say(f"graphmind: warning: {warning}")
         print(f"written to {out}")
     if config.export:
-        for folder in export_runs(folders, Path(config.export).expanduser()):
+        for folder in export_runs(folders, Path(config.export)):
             print(f"exported to {folder}")

@@ -75,7 +75,7 @@ def run(flags: Flags) -> None:
         from graphmind_jax.report import write_solution
 
         trace, name = trace_of(problem, finished), driver.target.model
-        page = Path(config.html).expanduser()
+        page = Path(config.html)
         write_solution(trace, page, method=config.method, model=name, answer=result.answer)
         print(f"Written to {page}.")
 

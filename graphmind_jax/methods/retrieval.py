@@ -13,6 +13,7 @@ from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.core.requests import Embed
+from graphmind_jax.methods.tally import fallback
 
 # Small models spend a token on each digit, and on the space before a number.
 _TOKEN = re.compile(r"[A-Za-z]{1,9}| (?=\d)|\S")
@@ -36,9 +37,13 @@ class RetrievalConfig(Config):
 
 
 def retrieve(config: RetrievalConfig, problem: Problem) -> Plan[Problem]:
-    """The problem with the premises that fit, in their order. Asks for nothing if all do."""
+    """The problem with the premises that fit, in their order. Asks for nothing if all do.
+
+    A cut is noted as a fallback, so this runs inside `tallied`.
+    """
     if not (pieces := _candidates(config, problem)):
         return problem
+    yield from fallback("premises_cut")
     vectors = yield from ask(Embed((problem.question, *pieces)))
     return _keep_best(config, problem, pieces, vectors.rows)
 
@@ -50,15 +55,20 @@ def retrieve_with(encoder: Encoder, config: RetrievalConfig, problem: Problem) -
     return _keep_best(config, problem, pieces, encoder.encode((problem.question, *pieces)))
 
 
+def is_cut(config: RetrievalConfig, problem: Problem) -> bool:
+    """Whether the problem's premises exceed the budget."""
+    return 0 < config.premise_tokens < sum(map(estimate_tokens, problem.premises))
+
+
 def estimate_tokens(text: str) -> int:
     return len(_TOKEN.findall(text)) + 1  # And the line break after it.
 
 
 def _candidates(config: RetrievalConfig, problem: Problem) -> tuple[str, ...]:
     """The pieces to choose from, each within the budget; none if there is no need to choose."""
-    budget = config.premise_tokens
-    if not budget or sum(map(estimate_tokens, problem.premises)) <= budget:
+    if not is_cut(config, problem):
         return ()
+    budget = config.premise_tokens
     return tuple(dict.fromkeys(p for premise in problem.premises for p in _pieces(premise, budget)))
 
 

@@ -66,6 +66,11 @@ class Call:
     request: Chat
     served: Served
     completion: Completion
+    rejection: str | None = None  # The endpoint's error, where a refusal stands in for it.
+
+    @classmethod
+    def rejected(cls, request: Chat, reason: str) -> "Call":
+        return cls(request, Served("", "refused", 0, 0), Completion("", "refused"), reason)
 
     @classmethod
     def of(cls, request: Chat, served: Served) -> "Call":

@@ -28,6 +28,10 @@ class RequestFailed(Exception):
     """One request cannot be answered now. Its problem is an error; the others go on."""
 
 
+class RequestRejected(RequestFailed):
+    """The endpoint objects to this very request, so a later try would fare no better."""
+
+
 class Client:
     """Raises `GraphMindError` for a fault that every other request would meet too."""
 
@@ -96,6 +100,8 @@ class Client:
         whole = wire.request_body(request, self._target.model, self._config, field)
         body, lost = wire.reduced(whole, without - set(wire.LENGTH_FIELDS))
         outcome = await self._send(body)
+        if isinstance(outcome, Fault) and outcome.kind is Kind.TRUNCATED:
+            outcome = Served("", "length", None, request.max_tokens)  # Spent, though not shown.
         if lost and isinstance(outcome, Served):
             notes = (*outcome.notes, *(f"without_{name}" for name in lost))
             return dataclasses.replace(outcome, notes=notes)
@@ -138,6 +144,8 @@ class Client:
         spent = failures > retries or asked > _LONGEST_RETRY_AFTER
         if kind in _FATAL or (spent and kind in (Kind.UNREACHABLE, Kind.RATE_LIMIT)):
             raise self._stop(self._target.explain(fault))
+        if kind is Kind.BAD_REQUEST and fault.status < 500:
+            raise RequestRejected(fault.message)
         if spent or kind is Kind.BAD_REQUEST:
             raise RequestFailed(fault.message)
         backoff = min(_LONGEST_DELAY, _FIRST_DELAY * 2 ** min(failures - 1, 16))

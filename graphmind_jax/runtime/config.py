@@ -83,7 +83,7 @@ class ModelConfig(Config):
         except ValueError:
             fields = None
         if not isinstance(fields, dict):
-            raise GraphMindError(f"--extra_body must be a JSON object, not {self.extra_body!r}")
+            raise GraphMindError('--extra_body must be a JSON object, such as {"top_k": 0}')
         return fields
 
     def price(self, prompt_tokens: float, completion_tokens: float) -> float | None:

@@ -20,7 +20,7 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.machine import Method
 from graphmind_jax.core.requests import Chat, Reply, Request
 from graphmind_jax.runtime.calls import Call, Cost, total
-from graphmind_jax.runtime.client import RequestFailed
+from graphmind_jax.runtime.client import RequestFailed, RequestRejected
 from graphmind_jax.runtime.config import ModelConfig
 from graphmind_jax.runtime.encoders import EncoderConfig
 from graphmind_jax.runtime.llm import Llm
@@ -28,6 +28,7 @@ from graphmind_jax.runtime.meter import Meter
 from graphmind_jax.runtime.progress import Progress
 from graphmind_jax.runtime.target import Target, resolve
 from graphmind_jax.runtime.tools import Tools
+from graphmind_jax.runtime.transcript import Transcript
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -68,11 +69,27 @@ class Driver:
         self._portal = portal
         self._llm = llm
         self._tools = tools
+        self._transcript: Transcript | None = None
+        self._forgiving = False
 
     @property
     def encoder(self) -> Encoder:
         """The encoder that answers `Embed` requests."""
         return self._tools.encoder
+
+    @contextlib.contextmanager
+    def keeping(self, transcript: Transcript, *, forgiving: bool = False) -> Iterator[None]:
+        """Within it, replies are read from `transcript` first, and new ones are added to it.
+
+        If `forgiving`, a request that the endpoint rejects for good reaches its method as a
+        refusal, and does not fail its item.
+        """
+        self._transcript, self._forgiving = transcript, forgiving
+        try:
+            yield
+        finally:
+            self._transcript, self._forgiving = None, False
+            self._portal.call(transcript.close)  # On the thread that writes it.
 
     def run(
         self, method: Method[In, Out], items: Sequence[In], label: str | None = None
@@ -174,7 +191,9 @@ class Driver:
         if not isinstance(request, Chat):
             return await self._tools.answer(request)
         try:
-            return await self._llm.complete(request, priority)
+            return await self._llm.complete(request, priority, self._transcript)
+        except RequestRejected as rejection:
+            return Call.rejected(request, str(rejection)) if self._forgiving else rejection
         except RequestFailed as failure:
             return failure
 

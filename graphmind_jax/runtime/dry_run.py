@@ -1,6 +1,5 @@
 """`--dry_run`: what an evaluation would cost, found without asking any model."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from graphmind_jax.core import requests as rq
 from graphmind_jax.core.graph import Theorem
-from graphmind_jax.core.machine import Method, from_plan
+from graphmind_jax.core.machine import Method
 from graphmind_jax.core.problem import Outcome
 from graphmind_jax.methods import registry
 from graphmind_jax.runtime import runs
@@ -62,8 +61,8 @@ def estimate(evaluation: Evaluation) -> Estimate:
         chats = [chat for problem in sample for chat in _rehearse(method, problem)]
         cost = _like(chats, job.spec.calls(job.config) * len(pending), evaluation.model)
         basis = "the method's prompts and usual reply lengths, without any hidden reasoning"
-    if job.spec.setup and pending and not (resumed and resumed.manifest.get("setup")):
-        setup = from_plan(functools.partial(job.spec.setup, job.config))
+    setup = job.setup_method()
+    if setup and pending and not (resumed and resumed.manifest.get("setup")):
         chats = _rehearse(setup, job.training[:_REHEARSED_PROBLEMS])
         cost += _like(chats, job.spec.setup_calls(job.config, len(job.training)), evaluation.model)
     money = evaluation.model.price(cost.prompt_tokens, cost.completion_tokens)

@@ -1,7 +1,6 @@
 """Runs a method on a benchmark, into a run folder that any interruption leaves resumable."""
 
 import contextlib
-import functools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.machine import from_plan
 from graphmind_jax.core.problem import Example, Outcome, Problem, Result
 from graphmind_jax.methods import registry
 from graphmind_jax.runtime import runs, summary
@@ -19,6 +17,7 @@ from graphmind_jax.runtime.meter import Meter
 from graphmind_jax.runtime.progress import say
 from graphmind_jax.runtime.runs import RunFolder
 from graphmind_jax.runtime.target import resolve
+from graphmind_jax.runtime.transcript import Transcript
 
 _FAILED = Result(None, Outcome.ERROR, paths=0)
 
@@ -101,13 +100,15 @@ def _run(
 
 
 def _set_up(driver: Driver, job: Job, folder: RunFolder) -> Any:
-    """The method's config after its setup, which a resumed run replays from the cache."""
-    if job.spec.setup is None:
+    """The method's config after its setup, which a resumed run replays from its own folder."""
+    if (method := job.setup_method()) is None:
         return job.config
-    method = from_plan(functools.partial(job.spec.setup, job.config))
-    (finished,) = driver.run(method, [job.training], "setup")
-    folder.note(setup={"examples": len(job.training), **finished.cost.to_json()})
-    return finished.value
+    with driver.keeping(Transcript(folder.path / runs.SETUP, overflows=True)):
+        (finished,) = driver.run(method, [job.training], "setup")
+    assert finished.value is not None  # `run` raises otherwise.
+    cost, fallbacks = finished.cost.to_json(), Counter(finished.value.fallbacks)
+    folder.note(setup={"examples": len(job.training), **cost, "fallbacks": dict(fallbacks)})
+    return finished.value.value
 
 
 def _row(example: Example, finished: Finished[Result]) -> dict[str, Any]:

@@ -10,12 +10,14 @@ from typing import Any
 from graphmind_jax import data as datasets
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.machine import Method, from_plan
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import DataConfig
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.methods.spec import MethodSpec
-from graphmind_jax.runtime import provenance, weights
+from graphmind_jax.methods.tally import Tally, tallied
+from graphmind_jax.runtime import provenance
 from graphmind_jax.runtime.calls import digest
 from graphmind_jax.runtime.config import ModelConfig
 from graphmind_jax.runtime.encoders import DEFAULT_ENCODER, EncoderConfig
@@ -81,6 +83,12 @@ class Job:
     encoder: EncoderConfig
     manifest: Mapping[str, Any]  # run.json
 
+    def setup_method(self) -> Method[Sequence[Example], Tally[Any]] | None:
+        """The method's setup, if it has one. Like a plan, it may note paths and fallbacks."""
+        if (setup := self.spec.setup) is None:
+            return None
+        return from_plan(lambda examples: tallied(setup(self.config, examples)))
+
 
 def plan_job(evaluation: Evaluation, served_model: Callable[[], str | None]) -> Job:
     """Reads the data and checks the settings. `served_model` names the model if no flag does."""
@@ -97,21 +105,16 @@ def plan_job(evaluation: Evaluation, served_model: Callable[[], str | None]) -> 
     encoder = encoder_for(evaluation.encoder or EncoderConfig(cache_dir=model.cache_dir), selector)
     training = _training(evaluation, examples) if spec.setup else ()
     index, count = run.shard_place()
-    name = name or served_model()
-    on_disk = Path(name).expanduser() if name and not address and weights.is_path(name) else None
-    shaping = ("seed", "llm_temperature", "max_tokens", "extra_body")
     manifest = {
         "method": run.method,
-        "model": on_disk.resolve().name.removesuffix(".gguf") if on_disk else name,
-        "model_id": f"weights:{weights.fingerprint(on_disk)[:16]}" if on_disk else name,
+        **provenance.describe_model(name or served_model(), embedded=not address),
         "endpoints": [address.public if address else "embedded"],
         "seed": model.seed,
         "shard": {"index": index, "count": count} if count > 1 else None,
         "flags": {
             **provenance.flags_of(config),
             **provenance.flags_of(evaluation.retrieval),
-            **{flag: getattr(model, flag) for flag in shaping},
-            "context_window": None if address else model.context_window,
+            **provenance.model_flags(model, embedded=not address),
             "encoder": encoder.encoder or DEFAULT_ENCODER,
         },
         "selector": str(selector.resolve()) if selector else None,

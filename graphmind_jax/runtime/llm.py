@@ -18,8 +18,10 @@ from graphmind_jax.runtime.client import Client
 from graphmind_jax.runtime.config import ModelConfig
 from graphmind_jax.runtime.meter import Meter
 from graphmind_jax.runtime.progress import say
+from graphmind_jax.runtime.redaction import secrets_in
 from graphmind_jax.runtime.server import EmbeddedServer
 from graphmind_jax.runtime.target import Address, Target
+from graphmind_jax.runtime.transcript import Transcript
 from graphmind_jax.runtime.wire import Fault
 
 T = TypeVar("T")
@@ -37,18 +39,26 @@ class Llm:
         self._resources.callback(self._cache.close)
         self._in_flight: dict[str, asyncio.Task[Served]] = {}
 
-    async def complete(self, request: Chat, priority: int) -> Call:
+    async def complete(self, request: Chat, priority: int, transcript: Transcript | None) -> Call:
         """Requests with a lower `priority` are sent first."""
         request = with_overrides(request, self._config)
         _, identity = await asyncio.shield(self._model)
         key = cache_key(self._target.endpoint, identity, request, self._config)
+        if transcript is None:
+            return Call.of(request, await self._obtain(key, request, priority))
+        anywhere = cache_key("", identity, request, self._config)
+        served = transcript.get(anywhere) or await self._obtain(key, request, priority)
+        transcript.put(anywhere, served)
+        return Call.of(request, served)
+
+    async def _obtain(self, key: str, request: Chat, priority: int) -> Served:
         served = self._cache.get(key)
         if served is None:
             if key not in self._in_flight:
                 self._in_flight[key] = asyncio.create_task(self._buy(key, request, priority))
                 self._in_flight[key].add_done_callback(lambda _: self._in_flight.pop(key))
             served = await self._in_flight[key]
-        return Call.of(request, served)
+        return served
 
     async def close(self) -> None:
         connecting = [self._client] if "_client" in vars(self) else []
@@ -91,7 +101,7 @@ class Llm:
             address = Address(await server.ready(), server.key)
         from graphmind_jax.runtime.transport import Transport
 
-        transport = Transport(address, config.timeout)
+        transport = Transport(address, config.timeout, tuple(secrets_in(config.extra_fields())))
         self._resources.push_async_callback(transport.close)
 
         async def send(body: dict[str, Any]) -> Served | Fault:

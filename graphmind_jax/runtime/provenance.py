@@ -12,6 +12,9 @@ from typing import Any
 from graphmind_jax.core.config import Config, options_of
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import DataConfig
+from graphmind_jax.runtime import weights
+from graphmind_jax.runtime.config import ModelConfig
+from graphmind_jax.runtime.redaction import public_flags
 
 _PACKAGES = ("graphmind-jax", "openai", "xllamacpp", "jax", "onnxruntime", "math-verify", "clingo")
 
@@ -19,7 +22,7 @@ _PACKAGES = ("graphmind-jax", "openai", "xllamacpp", "jax", "onnxruntime", "math
 def describe_data(config: DataConfig, examples: Sequence[Example]) -> dict[str, Any]:
     """`problem_ids` lists the whole selection, so that any one shard tells what the rest hold."""
     whole_file = config.data and Path(config.data).expanduser().is_file() and not config.resplit
-    unrecorded = ("dataset", "seed", "cache_dir", "data_mirror")  # An address may hold a secret.
+    unrecorded = ("dataset", "seed", "cache_dir", "data_mirror")
     return {
         "dataset": config.dataset,
         "split": config.split or (None if whole_file else "test"),
@@ -27,6 +30,24 @@ def describe_data(config: DataConfig, examples: Sequence[Example]) -> dict[str, 
         "data_hash": hash_examples(examples),
         "problem_ids": [example.problem.id for example in examples],
     }
+
+
+def describe_model(name: str | None, embedded: bool) -> dict[str, Any]:
+    """Weights on disk are known by their content, wherever they lie."""
+    if not (name and embedded and weights.is_path(name)):
+        return {"model": name, "model_id": name}
+    path = Path(name).expanduser()
+    return {
+        "model": path.resolve().name.removesuffix(".gguf"),
+        "model_id": f"weights:{weights.fingerprint(path)[:16]}",
+    }
+
+
+def model_flags(config: ModelConfig, embedded: bool) -> dict[str, Any]:
+    """The flags that shape a model's replies."""
+    shaping = ("seed", "llm_temperature", "max_tokens", "extra_body")
+    flags = {name: value for name, value in flags_of(config).items() if name in shaping}
+    return flags | {"context_window": config.context_window if embedded else None}
 
 
 def hash_examples(examples: Sequence[Example]) -> str:
@@ -37,7 +58,8 @@ def hash_examples(examples: Sequence[Example]) -> str:
 
 
 def flags_of(config: Config) -> dict[str, Any]:
-    return {field.name: getattr(config, field.name) for field in options_of(type(config))}
+    """The config's flags, without their secrets."""
+    return public_flags({f.name: getattr(config, f.name) for f in options_of(type(config))})
 
 
 def versions() -> dict[str, str]:

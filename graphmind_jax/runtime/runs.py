@@ -17,10 +17,11 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import atomic, read_json, write_json
 from graphmind_jax.core.problem import Outcome
 from graphmind_jax.runtime import journal
+from graphmind_jax.runtime.redaction import public_flags
 
 VERSION = 1
 RUN, RESULTS, TRACES = "run.json", "results.jsonl", "traces.jsonl"
-SUMMARY, LEDGER = "summary.json", "ledger.jsonl"
+SUMMARY, LEDGER, SETUP = "summary.json", "ledger.jsonl", "setup.jsonl"
 
 # What a resumed run must share with its start, besides `flags`, and how to name a change.
 _FIXED_FLAGS = {"method": "method", "dataset": "dataset", "model_id": "model", "shard": "shard"}
@@ -135,6 +136,8 @@ def open_run(
                 (path / name).unlink(missing_ok=True)
             write_json(path / RUN, manifest, VERSION)
         with contextlib.closing(RunFolder(path, begun or manifest, ids)) as folder:
+            if flags := folder.manifest.get("flags"):
+                folder.note(flags=public_flags(flags))  # An older run.json may hold them whole.
             yield folder
     finally:
         lock.release()
@@ -149,12 +152,17 @@ def check_resumable(path: Path, manifest: Mapping[str, Any]) -> dict[str, Any] |
     begun = read_json(path / RUN, VERSION)
     if all(row.get("outcome") == Outcome.ERROR for _, row in journal.scan(path / RESULTS)):
         return None  # A first try that failed, say on a mistyped model, binds nobody.
-    if changes := differences(begun, json.loads(json.dumps(manifest))):
+    refuse_changes(path, begun, manifest)
+    return begun
+
+
+def refuse_changes(path: Path, begun: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    """Raises if the work in `path` was begun with other flags or data."""
+    if changes := differences(begun, json.loads(json.dumps(now))):
         raise GraphMindError(
             f"{path} holds a different run: {'; '.join(changes)}. Restore that, or choose another"
             " --out (replies already paid for are reused)"
         )
-    return begun
 
 
 def differences(begun: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
@@ -167,7 +175,7 @@ def differences(begun: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
 
     def settings(manifest: Mapping[str, Any]) -> dict[str, Any]:
         named = {flag: manifest.get(key) for key, flag in _FIXED_FLAGS.items()}
-        return named | manifest.get("flags", {})
+        return named | public_flags(manifest.get("flags", {}))
 
     changes = changed(settings(begun), settings(now))
     if begun.get("data_hash") != now["data_hash"]:

@@ -116,9 +116,17 @@ def _only_model(address: Address) -> str:
     from graphmind_jax.runtime.transport import served_models
 
     names = served_models(address)
-    if isinstance(names, Fault):
+    if names is None:
+        return "default"
+    if isinstance(names, Fault) and names.kind is not Kind.SERVER_ERROR:
         raise GraphMindError(Target("", address, 1).explain(names))
+    if isinstance(names, Fault) or not names:
+        cause = names.message if isinstance(names, Fault) else "its list is empty"
+        raise GraphMindError(
+            f"{address.public} does not say which model it serves ({cause}): run again when it is"
+            " ready, or give --model"
+        )
     if len(names) > 1:
         shown = ", ".join(map(repr, names[:5])) + (", ..." if len(names) > 5 else "")
         raise GraphMindError(f"{address.public} serves {shown}: choose one with --model")
-    return names[0] if names else "default"
+    return names[0]

@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -20,12 +20,18 @@ from graphmind_jax.runtime.wire import Fault, Kind
 _CONNECT_SECONDS = 10
 _LISTING_SECONDS = 30
 _MESSAGE_LENGTH = 300
+_SHORTEST_SECRET = 7  # Hiding shorter strings would garble ordinary words.
+_NO_LISTING = (404, 405, 501)
 # The SDK's own classes report a dropped connection as a failure to connect.
 _NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
 class Transport:
-    def __init__(self, address: Address, timeout: float | None) -> None:
+    def __init__(
+        self, address: Address, timeout: float | None, secrets: Sequence[str] = ()
+    ) -> None:
+        """`secrets` are hidden in error messages, which may echo a request."""
+        self._secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
         self._address = address
         self._timeout = timeout or (3600.0 if address.is_loopback else 600.0)
         self._client = openai.AsyncOpenAI(
@@ -43,8 +49,10 @@ class Transport:
         outcome = await self._exchange(body)
         if isinstance(outcome, Served):
             return outcome
-        message = self._address.redact(outcome.message)[:_MESSAGE_LENGTH]
-        return dataclasses.replace(outcome, message=message)
+        message = self._address.redact(outcome.message)
+        for secret in self._secrets:
+            message = message.replace(secret, "[hidden]")
+        return dataclasses.replace(outcome, message=message[:_MESSAGE_LENGTH])
 
     async def close(self) -> None:
         await self._client.close()
@@ -71,20 +79,28 @@ class Transport:
         return wire.read_reply(payload, body)
 
 
-def served_models(address: Address) -> list[str] | Fault:
-    """The names that an endpoint lists; none if it keeps no list."""
+def served_models(address: Address) -> list[str] | Fault | None:
+    """The names that an endpoint lists; None if it keeps no list."""
     http = openai.DefaultHttpxClient(trust_env=not address.is_loopback)
     timeout = httpx2.Timeout(_LISTING_SECONDS, connect=_CONNECT_SECONDS)
     try:
         with openai.OpenAI(**_settings(address), timeout=timeout, http_client=http) as client:
             listing: Any = client.get("/models", cast_to=object)
+        if isinstance(listing, dict) and listing.get(
+            "error"
+        ):  # Gateways report some failures with status 200.
+            return Fault(Kind.SERVER_ERROR, "an error in place of the list")
         return [str(model["id"]) for model in listing["data"]]
     except openai.APIConnectionError as error:
         return Fault(Kind.UNREACHABLE, address.redact(_reason(error.__cause__ or error)))
     except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
         return Fault(Kind.BAD_KEY, f"HTTP {error.status_code}")
-    except (openai.APIStatusError, LookupError, TypeError, ValueError):
-        return []
+    except openai.APIStatusError as error:
+        if error.status_code in _NO_LISTING:
+            return None
+        return Fault(Kind.SERVER_ERROR, f"HTTP {error.status_code}")
+    except (LookupError, TypeError, ValueError):
+        return None
 
 
 def _settings(address: Address) -> dict[str, Any]:

@@ -37,7 +37,11 @@ _NO_MODEL = (
     r"|\bmodel\b[^,;]{0,200}(does not exist|not found)"
 )
 _BAD_KEY = r"invalid_api_key|api[_ ]key (is )?(not valid|invalid)|(invalid|incorrect) api[_ ]key"
-_FILTERED = r"content_filter|content_policy|invalid_prompt"
+_FILTERED = (
+    r"content_filter|content_policy|invalid_prompt|requires moderation"
+    r"|\b(input|prompt) (was|has been|is) flagged"
+)
+_CUT_SHORT = r"could not finish the message|output limit was reached"
 
 
 class Kind(enum.StrEnum):
@@ -53,6 +57,7 @@ class Kind(enum.StrEnum):
     BAD_REQUEST = "bad_request"
     OVERFLOW = "context_overflow"
     FILTERED = "filtered"
+    TRUNCATED = "truncated"
     BAD_KEY = "bad_key"
     NO_MODEL = "unknown_model"
     QUOTA = "quota"
@@ -64,6 +69,7 @@ class Fault:
     message: str
     parameter: str = ""  # What to leave out of the next try.
     retry_after: float | None = None
+    status: int = 0  # The HTTP status, if the fault is one.
 
 
 def request_body(
@@ -121,7 +127,8 @@ def read_error(
         return re.search(pattern, f"{labels} {message}", re.IGNORECASE) is not None
 
     def fault(kind: Kind, parameter: str = "") -> Fault:
-        return Fault(kind, f"HTTP {status}: {message}", parameter, _retry_after(headers, now))
+        wait = _retry_after(headers, now)
+        return Fault(kind, f"HTTP {status}: {message}", parameter, wait, status)
 
     if status == 402 or says(_QUOTA):
         return fault(Kind.QUOTA)
@@ -129,8 +136,12 @@ def read_error(
         return fault(Kind.RATE_LIMIT)
     if status == 404 or (status < 500 and says(_NO_MODEL)):
         return fault(Kind.NO_MODEL)
+    if status == 403 and says(_FILTERED):  # OpenRouter's moderation.
+        return fault(Kind.FILTERED)
     if status in (401, 403) or (status < 500 and says(_BAD_KEY)):
         return fault(Kind.BAD_KEY)
+    if says(_CUT_SHORT):  # A reasoning model spent the limit on thinking.
+        return fault(Kind.TRUNCATED)
     if status == 413 or says(_OVERFLOW):
         # Some servers refuse a prompt that fits because the longest reply would not.
         limited = says(r"max_(completion_)?tokens|in the completion|output tokens")

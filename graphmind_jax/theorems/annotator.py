@@ -59,7 +59,7 @@ def discover(run: Run, problems: Sequence[Problem], size: int, seed: int) -> Dis
     if not candidates:
         raise GraphMindError(
             f"the model stated no general rule for {len(problems)} problems ({rejected} lines "
-            "rejected): use a stronger --model, or write the theorems yourself for --library"
+            "rejected): with another --out, use a stronger --model, or your own --library"
         )
     compress = from_plan(functools.partial(extraction.compress, size=size, seed=seed))
     (merged,) = run("merging", compress, [tuple(candidates)])
@@ -98,6 +98,8 @@ def annotate(
             attempts.append(row | {"answer": draft.answer, "reply": draft.reply})
     verdicts = Counter(row["verdict"] for row in attempts)
     record = {"attempts": len(attempts), "verdicts": dict(verdicts.most_common())}
+    refusals = Counter(row["id"] for row in attempts if row["verdict"] == "refused")
+    record["refused_problems"] = sum(n == config.chain_attempts for n in refusals.values())
     # A model that favours one label leaves chains for that label alone, which a yield hides.
     labelled = {
         i: str(e.gold) for i, e in enumerate(examples) if e.problem.kind is AnswerKind.LABEL

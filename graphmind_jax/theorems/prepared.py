@@ -61,7 +61,7 @@ def claim(folder: Path, library: str | None = None) -> Iterator[None]:
     if (
         kept.exists()
         and not reread
-        and _digest(read_library(kept)) not in _replaceable(manifest, library)
+        and library_digest(read_library(kept)) not in _replaceable(manifest, library)
     ):
         raise GraphMindError(
             f"{kept} was edited or supplied: pass it as --library, or choose another --out"
@@ -77,12 +77,17 @@ def claim(folder: Path, library: str | None = None) -> Iterator[None]:
         yield
 
 
+def is_complete(folder: Path) -> bool:
+    """Whether a `prepare` has finished in a folder that `claim` holds."""
+    return bool(files.read_json(folder / _MANIFEST, VERSION).get("complete"))
+
+
 def save_prepared(folder: str | Path, prepared: Prepared) -> None:
     import numpy as np
 
     folder = Path(folder)
     # Until the last line, the manifest marks the folder as ours but not to be read.
-    found = None if prepared.record.get("library_given") else _digest(prepared.library)
+    found = None if prepared.record.get("library_given") else library_digest(prepared.library)
     files.write_json(folder / _MANIFEST, {"complete": False, "found_library": found}, VERSION)
     write_library(folder / "library.json", prepared.library)
     draws = prepared.draws or [(1,) * len(chain.graph.steps) for chain in prepared.train]
@@ -135,10 +140,10 @@ def load_prepared(folder: str | Path) -> Prepared:
 def _replaceable(manifest: Path, library: str | None) -> set[str | None]:
     """The digests of libraries that can be had again: the one that was found, or the given one."""
     found = files.read_json(manifest, VERSION).get("found_library")
-    return {found, _digest(read_library(library)) if library else None}
+    return {found, library_digest(read_library(library)) if library else None}
 
 
-def _digest(library: Library) -> str:
+def library_digest(library: Library) -> str:
     content = [dataclasses.astuple(theorem) for theorem in library.theorems], dict(library.cues)
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 

@@ -8,6 +8,7 @@ from graphmind_jax.core.machine import ask, from_plan
 from graphmind_jax.core.problem import Outcome, Result
 from graphmind_jax.core.requests import Chat, Message
 from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.methods.tally import count_path, fallback
 from graphmind_jax.runtime.driver import open_driver
 
 
@@ -60,6 +61,8 @@ class TutoredConfig(Config):
 
 def _study(config, examples):
     yield tuple(chat(example.problem.question) for example in examples)
+    yield from count_path()
+    yield from fallback("skimmed")
     return TutoredConfig(config.greeting, tuple(example.problem.id for example in examples))
 
 

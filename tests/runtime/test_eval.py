@@ -82,6 +82,7 @@ def test_a_shard_may_be_empty(lab):
 
 def test_setup_sees_no_evaluated_or_validation_problem_and_is_costed_apart(lab):
     train = write_problems(lab.folder / "solved.jsonl", range(6, 50))
+    assert "12 problems to do" in lab.run(TUTORED, f"--train_data={train}", "--dry_run")
     lab.run(TUTORED, "--greeting=Ahoy.", f"--train_data={train}", "--shard=0/2")
     unseen = load(DataConfig("custom", str(train)))[6:]
     allowed = [example.problem.id for example in unseen if not is_validation(example)]
@@ -89,6 +90,7 @@ def test_setup_sees_no_evaluated_or_validation_problem_and_is_costed_apart(lab):
     assert lab.read("traces.jsonl")[0]["details"]["studied"] == allowed
     summary = lab.read("summary.json")
     assert (summary["calls"], summary["setup"]["calls"]) == (6, len(allowed))
+    assert (summary["setup"]["fallbacks"], summary["fallbacks"]) == ({"skimmed": 1}, {})
     assert lab.read("run.json")["flags"]["greeting"] == "Ahoy."
     write_problems(train, range(6, 30))
     changed = lab.fail(TUTORED, "--greeting=Ahoy.", f"--train_data={train}", "--shard=0/2")

@@ -269,3 +269,17 @@ def test_no_body_makes_the_readers_raise(value, usage):
     for body in (value, {"choices": [{"message": {"content": value}}], "usage": usage}):
         assert isinstance(wire.read_reply(json.dumps(body).encode(), BODY), Served | Fault)
         assert "\n" not in wire.read_error(400, json.dumps(body), {}, BODY).message
+
+
+def test_moderation_and_a_spent_output_limit_end_one_problem_only(lab):
+    odd = {
+        1: error(403, 'a/b requires moderation on OpenAI. Your input was flagged for "violence"'),
+        2: error(400, "Could not finish the message because max_tokens or model output limit was"),
+    }
+    lab.server.reply = lambda body: odd.get(number_in(body)) or solver(body)
+    lab.run("--limit=12", "--max_tokens=77")
+    rows, summary = lab.read("results.jsonl"), lab.read("summary.json")
+    assert [row["outcome"] for row in rows[:3]] == ["answered", "refused", "truncated"]
+    assert rows[2]["estimate"]["completion_tokens"] == 77 * rows[2]["calls"]
+    assert summary["complete"] and not summary["endpoint_events"]
+    assert wire.read_error(403, "Your account was flagged", {}, BODY).kind is Kind.BAD_KEY

@@ -18,6 +18,8 @@ from graphmind_jax.runtime import convert, llm, weights
 from graphmind_jax.runtime.config import DEFAULT_MODEL, ModelConfig
 from graphmind_jax.runtime.driver import open_driver
 from graphmind_jax.runtime.target import resolve
+from tests import fake_server
+from tests.fake_server import Response, error
 from tests.runtime.support import ASK, chat, replies, wait_until
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -220,3 +222,23 @@ def test_the_embedded_server_never_outlives_its_parent(small_model, ending):
             return True
 
     wait_until(is_gone, 30)
+
+
+@pytest.mark.parametrize(
+    ("listing", "cause"),
+    [
+        *((error(n, headers={"x-should-retry": "false"}), None) for n in (404, 405, 501)),
+        (Response(200, b"<html>"), None),
+        (Response(200, {"models": []}), None),
+        *((error(n, headers={"x-should-retry": "false"}), f"HTTP {n}") for n in (400, 429, 503)),
+        (error(200), "an error"),
+        (Response(200, {"data": []}), "empty"),
+    ],
+)
+def test_only_a_server_without_a_list_gets_the_name_default(model, monkeypatch, listing, cause):
+    monkeypatch.setattr(fake_server._Handler, "do_GET", lambda handler: handler._send(listing))
+    if cause is None:
+        assert resolve(model(model=None)).model == "default"
+    else:
+        with pytest.raises(GraphMindError, match=f"{cause}.*give --model"):
+            resolve(model(model=None))

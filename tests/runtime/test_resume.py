@@ -189,3 +189,19 @@ def test_a_damaged_or_newer_cache_is_explained(lab):
     assert "upgrade graphmind" in lab.fail()
     path.write_text("Not a database. " * 20)
     assert "move it away" in lab.fail()
+
+
+def test_a_setup_is_paid_once_and_stands_on_another_server_with_another_cache(lab):
+    train = write_problems(lab.folder / "solved.jsonl", range(20, 32))
+    flags = ("--method=active_prompt", f"--train_data={train}", "--active_samples=2", "--limit=3")
+    lab.fail(*flags, "--token_budget=1000", "--concurrency=1", cache="first")
+    assert lab.server.requests
+    lab.run(*flags, cache="second")
+    assert len(lab.server.requests) == lab.read("summary.json")["setup"]["calls"] + 3
+    results = lab.folder / "run/results.jsonl"
+    results.write_text("".join(results.read_text().splitlines(keepends=True)[:2]))
+    with FakeServer(lambda body: f"The answer is {body['seed']}.") as other:
+        lab.run(*flags, f"--base_url={other.url}", cache="third")
+    assert len(other.requests) == 1
+    first, _, last = (trace["details"]["exemplars"] for trace in lab.read("traces.jsonl"))
+    assert first and first == last

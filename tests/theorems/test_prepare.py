@@ -9,6 +9,7 @@ from graphmind_jax.cli import main
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.theorems import gold_chains, load_prepared, prepared
+from tests.fake_server import FakeServer, error, last_message
 
 SIZES = range(11, 41)
 
@@ -157,3 +158,76 @@ def test_a_model_that_favours_one_label_is_shown_up(tmp_path, prepare, endpoint,
     files = [f"--data={tmp_path}/cases.csv", f"--library={tmp_path}/rules.json"]
     assert prepare("--annotator=llm", "--dataset=custom", *files) == 0
     assert "by answer: No 0 of 4, Yes 2 of 2" in capsys.readouterr().out
+
+
+def test_a_rejected_problem_is_dropped_and_a_passing_fault_is_retried(tmp_path, prepare, capsys):
+    faults = {12: error(400, "not this one"), 14: error(503, "busy")}
+
+    def reply(body):
+        size = re.search(r"holds (\d+)", last_message(body))
+        return faults.get(size and int(size[1])) or scripted(body)
+
+    with FakeServer(reply) as server:
+        flags = ("--annotator=llm", f"--base_url={server.url}", "--max_retries=0")
+        assert prepare(*flags) == 1
+        assert "HTTP 503" in capsys.readouterr().err
+        del faults[14]
+        assert prepare(*flags) == 0
+    printed = capsys.readouterr().out
+    assert "17 chains from 30" in printed and "dropped: 1 problems" in printed
+    assert "HTTP 400: not this one" in printed
+    assert load_prepared(tmp_path / "out").record["verdicts"]["refused"] == 2
+
+
+def test_a_model_that_rejects_everything_is_named_and_binds_no_flag(prepare, capsys):
+    with FakeServer(lambda body: error(400, "unknown field")) as server:
+        assert prepare("--annotator=llm", "--model=other", f"--base_url={server.url}") == 1
+    assert "rejects every request (HTTP 400: unknown field)" in capsys.readouterr().err
+    assert prepare("--annotator=llm") == 0
+
+
+def test_a_resume_that_would_change_the_result_is_refused(
+    tmp_path, prepare, problems, endpoint, capsys
+):
+    def refusal(*flags):
+        assert prepare("--annotator=llm", *flags) == 1
+        return capsys.readouterr().err
+
+    assert "--token_budget" in refusal("--token_budget=500", "--concurrency=1")
+    paid, whole = len(chats(endpoint)), problems.read_text()
+    (tmp_path / "rules.json").write_text('[{"id": "mine", "statement": "Count the pens."}]')
+    for flag, change in [
+        ("--model=other", "--model was scripted, now other"),
+        ("--limit=9", "--limit was unset, now 9"),
+        ("--chain_attempts=1", "--chain_attempts was 2, now 1"),
+        ("--annotator=gold", "--annotator was llm, now gold"),
+        (f"--library={tmp_path}/rules.json", "--library was unset"),
+    ]:
+        assert change in refusal(flag)
+    problems.write_text(whole.replace("Al has", "Bo has"))
+    assert "the data" in refusal()
+    assert len(chats(endpoint)) == paid
+
+    problems.write_text(whole)
+    assert prepare("--annotator=llm", "--concurrency=2", f"--cache_dir={tmp_path}/other") == 0
+    assert len(chats(endpoint)) == load_prepared(tmp_path / "out").record["calls"]
+    assert "--seed was 0, now 1" in refusal("--seed=1")
+
+
+def test_no_secret_is_recorded_and_cut_premises_are(tmp_path, prepare, endpoint, capsys):
+    rows = [f"Is case {n} a tort?,Yes,{'It rained all day. ' * 9 * n}" for n in range(3)]
+    (tmp_path / "cases.csv").write_text("\n".join(["question,answer,context", *rows]))
+    (tmp_path / "rules.json").write_text('[{"id": "harm", "statement": "Harm is a tort."}]')
+    endpoint.reply = lambda body: "By rule 1: The case shows harm.\nThe answer is Yes."
+    files = [f"--data={tmp_path}/cases.csv", f"--library={tmp_path}/rules.json"]
+    mirror = endpoint.url.replace("//", "//me:SECRET@")
+    secrets = [f"--data_mirror={mirror}", '--extra_body={"key": "SECRET"}']
+    flags = [
+        "--annotator=llm",
+        "--dataset=custom",
+        "--premise_tokens=20",
+        "--premises_column=context",
+    ]
+    assert prepare(*flags, *files, *secrets) == 0
+    assert "premises cut to --premise_tokens: 2 problems" in capsys.readouterr().out
+    assert not any(b"SECRET" in path.read_bytes() for path in (tmp_path / "out").iterdir())

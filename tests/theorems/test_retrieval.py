@@ -12,6 +12,7 @@ from graphmind_jax.methods.retrieval import (
     retrieve,
     retrieve_with,
 )
+from graphmind_jax.methods.tally import Tally, tallied
 from tests.theorems.conftest import WordEncoder
 
 PAGE = (
@@ -26,17 +27,19 @@ PROBLEM = Problem("p", "By how much did seed revenue grow in 2002?", premises=PA
 def test_premises_that_fit_cost_no_request():
     for budget in (0, 350):
         method = from_plan(
-            lambda problem, budget=budget: retrieve(RetrievalConfig(budget), problem)
+            lambda problem, budget=budget: tallied(retrieve(RetrievalConfig(budget), problem))
         )
-        assert method.result(method.init(PROBLEM)) == PROBLEM
+        assert method.result(method.init(PROBLEM)) == Tally(PROBLEM, 0, ())
 
 
 def test_the_best_premises_are_kept_in_order_with_or_without_a_driver(encoder):
     config = RetrievalConfig(estimate_tokens(PAGE[1]) + estimate_tokens(PAGE[3]))
-    method = from_plan(lambda problem: retrieve(config, problem))
+    method = from_plan(lambda problem: tallied(retrieve(config, problem)))
     state = method.init(PROBLEM)
     (request,) = method.requests(state)
-    kept = method.result(method.update(state, [Vectors(encoder.encode(request.texts))]))
+    tally = method.result(method.update(state, [Vectors(encoder.encode(request.texts))]))
+    kept = tally.value
+    assert tally.fallbacks == ("premises_cut",)
     assert kept == replace(PROBLEM, premises=(PAGE[1], PAGE[3]))
     assert kept == retrieve_with(encoder, config, PROBLEM)
 
