@@ -20,7 +20,7 @@ from graphmind_jax.selector.records import read_metrics
 from graphmind_jax.theorems import Library, read_library, write_library
 from tests.selector import toys
 
-EPOCH, STEPS = 11, 33
+EPOCH, STEPS = 11, 55
 
 
 def train(prepared, out, hardware=(), **changes):
@@ -80,7 +80,7 @@ def test_a_finished_run_is_left_as_it_is_with_its_edited_library(prepared, train
 def test_a_killed_run_resumes_to_the_same_parameters(
     prepared, trained, tmp_path, start_worker, monkeypatch
 ):
-    often = {"checkpoint_steps": 15}  # Also saves within the second and third epochs.
+    often = {"checkpoint_steps": 15}  # Also saves within epochs.
     assert start_worker(tmp_path, often, str(2 * EPOCH)).wait(300) == -signal.SIGKILL
     assert column(tmp_path, "step")[-1] == 2 * EPOCH
     with (tmp_path / "metrics.jsonl").open("a") as file:
