@@ -22,14 +22,16 @@ def download(config: DataConfig, split: str) -> list[Path]:
     files = addresses(config, split)
     for name, address in files.items():
         if not (folder / name).is_file():
-            if config.data_mirror:
-                address = f"{config.data_mirror.rstrip('/')}/{address.removeprefix('https://')}"
+            source, via = address, ""
+            if config.data_mirror:  # It may hold a password, so no message repeats it.
+                source = f"{config.data_mirror.rstrip('/')}/{address.removeprefix('https://')}"
+                via = " from --data_mirror"
             try:
-                _fetch(address, folder / name, f"{config.dataset}/{name}")
+                _fetch(source, folder / name, f"{config.dataset}/{name}")
             except GraphMindError as error:
                 raise GraphMindError(
-                    f"cannot download {address} ({error}): get the data another way, then pass "
-                    f"--data=FILE_OR_FOLDER or save this file as {folder / name}"
+                    f"cannot download {address}{via} ({error}): get the data another way, then "
+                    f"pass --data=FILE_OR_FOLDER or save this file as {folder / name}"
                 ) from None
     wanted = (name for name in files if split == "train" or not name.endswith("/train.tsv"))
     return sorted(folder / name for name in wanted if name.endswith(SUFFIXES))

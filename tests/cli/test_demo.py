@@ -16,13 +16,14 @@ def test_without_gsm8k_the_demo_says_so_and_runs_on_the_bundled_set(tmp_path, ca
                 "demo",
                 f"--out={tmp_path}",
                 f"--cache_dir={tmp_path / 'cache'}",
-                f"--data_mirror=http://127.0.0.1:{mirror.server_port}",
+                f"--data_mirror=http://me:hunter2@127.0.0.1:{mirror.server_port}",
                 f"--base_url={server.url}",
             ]
         )
         mirror.shutdown()
     assert status == 0
-    assert "model-written problems instead" in capsys.readouterr().out
+    printed = "".join(capsys.readouterr())
+    assert "model-written problems instead" in printed and "hunter2" not in printed
     for method in ("graphmind", "cot"):
         summary = json.loads((tmp_path / "bundled" / method / "summary.json").read_text())
         assert (summary["n"], summary["complete"]) == (3, True)
