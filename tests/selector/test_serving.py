@@ -73,7 +73,7 @@ def test_odd_states_are_ranked(selector, policy):
 def test_a_theorem_added_to_the_library_is_selectable_without_retraining(selector, copy):
     state = ReasoningGraph(("Ann has 40 pens.", "She loses 3 of the pens.", "How many has she?"))
     assert selector.rank([Select(state)])[0].theorems[0].id == "loss"
-    new = Theorem("new", "What remains is the amount minus the loss.", "-")
+    new = Theorem("new", "After a loss, subtract it from the old amount.", "-")
     before = fingerprint(copy)
     write_library(copy / "library.json", Library((*toys.THEOREMS[:2], toys.THEOREMS[3], new)))
     assert open_selector(copy, ENCODER).rank([Select(state)])[0].theorems[0] == new

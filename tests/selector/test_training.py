@@ -60,7 +60,7 @@ def start_worker(jax_settings, pytestconfig):
 
 def test_training_learns_and_logs(trained):
     assert column(trained, "step")[:4] == [4, 8, EPOCH, EPOCH + 4]
-    assert column(trained, "val_top1")[-1] > 0.8
+    assert column(trained, "val_next_op_accuracy")[-1] > 0.85
     assert column(trained, "loss")[-1] < column(trained, "loss")[0] / 2
     rates = column(trained, "learning_rate")
     assert rates == sorted(rates, reverse=True)

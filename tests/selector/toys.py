@@ -25,14 +25,14 @@ _EVENTS = {
 # Few relations and one layer, so that it compiles quickly.
 TINY = SelectorConfig(
     inverse_edges=False,
-    order_edges=False,
+    goal_edges=False,
     quantity_edges=False,
     hidden=16,
     layers=1,
     train_epoch=5,
     batch_size=16,
     learning_rate=0.02,
-    negatives=1,
+    negatives=2,
     dropout=0.05,
     word_dropout=0.05,
     text_dropout=0.3,
