@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# The install compiles nothing, to be quick; the first import does, and must keep it.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test lint
 
 install: $(VENV)/.installed
