@@ -1,16 +1,18 @@
 """Short judgements from the model: constrained by a JSON schema, and parsed tolerantly anyway."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import json_repair
 
+from graphmind_jax import answers
 from graphmind_jax.core.machine import Plan
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.core.requests import Chat, Message
 from graphmind_jax.methods.calls import ask_until
 from graphmind_jax.methods.prompting import PromptConfig, review_prompt
+from graphmind_jax.methods.tally import fallback
 
 T = TypeVar("T")
 
@@ -101,3 +103,11 @@ def rate(
         temperature,
         sample,
     )
+
+
+def note_tie(problem: Problem, scored: Sequence[tuple[str | None, float | None]]) -> Plan[None]:
+    """Counts a judge that gave different answers the same score, and so decided nothing."""
+    answered = [(answer, score) for answer, score in scored if answer is not None]
+    differ = any(not answers.equivalent(answer, answered[0][0], problem) for answer, _ in answered)
+    if differ and len({score for _, score in answered}) == 1:
+        yield from fallback("scores_tied")

@@ -192,6 +192,7 @@ def scoring(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
         return replace(candidate, score=None if rating is None else 10 - rating)
 
     scored = yield from together(score(k, each) for k, each in enumerate(state.candidates))
+    yield from judging.note_tie(state.problem, [(c.solution.answer, c.score) for c in scored])
     return replace(state, candidates=scored)
 
 

@@ -30,12 +30,17 @@ def test_algorithm_1_at_the_papers_settings():
     prompts = {last_message(chat) for chat in done.chats("resolve")}
     assert len(prompts) == 3 and all("7. Fact 6." in prompt for prompt in prompts)
     # The first is shortest but inexact; the others tie on score.
-    assert (done.result.answer, done.result.paths, done.result.fallbacks) == ("3", 3, ())
+    assert (done.result.answer, done.result.paths, done.result.fallbacks) == (
+        "3",
+        3,
+        ("scores_tied",),
+    )
 
 
 def test_the_score_outranks_length():
     scores = ['{"score": 10}', "Score: 9/10", '{"score": 4}']
-    assert run("sot", model(score=scores)).result.answer == "2"
+    result = run("sot", model(score=scores)).result
+    assert (result.answer, result.fallbacks) == ("2", ())
 
 
 def test_analyse_estimates_only_what_is_auto():
@@ -48,7 +53,12 @@ def test_analyse_estimates_only_what_is_auto():
 def test_repeated_conditions_and_a_lack_of_exact_resolutions_are_counted():
     result = run("sot", model(condition="Same.", exactness="No."), betti="2").result
     assert result.details["sot"]["conditions"] == ["Same."]
-    assert result.fallbacks == ("condition_retried", "condition_unusable", "no_exact_resolution")
+    assert result.fallbacks == (
+        "condition_retried",
+        "condition_unusable",
+        "scores_tied",
+        "no_exact_resolution",
+    )
 
 
 @pytest.mark.parametrize(

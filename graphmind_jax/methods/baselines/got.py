@@ -52,6 +52,7 @@ def got(config: GotConfig, problem: Problem) -> Plan[Result]:
         thoughts += yield from together(
             _think(config, problem, operation, parents, number) for number in numbers
         )
+    yield from judging.note_tie(problem, [(t.solution.answer, t.score) for t in thoughts])
     graph = [
         {"name": t.name, "parents": t.parents, "answer": t.solution.answer, "score": t.score}
         for t in thoughts
