@@ -35,8 +35,11 @@ MEASURED_RUN = """
 import resource, sys
 from graphmind_jax.cli.main import run
 assert run(sys.argv[1:]) == 0
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(peak / 2 ** (20 if sys.platform == "darwin" else 10), "jax" in sys.modules)
+if sys.platform == "linux":  # There ru_maxrss starts from the parent's size.
+    peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 2**10
+else:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+print(peak, "jax" in sys.modules)
 """
 
 
