@@ -15,7 +15,10 @@ class Message:
 
 @dataclass(frozen=True)
 class Chat:
-    """One LLM completion. Answered by a `Completion`."""
+    """One LLM completion. Answered by a `Completion`.
+
+    If the last message is the assistant's, the completion is what comes next in that message.
+    """
 
     stage: str  # Names the call in traces. It is neither sent nor part of the cache key.
     messages: tuple[Message, ...]
@@ -24,6 +27,11 @@ class Chat:
     stop: tuple[str, ...] = ()
     schema: Mapping[str, Any] | None = None  # A JSON schema, enforced where the server can.
     sample: int = 0  # Tells repeats of one prompt apart, in the seed and in the cache key.
+
+    @property
+    def prefill(self) -> str:
+        """The start of the reply, where the method has written it."""
+        return "".join(m.content for m in self.messages[-1:] if m.role == "assistant")
 
 
 @dataclass(frozen=True)

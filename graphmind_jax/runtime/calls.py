@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from graphmind_jax.answers import visible_text
-from graphmind_jax.core.requests import Chat, Completion
+from graphmind_jax.core.requests import Chat, Completion, Message
 from graphmind_jax.runtime.config import ModelConfig
+
+GO_ON = "Continue from exactly where you stopped, without repeating anything."
 
 _CHARACTERS_PER_TOKEN = 3.5
 _TOKENS_PER_MESSAGE = 5  # What a chat template wraps around each.
@@ -74,8 +76,8 @@ class Call:
 
     @classmethod
     def of(cls, request: Chat, served: Served) -> "Call":
-        """Drops thinking, and applies the stop sequences in case the server did not."""
-        text, finish = visible_text(served.content), served.finish
+        """Drops thinking and the prefill, and applies stop sequences that the server did not."""
+        text, finish = _after_prefill(request, visible_text(served.content)), served.finish
         if ends := [text.index(stop) for stop in request.stop if stop and stop in text]:
             text, finish = text[: min(ends)], "stop" if finish == "length" else finish
         return cls(request, served, Completion(text, finish))
@@ -111,7 +113,7 @@ class Call:
             "sample": self.request.sample,
             "system_fingerprint": self.served.fingerprint,
         }
-        if self.served.content.strip() != self.completion.text.strip():
+        if _after_prefill(self.request, self.served.content.strip()) != self.completion.text:
             fields["raw_reply"] = self.served.content
         return fields
 
@@ -139,9 +141,11 @@ def estimate_prompt(request: Chat) -> int:
 
 
 def with_overrides(request: Chat, config: ModelConfig) -> Chat:
-    """The request with the user's temperature and length limit in place of the method's."""
+    """The request with the user's settings in place of the method's."""
     given: dict[str, Any] = {"temperature": config.llm_temperature, "max_tokens": config.max_tokens}
     changes = {name: value for name, value in given.items() if value is not None}
+    if request.prefill and not config.prefill:
+        changes["messages"] = (*request.messages, Message("user", GO_ON))
     return dataclasses.replace(request, **changes) if changes else request
 
 
@@ -171,3 +175,11 @@ def cache_key(endpoint: str, model: str, request: Chat, config: ModelConfig) -> 
 def digest(value: Any) -> str:
     """SHA-256 of a JSON value."""
     return hashlib.sha256(json.dumps(value, default=dict).encode()).hexdigest()
+
+
+def _after_prefill(request: Chat, text: str) -> str:
+    """llama.cpp returns the prefill with the reply, and a model told to `GO_ON` may repeat it."""
+    last = request.messages[-1:]
+    written = request.messages[-2:-1] if last == (Message("user", GO_ON),) else last
+    start = "".join(message.content for message in written if message.role == "assistant")
+    return text.removeprefix(start.strip()).strip()

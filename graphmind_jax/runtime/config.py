@@ -48,6 +48,9 @@ class ModelConfig(Config):
         "The length limit's name in requests. Default: whichever the server takes.",
         choices=("max_tokens", "max_completion_tokens"),
     )
+    prefill: bool = option(
+        True, "Have the server continue a reply that a method has begun. Off: ask in a new turn."
+    )
     context_window: int = option(
         4096, "The embedded server's room for one prompt and its reply, in tokens.", minimum=256
     )

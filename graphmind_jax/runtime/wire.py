@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmind_jax.core.requests import Chat
-from graphmind_jax.runtime.calls import Served, request_digest
+from graphmind_jax.runtime.calls import GO_ON, Served, request_digest
 from graphmind_jax.runtime.config import ModelConfig
 
 LENGTH_FIELDS = ("max_tokens", "max_completion_tokens")
@@ -26,7 +26,10 @@ _OPTIONAL = {
     "stop": r"\bstop(_sequences)?\b",
     "seed": r"\b(random_)?seed\b",
     "system": r"system (role|message|prompt|instruction)|role\b.*\bsystem|developer instruction",
+    "prefill": r"continue_final_message|add_generation_prompt|prefill|final assistant|last role",
 }
+# vLLM continues the assistant's last message only when told to; OpenAI refuses these fields.
+_PREFILL = {"continue_final_message": True, "add_generation_prompt": False}
 _QUOTA = r"insufficient[_ ](quota|credit|balance|funds)|billing_hard_limit|credit balance"
 _OVERFLOW = (
     r"context_length_exceeded|exceed_context_size|maximum context length|maximum model length"
@@ -88,6 +91,8 @@ def request_body(
         body["top_p"] = 1.0  # vLLM would otherwise take the model's own preference.
     if request.stop:
         body["stop"] = list(request.stop)
+    if request.prefill:
+        body |= _PREFILL
     if request.schema is not None:
         strict = request.schema.get("additionalProperties") is False
         schema = {"name": "reply", "schema": dict(request.schema), "strict": strict}
@@ -101,6 +106,9 @@ def reduced(body: Mapping[str, Any], refused: Set[str]) -> tuple[dict[str, Any],
     kept = {name: value for name, value in body.items() if name not in lost}
     if "system" in lost:
         kept["messages"] = _without_system(body["messages"])
+    if "prefill" in lost:
+        kept = {name: value for name, value in kept.items() if name not in _PREFILL}
+        kept["messages"] = [*kept["messages"], {"role": "user", "content": GO_ON}]
     return kept, lost
 
 
@@ -187,8 +195,9 @@ def _served(reply: Mapping[str, Any]) -> Served | Fault:
 
 
 def _parts(body: Mapping[str, Any]) -> set[str]:
-    """The fields and roles that a request has."""
-    return {*body, *(message["role"] for message in body["messages"])}
+    """The fields and roles that a request has, and its prefill."""
+    roles = [message["role"] for message in body["messages"]]
+    return {*body, *roles, *(["prefill"] if roles[-1:] == ["assistant"] else [])}
 
 
 def _encodable(text: str) -> str:
