@@ -33,7 +33,11 @@ class Attempt:
 
 def attempt(problem: Problem, chat: Chat) -> Plan[Attempt]:
     """Asks for a whole solution, and counts it as a path if it has an answer."""
-    solution = yield from read_solution(problem, (yield from ask(chat)))
+    return (yield from read_path(problem, (yield from ask(chat))))
+
+
+def read_path(problem: Problem, reply: Completion) -> Plan[Attempt]:
+    solution = yield from read_solution(problem, reply)
     if solution.answer is not None:
         yield from count_path()
     return solution

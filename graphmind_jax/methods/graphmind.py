@@ -1,6 +1,6 @@
 """GraphMind's Algorithm 1: encode, select, prompt, conclude, expand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
@@ -12,11 +12,13 @@ from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Message, Ranking, Select
 from graphmind_jax.methods import steps
-from graphmind_jax.methods.calls import Attempt, attempt, conclude, read_solution
+from graphmind_jax.methods.calls import Attempt, conclude, read_path, read_solution
 from graphmind_jax.methods.exemplars import Exemplar, exemplars_for
 from graphmind_jax.methods.prompting import PromptConfig, answer_form, dialogue, render
 from graphmind_jax.methods.spec import MethodSpec
-from graphmind_jax.methods.tally import count_path, fallback
+from graphmind_jax.methods.tally import fallback
+
+_HINT, _ANSWER = "Hint:", "The answer is"
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,8 @@ def apply_theorem(
     config: StepConfig, walk: Walk, ranking: Ranking, theorem: Theorem, sample: int = 0
 ) -> Plan[Turn]:
     """Conclusion generation (eq. 9)."""
-    messages = _prompt(config, walk, _rule(theorem.statement))
-    reply = yield from ask(Chat("conclude", messages, 120, stop=("\nRule:",), sample=sample))
+    messages = _prompt(config, walk, _hint(theorem.statement))
+    reply = yield from ask(Chat("conclude", messages, 120, stop=(_HINT,), sample=sample))
     text, more = steps.first_step(reply.text, walk.problem.kind)
     if more:
         # Taking them all would be CoT under another name.
@@ -119,13 +121,14 @@ def finish(config: StepConfig, walk: Walk) -> Plan[Attempt]:
         return (yield from read_solution(walk.problem, last.reply))
     text = "\n".join(turn.text for turn in walk.turns)
     if last.is_final:
-        solution = yield from read_solution(walk.problem, Completion(last.text))
+        solution = yield from read_path(walk.problem, Completion(last.text))
         if solution.answer is not None:
-            yield from count_path()
             return replace(solution, text=text)
     yield from fallback("answer_requested" if walk.is_finished else "step_limit")
-    messages = _prompt(config, walk, f"No more steps. Write only {answer_form(walk.problem)}.")
-    solution = yield from attempt(walk.problem, Chat("answer", messages, 60))
+    reply = yield from ask(Chat("answer", _prompt(config, walk, _ANSWER), 60, stop=(_HINT,)))
+    if not answers.states_answer(reply.text):
+        reply = replace(reply, text=f"{_ANSWER} {reply.text}")
+    solution = yield from read_path(walk.problem, reply)
     return replace(solution, text=f"{text}\n{solution.text}")
 
 
@@ -138,7 +141,7 @@ def describe(walk: Walk, kept: Sequence[int] | None = None) -> dict[str, Any]:
     for index in kept:
         step, turn = walk.graph.steps[index], walk.turns[index]
         ranked = zip(turn.ranking.theorems, turn.ranking.scores, strict=True)
-        rule = _rule(turn.theorem.statement)
+        hint = _hint(turn.theorem.statement).strip()
         shown.append(
             vars(step)
             | {
@@ -147,36 +150,39 @@ def describe(walk: Walk, kept: Sequence[int] | None = None) -> dict[str, Any]:
                 "candidates": [
                     {"id": t.id, "statement": t.statement, "score": s} for t, s in ranked
                 ],
-                "prompt": rule if index else f"{walk.opening}\n{rule}",
+                "prompt": hint if index else f"{walk.opening}\n\n{hint}",
                 "reply": turn.reply.text,
             }
         )
     return {"conditions": list(walk.graph.conditions), "steps": shown}
 
 
-def _rule(statement: str) -> str:
-    return f"Rule: {statement}"
+def _hint(statement: str) -> str:
+    return f"{_HINT} {statement}\n"
 
 
 def _prompt(config: StepConfig, walk: Walk, last: str) -> tuple[Message, ...]:
-    """A conversation that only ever grows at its end, so each step reuses the one before."""
+    """One solution that we and the model write in turn: a hint from us, a step from it.
+
+    After a step it begins either a hint, where we stop it, or the answer. Given a turn of its own
+    for each step, a small model writes several at once and seldom says that it is done.
+    """
     system = (
-        "Solve the problem one step a turn, in one short line. Each turn suggests a rule: "
-        "use it if it fits. When a step answers the question, end the line with "
-        f"{answer_form(walk.problem)}."
+        "Solve the problem step by step, one short line a step. Each step follows a hint: hints "
+        f"are often wrong, so ignore one that does not fit. End with {answer_form(walk.problem)}."
     )
-    demos = [t for e in exemplars_for(walk.problem.kind, config.shots) for t in _demonstrate(e)]
-    asked = [*(_rule(turn.theorem.statement) for turn in walk.turns), last]
-    asked[0] = f"{walk.opening}\n{asked[0]}"
-    earlier = zip(asked, (turn.text for turn in walk.turns), strict=False)
-    return dialogue(system, [*demos, *earlier], asked[-1])
+    demos = map(_demonstrate, exemplars_for(walk.problem.kind, config.shots))
+    so_far = _written((turn.theorem.statement, turn.text) for turn in walk.turns)
+    return (*dialogue(system, demos, walk.opening), Message("assistant", so_far + last))
 
 
-def _demonstrate(exemplar: Exemplar) -> list[tuple[str, str]]:
-    asked, said = [_rule(rule) for rule in exemplar.rules], list(exemplar.steps)
-    asked[0] = f"{render(exemplar.problem)}\n{asked[0]}"
-    said[-1] += f" The answer is {exemplar.answer}."
-    return list(zip(asked, said, strict=True))
+def _demonstrate(exemplar: Exemplar) -> tuple[str, str]:
+    solution = _written(zip(exemplar.hints, exemplar.steps, strict=True))
+    return render(exemplar.problem), f"{solution}{_ANSWER} {exemplar.answer}."
+
+
+def _written(hinted_steps: Iterable[tuple[str, str]]) -> str:
+    return "".join(f"{_hint(statement)}{text}\n" for statement, text in hinted_steps)
 
 
 def usual_steps(config: StepConfig) -> int:

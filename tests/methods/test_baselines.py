@@ -28,8 +28,14 @@ def test_the_calculator_cuts_at_the_first_error_and_continues_from_the_right_val
     wrong = "They cost 6 * 3 = 19.\nHe gets 50 - 19 = 31.\nThe answer is 31."
     model = script(solve=wrong, **{"continue": "He gets 50 - 18 = 32.\nThe answer is 32."})
     done = run("cot_calc", model)
-    assert done.chats("continue")[0].messages[-2].content == "They cost 6 * 3 = 18."
+    assert done.chats("continue")[0].prefill == "They cost 6 * 3 = 18.\n"
     assert (done.result.answer, done.result.details["repairs"]) == ("32", 1)
+
+
+def test_a_corrected_line_that_holds_the_answer_needs_no_further_call():
+    done = run("cot_calc", script(solve="He gets 50 - 18 = 33. The answer is 33."))
+    assert (done.result.answer, len(done.chats())) == ("32", 1)
+    assert done.result.details["solution"] == "He gets 50 - 18 = 32. The answer is 32."
 
 
 def test_the_calculator_is_cot_while_the_arithmetic_holds():

@@ -1,7 +1,7 @@
 import pytest
 
 from graphmind_jax.core.requests import Select
-from tests.methods.harness import last_message, run, script
+from tests.methods.harness import run, script
 
 COST, CHANGE = "The pens cost 6 * 3 = 18.", "He gets 50 - 18 = 32. The answer is 32."
 
@@ -27,8 +27,19 @@ def test_the_loop_selects_concludes_and_expands_until_an_answer():
 
 def test_each_prompt_extends_the_last_and_ends_with_the_selected_theorem():
     first, second = run("graphmind", script(conclude=[COST, CHANGE])).chats()
-    assert second.messages[: len(first.messages)] == first.messages
-    assert last_message(second) == "Rule: Theorem 0."
+    assert second.messages[:-1] == first.messages[:-1]
+    assert first.prefill == "Hint: Theorem 0.\n"
+    assert second.prefill == f"{first.prefill}{COST}\nHint: Theorem 0.\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"), [("18.", "18"), ("So the answer is 18.", "18"), ("", None)]
+)
+def test_the_answer_that_is_asked_for_completes_our_sentence(reply, answer):
+    done = run("graphmind", script(conclude=COST, answer=reply), max_inference_steps=1)
+    assert done.chats("answer")[0].prefill.endswith(f"{COST}\nThe answer is")
+    assert (done.result.answer, done.result.paths) == (answer, answer is not None)
+    assert "unmarked_answer" not in done.result.fallbacks
 
 
 def test_the_step_limit_asks_for_an_answer_and_is_counted():
@@ -109,7 +120,7 @@ def test_auxiliary_conditions_become_nodes_unless_they_invent_a_number():
 def test_wrong_arithmetic_is_repaired_along_with_the_answer():
     replies = ["The pens cost 6 * 3 = 19.", "He gets 50 - 18 = 33. The answer is 33."]
     done = joined(replies)
-    assert done.chats()[1].messages[-2].content == COST
+    assert COST in done.chats()[1].prefill
     assert done.result.answer == "32"
     assert joined(replies, check_arithmetic=False, check_numbers=False).result.answer == "33"
 
@@ -137,7 +148,7 @@ def test_minimality_prunes_what_the_answer_does_not_need():
 def test_a_branch_shares_the_steps_that_it_repeats_and_then_forks():
     other = ["It is 3 * 6 = 18.", "Half is 18 / 2 = 9.", "So 50 - 9 = 41. The answer is 41."]
     done = joined([COST, CHANGE, *other], mappings="2")
-    assert [last_message(chat)[-2] for chat in done.chats()] == ["0", "0", "1", "1", "0"]
+    assert [chat.prefill[-3] for chat in done.chats()] == ["0", "0", "1", "1", "0"]
     first, second = (branch["graph"]["steps"] for branch in done.result.details["branches"])
     assert first[0] == second[0]
     assert (done.result.answer, done.result.paths) == ("32", 2)  # The smaller of two exact ones.

@@ -7,9 +7,9 @@ from graphmind_jax.core.arithmetic import plain_arithmetic
 from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import Problem, Result
-from graphmind_jax.core.requests import Chat
+from graphmind_jax.core.requests import Chat, Completion, Message
 from graphmind_jax.methods import exactness
-from graphmind_jax.methods.calls import SAMPLING, Attempt, attempt, conclude
+from graphmind_jax.methods.calls import SAMPLING, Attempt, attempt, conclude, read_path
 from graphmind_jax.methods.prompting import (
     PromptConfig,
     answer_form,
@@ -85,9 +85,12 @@ def cot_calc(config: CalculatorConfig, problem: Problem) -> Plan[Result]:
             *lines[:wrong],
             exactness.repair(lines[wrong], " ".join([render(problem), *kept, *lines[:wrong]])),
         ]
-        onward = "Continue from your last line to the answer."
-        messages = follow_up(solution_prompt(config, problem), "\n".join(kept), onward)
-        solution = yield from attempt(problem, Chat("continue", messages, 400))
+        if answers.states_answer(kept[-1]):  # Nothing is left to continue.
+            solution = yield from read_path(problem, Completion(kept.pop()))
+            continue
+        begun = Message("assistant", "\n".join(kept) + "\n")
+        chat = Chat("continue", (*solution_prompt(config, problem), begun), 400)
+        solution = yield from attempt(problem, chat)
     return conclude(replace(solution, text="\n".join([*kept, solution.text])), repairs=repairs)
 
 
