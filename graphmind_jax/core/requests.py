@@ -17,7 +17,8 @@ class Message:
 class Chat:
     """One LLM completion. Answered by a `Completion`.
 
-    If the last message is the assistant's, the completion is what comes next in that message.
+    If the last message is the assistant's, the completion is what comes next in that message,
+    less any repeat of it or of its last line. So end it on a whole word or line.
     """
 
     stage: str  # Names the call in traces. It is neither sent nor part of the cache key.

@@ -126,9 +126,7 @@ def finish(config: StepConfig, walk: Walk) -> Plan[Attempt]:
             return replace(solution, text=text)
     yield from fallback("answer_requested" if walk.is_finished else "step_limit")
     reply = yield from ask(Chat("answer", _prompt(config, walk, _ANSWER), 60, stop=(_HINT,)))
-    if not answers.states_answer(reply.text):
-        reply = replace(reply, text=f"{_ANSWER} {reply.text}")
-    solution = yield from read_path(walk.problem, reply)
+    solution = yield from read_path(walk.problem, _as_statement(reply))
     return replace(solution, text=f"{text}\n{solution.text}")
 
 
@@ -155,6 +153,16 @@ def describe(walk: Walk, kept: Sequence[int] | None = None) -> dict[str, Any]:
             }
         )
     return {"conditions": list(walk.graph.conditions), "steps": shown}
+
+
+def _as_statement(reply: Completion) -> Completion:
+    """Our sentence with its end, unless the reply is cut short or is a sentence of its own."""
+    line, newline, _ = reply.text.partition("\n")
+    is_whole = reply.finish == "stop" or newline
+    is_sentence = line[:1].isupper() and len(line.split()) > 4
+    if is_whole and not is_sentence and not answers.states_answer(reply.text):
+        return Completion(f"{_ANSWER} {line}")
+    return reply
 
 
 def _hint(statement: str) -> str:

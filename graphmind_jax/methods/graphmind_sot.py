@@ -15,7 +15,7 @@ from graphmind_jax.methods.calls import Attempt, conclude
 from graphmind_jax.methods.graphmind import GraphMindConfig, Turn, Walk
 from graphmind_jax.methods.prompting import render
 from graphmind_jax.methods.spec import MethodSpec
-from graphmind_jax.methods.steps import content
+from graphmind_jax.methods.steps import content, has_stalled
 from graphmind_jax.methods.tally import fallback
 
 
@@ -134,7 +134,9 @@ def _checked_step(config: GraphMindSotConfig, walk: Walk, rank: int, sample: int
         text, faults = _recompute(config, walk.graph, turn.text)
         if config.check_numbers:
             faults += _untraced(exactness.untraced(walk.graph, text))
-        turn = replace(turn, text=text, faults=faults if text else ("empty step",))
+        turn = replace(turn, text=text, faults=faults)
+        if not turn.is_final and has_stalled(graphmind.expand(walk, turn).graph):
+            turn = replace(turn, faults=(*faults, "the step adds nothing"))
         if not turn.faults:
             return turn
         failed.append(turn)

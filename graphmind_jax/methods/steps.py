@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 
+from graphmind_jax.answers import states_answer
 from graphmind_jax.core.arithmetic import find_equations, operands, plain_arithmetic
 from graphmind_jax.core.graph import ReasoningGraph, Step, split_sentences
 from graphmind_jax.core.problem import AnswerKind
@@ -27,10 +28,10 @@ def first_step(reply: str, kind: AnswerKind) -> tuple[str, bool]:
     taken = pieces[:1]
     for line, sentence in pieces[1:]:
         last_line, last = taken[-1]
-        if ANSWER.search(last) and not last.endswith(":"):
+        if states_answer(last) and not last.endswith(":"):
             return _joined(taken), False
         goes_on = last.endswith(":") or (line == last_line and not find_equations(last))
-        if not (goes_on or (ANSWER.match(sentence) and not find_equations(sentence))):
+        if not (goes_on or (states_answer(sentence) and not find_equations(sentence))):
             break
         taken.append((line, sentence))
     return _joined(taken), len(taken) < len(pieces)

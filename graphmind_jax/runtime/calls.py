@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from graphmind_jax.answers import visible_text
-from graphmind_jax.core.requests import Chat, Completion, Message
+from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.runtime.config import ModelConfig
-
-GO_ON = "Continue from exactly where you stopped, without repeating anything."
 
 _CHARACTERS_PER_TOKEN = 3.5
 _TOKENS_PER_MESSAGE = 5  # What a chat template wraps around each.
@@ -141,11 +139,9 @@ def estimate_prompt(request: Chat) -> int:
 
 
 def with_overrides(request: Chat, config: ModelConfig) -> Chat:
-    """The request with the user's settings in place of the method's."""
+    """The request with the user's temperature and length limit in place of the method's."""
     given: dict[str, Any] = {"temperature": config.llm_temperature, "max_tokens": config.max_tokens}
     changes = {name: value for name, value in given.items() if value is not None}
-    if request.prefill and not config.prefill:
-        changes["messages"] = (*request.messages, Message("user", GO_ON))
     return dataclasses.replace(request, **changes) if changes else request
 
 
@@ -164,6 +160,7 @@ def request_digest(request: Chat, config: ModelConfig) -> str:
             request.sample,
             config.seed if request.temperature > 0 else None,
             sorted(config.extra_fields().items()),
+            *(["new turn"] if request.prefill and not config.prefill else []),
         ]
     )
 
@@ -178,8 +175,7 @@ def digest(value: Any) -> str:
 
 
 def _after_prefill(request: Chat, text: str) -> str:
-    """llama.cpp returns the prefill with the reply, and a model told to `GO_ON` may repeat it."""
-    last = request.messages[-1:]
-    written = request.messages[-2:-1] if last == (Message("user", GO_ON),) else last
-    start = "".join(message.content for message in written if message.role == "assistant")
-    return text.removeprefix(start.strip()).strip()
+    """llama.cpp returns the prefill with the reply. In a new turn, a model may repeat its end."""
+    start = request.prefill.strip()
+    repeated = start if text.startswith(start) else start.rpartition("\n")[2]
+    return text.removeprefix(repeated).strip()

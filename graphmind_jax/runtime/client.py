@@ -48,7 +48,7 @@ class Client:
         self._meter = meter
         self._limiter = Limiter(target.concurrency)
         self._length_fields = _length_fields(config, target)
-        self._refused: set[str] = set()  # Parameters that the server is known not to take.
+        self._refused = set() if config.prefill else {"prefill"}  # What the server does not take.
         self._refused_schemas: set[str] = set()  # One schema's fault does not free the others.
         self._replies = 0
         self._stopped: GraphMindError | None = None
@@ -131,7 +131,8 @@ class Client:
     def _check_dispensable(self, blamed: Set[str], fault: Fault) -> None:
         """What the user set stays, and so does some limit on a reply's length and cost."""
         unlimited = (self._refused | blamed).issuperset(self._length_fields)
-        if unlimited or fault.parameter in self._config.extra_fields():
+        fields = wire.PREFILL_FIELDS if fault.parameter == "prefill" else [fault.parameter]
+        if unlimited or self._config.extra_fields().keys() & fields:
             raise self._stop(f"{self._target.endpoint} refuses {fault.parameter} ({fault.message})")
 
     def _delay(self, fault: Fault, failures: int) -> float:

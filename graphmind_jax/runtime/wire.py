@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmind_jax.core.requests import Chat
-from graphmind_jax.runtime.calls import GO_ON, Served, request_digest
+from graphmind_jax.runtime.calls import Served, request_digest
 from graphmind_jax.runtime.config import ModelConfig
 
 LENGTH_FIELDS = ("max_tokens", "max_completion_tokens")
@@ -29,7 +29,8 @@ _OPTIONAL = {
     "prefill": r"continue_final_message|add_generation_prompt|prefill|final assistant|last role",
 }
 # vLLM continues the assistant's last message only when told to; OpenAI refuses these fields.
-_PREFILL = {"continue_final_message": True, "add_generation_prompt": False}
+PREFILL_FIELDS = {"continue_final_message": True, "add_generation_prompt": False}
+_GO_ON = "Continue from exactly where you stopped, without repeating anything."
 _QUOTA = r"insufficient[_ ](quota|credit|balance|funds)|billing_hard_limit|credit balance"
 _OVERFLOW = (
     r"context_length_exceeded|exceed_context_size|maximum context length|maximum model length"
@@ -92,7 +93,7 @@ def request_body(
     if request.stop:
         body["stop"] = list(request.stop)
     if request.prefill:
-        body |= _PREFILL
+        body |= PREFILL_FIELDS
     if request.schema is not None:
         strict = request.schema.get("additionalProperties") is False
         schema = {"name": "reply", "schema": dict(request.schema), "strict": strict}
@@ -106,10 +107,7 @@ def reduced(body: Mapping[str, Any], refused: Set[str]) -> tuple[dict[str, Any],
     kept = {name: value for name, value in body.items() if name not in lost}
     if "system" in lost:
         kept["messages"] = _without_system(body["messages"])
-    if "prefill" in lost:
-        kept = {name: value for name, value in kept.items() if name not in _PREFILL}
-        kept["messages"] = [*kept["messages"], {"role": "user", "content": GO_ON}]
-    return kept, lost
+    return _in_new_turn(kept) if "prefill" in lost else kept, lost
 
 
 def read_reply(payload: bytes, body: Mapping[str, Any]) -> Served | Fault:
@@ -247,3 +245,12 @@ def _without_system(messages: list[dict[str, str]]) -> list[dict[str, str]]:
     if rest and rest[0]["role"] == "user":
         rules.append(rest.pop(0)["content"])
     return [{"role": "user", "content": "\n\n".join(rules)}, *rest]
+
+
+def _in_new_turn(body: Mapping[str, Any]) -> dict[str, Any]:
+    """Asks for the rest of a begun reply. A stop found in it would cut a model that repeats it."""
+    kept = {name: value for name, value in body.items() if name not in (*PREFILL_FIELDS, "stop")}
+    begun = body["messages"][-1]["content"]
+    if stops := [stop for stop in body.get("stop", ()) if stop not in begun]:
+        kept["stop"] = stops
+    return kept | {"messages": [*body["messages"], {"role": "user", "content": _GO_ON}]}

@@ -38,6 +38,12 @@ def test_a_corrected_line_that_holds_the_answer_needs_no_further_call():
     assert done.result.details["solution"] == "He gets 50 - 18 = 32. The answer is 32."
 
 
+def test_a_corrected_line_that_only_opens_with_a_marker_is_continued():
+    wrong = "Answer: The pens cost 6 * 3 = 19.\nHe gets 50 - 19 = 31.\nThe answer is 31."
+    model = script(**{"solve": wrong, "continue": "He gets 50 - 18 = 32.\nThe answer is 32."})
+    assert run("cot_calc", model).result.answer == "32"
+
+
 def test_the_calculator_is_cot_while_the_arithmetic_holds():
     model = script(solve="50 - 6 * 3 = 32\nThe answer is 32.")
     assert run("cot_calc", model).requests == run("cot", model).requests

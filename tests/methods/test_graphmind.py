@@ -1,6 +1,6 @@
 import pytest
 
-from graphmind_jax.core.requests import Select
+from graphmind_jax.core.requests import Completion, Select
 from tests.methods.harness import run, script
 
 COST, CHANGE = "The pens cost 6 * 3 = 18.", "He gets 50 - 18 = 32. The answer is 32."
@@ -40,6 +40,25 @@ def test_the_answer_that_is_asked_for_completes_our_sentence(reply, answer):
     assert done.chats("answer")[0].prefill.endswith(f"{COST}\nThe answer is")
     assert (done.result.answer, done.result.paths) == (answer, answer is not None)
     assert "unmarked_answer" not in done.result.fallbacks
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        (Completion("50 - 1", "length"), None),
+        (Completion("32.\nThat is 50 - 1", "length"), "32"),
+        (Completion("First the pens cost 6 * 3 = 18, leaving 32."), "32"),
+    ],
+)
+def test_other_replies_are_not_passed_off_as_the_end_of_our_sentence(reply, answer):
+    done = run("graphmind", script(conclude=COST, answer=[reply]), max_inference_steps=1)
+    assert done.result.answer == answer
+
+
+@pytest.mark.parametrize("ending", ["So the correct answer is 32.", "#### 32", "\\boxed{32}"])
+def test_any_statement_of_the_answer_ends_the_loop(ending):
+    done = run("graphmind", script(conclude=f"He gets 50 - 6 * 3 = 32.\n{ending}"))
+    assert (done.result.answer, len(done.chats()), done.result.fallbacks) == ("32", 1, ())
 
 
 def test_the_step_limit_asks_for_an_answer_and_is_counted():
@@ -128,6 +147,12 @@ def test_wrong_arithmetic_is_repaired_along_with_the_answer():
 def test_without_repair_a_wrong_step_is_retried_with_the_next_theorem():
     done = joined(["The pens cost 6 * 3 = 19.", COST, CHANGE], repair=False)
     assert [step["theorem"] for step in steps(done)] == ["t1", "t0"]
+
+
+def test_a_step_that_adds_nothing_is_retried_with_the_next_theorem():
+    done = joined([COST, COST, CHANGE])
+    assert [step["theorem"] for step in steps(done)] == ["t0", "t1"]
+    assert (done.result.answer, done.result.fallbacks) == ("32", ())
 
 
 def test_a_number_with_no_source_fails_its_step():

@@ -163,27 +163,30 @@ def test_refused_parameters_are_dropped_once_and_recorded(server, model):
     assert finished[-1].calls[0].events == tuple(f"without_{name}" for name in lost)
 
 
-BEGUN = Chat("s", (Message("user", "Count."), Message("assistant", "Say: 1\n")), stop=("Say:",))
+START = "Say: 0\nSay: 1\n"
+BEGUN = Chat("s", (Message("user", "Count."), Message("assistant", START)), stop=("Say:",))
 
 
-@pytest.mark.parametrize("echo", ["", "Say: 1\n"])
+@pytest.mark.parametrize("echo", ["", START])
 def test_a_begun_reply_is_continued_whether_or_not_the_server_repeats_it(server, model, echo):
     server.reply = lambda body: f"{echo}2\nSay: 3"
     assert replies(model(), BEGUN) == [Completion("2\n")]
     (sent,) = server.requests
     assert (sent["continue_final_message"], sent["add_generation_prompt"]) == (True, False)
-    assert sent["messages"][-1] == {"role": "assistant", "content": "Say: 1\n"}
+    assert sent["messages"][-1] == {"role": "assistant", "content": START}
 
 
-@pytest.mark.parametrize(("prefill", "events"), [(True, ("without_prefill",)), (False, ())])
+@pytest.mark.parametrize("repeat", ["", "Say: 1\n", START])
+@pytest.mark.parametrize("prefill", [True, False])
 def test_a_server_that_cannot_continue_a_reply_is_asked_in_a_new_turn(
-    server, model, prefill, events
+    server, model, prefill, repeat
 ):
     refusal = error(400, "Unrecognized request arguments supplied: add_generation_prompt")
-    server.reply = lambda body: refusal if "add_generation_prompt" in body else "Say: 1\n2"
+    server.reply = lambda body: refusal if "add_generation_prompt" in body else f"{repeat}2"
     with open_driver(model(prefill=prefill)) as driver:
         (finished,) = driver.run(ASK, [BEGUN])
-    assert (finished.value, finished.calls[0].events) == (Completion("2"), events)
+    assert (finished.value, finished.calls[0].events) == (Completion("2"), ("without_prefill",))
+    assert "stop" not in server.requests[-1]
     assert len(server.requests) == 1 + prefill
     assert [m["role"] for m in server.requests[-1]["messages"]] == ["user", "assistant", "user"]
 

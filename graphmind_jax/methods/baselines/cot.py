@@ -85,7 +85,8 @@ def cot_calc(config: CalculatorConfig, problem: Problem) -> Plan[Result]:
             *lines[:wrong],
             exactness.repair(lines[wrong], " ".join([render(problem), *kept, *lines[:wrong]])),
         ]
-        if answers.states_answer(kept[-1]):  # Nothing is left to continue.
+        rest = "\n".join(lines[wrong + 1 :])
+        if answers.states_answer(kept[-1]) and not answers.states_answer(rest):  # It is the end.
             solution = yield from read_path(problem, Completion(kept.pop()))
             continue
         begun = Message("assistant", "\n".join(kept) + "\n")
