@@ -23,7 +23,7 @@ def first_step(reply: str, kind: AnswerKind) -> tuple[str, bool]:
     A step ends with its line, or with the first sentence that calculates something.
     """
     text = _DISPLAY.sub(lambda block: " " + " ".join(block[1].split()), reply)
-    lines = (plain_arithmetic(text) if kind in _NUMERIC else text).splitlines()
+    lines = readable(text, kind).splitlines()
     pieces = [(n, sentence) for n, line in enumerate(lines) for sentence in split_sentences(line)]
     taken = pieces[:1]
     for line, sentence in pieces[1:]:
@@ -35,6 +35,11 @@ def first_step(reply: str, kind: AnswerKind) -> tuple[str, bool]:
             break
         taken.append((line, sentence))
     return _joined(taken), len(taken) < len(pieces)
+
+
+def readable(text: str, kind: AnswerKind) -> str:
+    """The text with its arithmetic in plain notation, unless LaTeX may be the answer's own."""
+    return plain_arithmetic(text) if kind in _NUMERIC else text
 
 
 def content(step: Step) -> object:

@@ -130,7 +130,7 @@ def _row_line(name: str, row: str, premises: tuple[str, ...]) -> tuple[Line, Fra
 def _row_numbers(row: str, premises: tuple[str, ...]) -> list[Fraction]:
     """The cells of the premise that reads `row: header is cell; header is cell.`"""
     wanted = _letters(row)
-    for premise in premises:
+    for premise in reversed(premises):  # As in FinQA's own evaluator, the last such row counts.
         for colon in re.finditer(": ", premise):
             if _letters(premise[: colon.start()]) == wanted:
                 cells = premise[colon.end() :].split("; ")

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphmind_jax import answers
-from graphmind_jax.core import arithmetic
 from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.core.requests import Completion, Embed
+from graphmind_jax.methods.exactness import adds_up
+from graphmind_jax.methods.steps import ANSWER, readable
 from graphmind_jax.theorems import prompts
 
 _CITATION = re.compile(
@@ -18,7 +19,6 @@ _CITATION = re.compile(
     r"(?:rule|theorem) *#?(?P<number>\d{1,4})\b[\s:,.)\]-]*",
     re.IGNORECASE,
 )
-_ANSWER = re.compile(r"(?:\b(?:so|thus|therefore),? )?\b(?:the )?(?:final )?answer(?: is|:)", re.I)
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,9 @@ def read_chain(
     problem: Problem, offered: Sequence[Theorem], reply: Completion, max_steps: int
 ) -> Draft:
     """Parses a reply. What each step uses is read from its text, as it is at inference."""
-    body, *ending = _ANSWER.split(reply.text.replace("**", ""), maxsplit=1)
+    body, *ending = ANSWER.split(reply.text.replace("**", ""), maxsplit=1)
     graph, faults = graphs.start(problem), []
-    for number, text in _cited_steps(body):
+    for number, text in _cited_steps(readable(body, problem.kind)):
         if not 1 <= number <= len(offered):
             faults.append("unknown_theorem")
         elif conclusion := _conclusion(text, offered[number - 1]):
@@ -79,7 +79,7 @@ def read_chain(
         "no_steps": not texts,
         "too_many_steps": len(texts) > max_steps,
         "repeated_step": len(set(texts)) < len(texts),
-        "wrong_arithmetic": not all(e.holds for t in texts for e in arithmetic.find_equations(t)),
+        "wrong_arithmetic": not all(map(adds_up, texts)),
     }
     return Draft(graph, reply.text, answer, next((k for k, bad in checks.items() if bad), None))
 

@@ -98,6 +98,8 @@ def test_chains_are_read_tolerantly(reply):
         (Completion("Rule 1: a\nRule 1: b\nRule 1: c\nThe answer is 24."), "too_many_steps"),
         (Completion("Rule 1: a\nRule 2: a\nThe answer is 24."), "repeated_step"),
         (Completion("By rule 1: 8 + 3 = 24. The answer is 24."), "wrong_arithmetic"),
+        (Completion("By rule 1: \\(8 \\times 3 = 25\\). The answer is 24."), "wrong_arithmetic"),
+        (Completion("By rule 1: 50 / 12 = 5 whole boxes. The answer is 5."), None),
     ],
 )
 def test_ill_formed_chains_are_named(reply, fault):

@@ -93,7 +93,8 @@ def test_clustering_keeps_the_largest_clusters_and_each_general_rule():
     ],
 )
 def test_programs_are_written_out(program, last):
-    problem = Problem("p", "?", premises=("sales (net): 2001 is $30; 2002 is $-10.",))
+    rows = ("sales (net): 2001 is $7.", "sales (net): 2001 is $30; 2002 is $-10.")
+    problem = Problem("p", "?", premises=rows)
     lines = gold_lines("finqa", Example(problem, program=program))
     assert lines[-1].text.endswith(last) if last else not lines
 
