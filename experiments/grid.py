@@ -184,7 +184,7 @@ def _training(
     training = Training(out / "selectors" / _slug(name), (*shared, *_argv(own)))
     flags = step_flags(training.argv)
     source = flags.read(DataConfig)
-    if source.data and Path(source.data).expanduser().is_file() and not source.resplit:
+    if source.is_one_file:
         raise GraphMindError(
             f"{source.data} cannot serve for both training and testing: give its folder,"
             " --resplit, or a --selector"

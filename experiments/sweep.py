@@ -27,7 +27,6 @@ from graphmind_jax.runtime.progress import say
 from graphmind_jax.runtime.runs import LEDGER, RUN
 
 FLAG_FILES = Path(__file__).parent / "flags"
-_PREPARE_LEDGER = "spending.jsonl"
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class _Budget:
     def __init__(self, out: Path, model: ModelConfig) -> None:
         self._model = model
         self._is_set = model.token_budget is not None or model.money_budget is not None
-        ledgers = [*out.rglob(LEDGER), *out.rglob(_PREPARE_LEDGER)] if self._is_set else []
+        ledgers = list(out.rglob(LEDGER)) if self._is_set else []
         self._paid = {ledger: Meter(model, ledger).paid for ledger in ledgers}
         self._open: Path | None = None
 
@@ -108,7 +107,7 @@ def _evaluate(grid: Grid) -> Iterator[tuple[Cell, Merged]]:
     failures = []
     for number, cell in enumerate(grid.cells, 1):
         if cell.training and cell.training not in trained:
-            _train(cell.training, budget.share(cell.training.prepared / _PREPARE_LEDGER))
+            _train(cell.training, budget.share(cell.training.prepared / LEDGER))
             trained.add(cell.training)
         say(f"[{number}/{len(grid.cells)}] {cell}")
         share = budget.share(cell.folder / LEDGER)

@@ -1,6 +1,5 @@
 """`graphmind probe`."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,9 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
-from graphmind_jax.selector import SHIPPED, encoder_name, fingerprint, open_selector
+from graphmind_jax.runtime.job import selector_folder
+from graphmind_jax.runtime.tools import encoder_for
+from graphmind_jax.selector import fingerprint, open_selector
 from graphmind_jax.theorems import gold_chains, load_prepared
 
 VERSION = 1
@@ -50,11 +51,10 @@ def run(flags: Flags) -> None:
     config, source = flags.read(ProbeConfig), flags.read(data.DataConfig)
     if not config.out:
         raise GraphMindError("probe needs --out")
-    folder, out = Path(config.selector or SHIPPED), Path(config.out)
+    folder, out = selector_folder(config.selector or "shipped", source.dataset), Path(config.out)
     _check_destination(out)
     wanted = flags.read(EncoderConfig)
-    name = wanted.encoder or encoder_name(folder)
-    encoder = open_encoder(dataclasses.replace(wanted, encoder=name))
+    encoder = open_encoder(encoder_for(wanted, folder))
     selector = open_selector(folder, encoder, files.cache_root(wanted.cache_dir))
     prepared = load_prepared(config.prepared) if config.prepared else None
     if prepared and not set(prepared.library.theorems) <= set(selector.library.theorems):
@@ -81,8 +81,7 @@ def run(flags: Flags) -> None:
 
 
 def _check_destination(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise GraphMindError(f"--out={out} is a file, not a folder")
+    files.check_folder(out)
     summary = out / "summary.json"
     if summary.exists() and '"next_op_accuracy"' not in summary.read_text(errors="replace"):
         raise GraphMindError(f"{summary} is another command's: choose a new --out")

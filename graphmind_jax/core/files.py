@@ -1,4 +1,4 @@
-"""The file conventions that every stored format shares: atomic writes and a version number."""
+"""The file conventions that every stored format shares: atomic writes, locks and a version."""
 
 import contextlib
 import json
@@ -37,6 +37,31 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def check_folder(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise GraphMindError(f"--out={out} is a file, not a folder")
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Makes a folder and holds it for this process. The system frees it however that ends."""
+    import filelock
+
+    check_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise GraphMindError(f"another process is writing {folder}: choose another --out") from None
+    with lock:
+        yield
+
+
+def check_version(path: Path, found: int, known: int) -> None:
+    if found > known:
+        raise GraphMindError(f"{path} has format {found}, newer than {known}: upgrade graphmind")
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
@@ -57,6 +82,5 @@ def read_json(path: Path, version: int) -> dict[str, Any]:
     found = content.get("version") if isinstance(content, dict) else None
     if not isinstance(found, int):
         raise GraphMindError(f"{path} has no format version, so graphmind did not write it")
-    if found > version:
-        raise GraphMindError(f"{path} has format {found}, newer than {version}: upgrade graphmind")
+    check_version(path, found, version)
     return content

@@ -1,6 +1,7 @@
 """Which problems to load."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.problem import AnswerKind
@@ -70,3 +71,8 @@ class DataConfig(Config):
     date_order: str | None = option(
         None, "Custom files: the order in answers such as 01/02/2024.", choices=("mdy", "dmy")
     )
+
+    @property
+    def is_one_file(self) -> bool:
+        """Whether the data is a single file, with no train and test parts to tell apart."""
+        return bool(self.data and Path(self.data).expanduser().is_file() and not self.resplit)

@@ -9,10 +9,10 @@ from graphmind_jax.data.json_files import json_records
 from graphmind_jax.data.record import Record
 
 
-def read_replies(path: str | Path, encoding: str | None = None) -> tuple[str, ...]:
+def read_replies(path: str | Path) -> tuple[str, ...]:
     """The `reply` field of each JSON record, in order. A null reply is an empty one."""
     path = Path(path).expanduser()
-    records = limited(json_records(read_text(path, encoding), path, ["reply"]))
+    records = limited(json_records(read_text(path), path, ["reply"]))
     replies = tuple(map(_reply, records))
     if not replies:
         raise GraphMindError(f'{path} holds no replies: expected lines of {{"reply": "..."}}')

@@ -5,7 +5,7 @@ Each stage maps a `Resolution` to the next. To replace one, pass `sot` other sta
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -204,12 +204,14 @@ def minimality(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
         steps = sum(1 for line in candidate.solution.text.splitlines() if line.strip())
         return (10 if candidate.score is None else candidate.score), steps
 
-    return replace(state, chosen=min((yield from _valid(state)), key=footprint))
+    valid = yield from eligible(state.candidates)
+    return replace(state, chosen=min(valid, key=footprint, default=0))
 
 
 def extraction(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
     """Line 17: the chosen resolution's answer. Without minimality, the first valid one's."""
-    chosen = (yield from _valid(state))[0] if state.chosen is None else state.chosen
+    if (chosen := state.chosen) is None:
+        chosen = min((yield from eligible(state.candidates)), default=0)
     return replace(state, chosen=chosen, final=state.candidates[chosen].solution)
 
 
@@ -246,13 +248,13 @@ def describe(state: Resolution) -> dict[str, Any]:
     }
 
 
-def _valid(state: Resolution) -> Plan[list[int]]:
+def eligible(candidates: Sequence[Candidate]) -> Plan[list[int]]:
     """The candidates that were not found inexact; failing that, those with an answer."""
-    answered = [k for k, each in enumerate(state.candidates) if each.solution.answer is not None]
-    valid = [k for k in answered if state.candidates[k].exact is not False]
+    answered = [k for k, each in enumerate(candidates) if each.solution.answer is not None]
+    valid = [k for k in answered if candidates[k].exact is not False]
     if not valid:
         yield from fallback("no_exact_resolution")
-    return valid or answered or [0]
+    return valid or answered
 
 
 def _next_condition(

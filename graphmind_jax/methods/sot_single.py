@@ -8,7 +8,7 @@ from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.methods import judging
 from graphmind_jax.methods.calls import conclude, read_solution, unanswered
 from graphmind_jax.methods.prompting import answer_form, dialogue, render
-from graphmind_jax.methods.sot import Candidate, Resolution, SyzygyConfig, describe
+from graphmind_jax.methods.sot import Candidate, Resolution, SyzygyConfig, describe, eligible
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import count_path, fallback
 
@@ -54,14 +54,11 @@ def _read(problem: Problem, reply: Completion, content: dict[str, Any]) -> Plan[
         text = Completion(str(row.get("solution", "")), "stop" if "exact" in row else reply.finish)
         exact = row.get("exact") if isinstance(row.get("exact"), bool) else None
         candidates.append(Candidate((yield from read_solution(problem, text)), exact))
-    answered = [k for k, each in enumerate(candidates) if each.solution.answer is not None]
-    valid = [k for k in answered if candidates[k].exact is not False]
-    if not valid:
-        yield from fallback("no_exact_resolution")
-    chosen = next((k for k in valid or answered if str(k + 1) == str(content.get("minimal"))), None)
+    valid = yield from eligible(candidates)
+    chosen = next((k for k in valid if str(k + 1) == str(content.get("minimal"))), None)
     if chosen is None:
         yield from fallback("syzygy_incomplete")
-        chosen = next(iter(valid or answered), None)
+        chosen = next(iter(valid), None)
     final = unanswered(reply) if chosen is None else candidates[chosen].solution
     listed = content["conditions"] if isinstance(content.get("conditions"), list) else []
     conditions = tuple(map(str, listed))

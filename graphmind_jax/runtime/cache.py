@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import check_version
 from graphmind_jax.runtime.calls import Served
 
 _VERSION = 1
@@ -35,10 +36,7 @@ class ReplyCache:
     def get(self, key: str) -> Served | None:
         with self._explained():
             row = self._db.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()
-        if row is None:
-            return None
-        fields = json.loads(row[0])
-        return Served(**{**fields, "notes": tuple(fields["notes"])})
+        return None if row is None else Served.from_json(json.loads(row[0]))
 
     def put(self, key: str, served: Served) -> Served:
         """Returns what the cache now holds, which is another process's reply if that came first."""
@@ -52,8 +50,7 @@ class ReplyCache:
 
     def _prepare(self) -> None:
         (found,) = self._db.execute("PRAGMA user_version").fetchone()
-        if found > _VERSION:
-            raise GraphMindError(f"{self._path} has format {found}: upgrade graphmind")
+        check_version(self._path, found, _VERSION)
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = NORMAL")
         if not found:

@@ -26,6 +26,10 @@ class Served:
     notes: tuple[str, ...] = ()  # Oddities to count, such as "null_content".
     fingerprint: str | None = None  # The server's `system_fingerprint`.
 
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Served":
+        return cls(**{**fields, "notes": tuple(fields["notes"])})
+
 
 @dataclass(frozen=True)
 class Cost:

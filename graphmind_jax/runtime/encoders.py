@@ -15,13 +15,13 @@ from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
 from graphmind_jax.runtime.embedding_cache import EmbeddingCache
+from graphmind_jax.runtime.target import OPENAI_URL, Address, address_at
 
 if TYPE_CHECKING:
     import numpy as np
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
-_OPENAI_URL = "https://api.openai.com/v1"
 _CHUNK = 512  # Texts between two writes to the cache, and in one request.
 _BATCH_TOKENS = 512  # Small enough for a batch's activations to stay in the CPU's cache.
 _MAX_TOKENS = 256  # Of a text, for a local model; the rest is cut off.
@@ -53,9 +53,10 @@ def open_encoder(config: EncoderConfig) -> Encoder:
     if config.embedding_base_url and not config.encoder:
         raise GraphMindError("--embedding_base_url needs --encoder, the model that it serves")
     if config.embedding_base_url or name.startswith("text-embedding-"):
-        url = config.embedding_base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL
-        cache = EmbeddingCache(folder, f"{url.rstrip('/')} {name}")
-        return _CachedEncoder(name, cache, lambda: _hosted(name, url))
+        url = config.embedding_base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+        address = address_at(url, "--embedding_base_url")
+        cache = EmbeddingCache(folder, f"{address.public} {name}")
+        return _CachedEncoder(name, cache, lambda: _hosted(name, address))
     if not Path(name).is_dir():
         return _CachedEncoder(name, EmbeddingCache(folder, name), lambda: _local(name))
     # A folder's weights can be replaced, and a relative path means nothing elsewhere.
@@ -193,14 +194,15 @@ def _file(name: str, file: str) -> Path | None:
         raise GraphMindError(f"cannot download the encoder {name}: {cause}") from None
 
 
-def _hosted(name: str, url: str) -> Backend:
+def _hosted(name: str, address: Address) -> Backend:
     import numpy as np
     import openai
 
-    key = os.environ.get("OPENAI_API_KEY")
-    if not key and url.rstrip("/") == _OPENAI_URL:
+    from graphmind_jax.runtime.transport import blocking_client
+
+    if not address.key and address.public == OPENAI_URL:
         raise GraphMindError(f"the encoder {name} needs OPENAI_API_KEY")
-    client = openai.OpenAI(base_url=url, api_key=key or "none", max_retries=5, timeout=120)
+    client = blocking_client(address, seconds=120).with_options(max_retries=5)
 
     def request(texts: Sequence[str]) -> list[list[float]]:
         if sum(map(len, texts)) > _REQUEST_CHARACTERS:
@@ -216,7 +218,7 @@ def _hosted(name: str, url: str) -> Backend:
         except openai.AuthenticationError:
             cause = "it refused OPENAI_API_KEY"
         except openai.APIError as error:
-            cause = error.message.replace(key, "***") if key else error.message
+            cause = address.redact(error.message)
         except (AttributeError, TypeError, ValueError):
             cause = "its reply is malformed"
         raise GraphMindError(f"no embeddings of {name} from {client.base_url.host}: {cause[:300]}")

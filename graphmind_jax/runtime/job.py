@@ -143,10 +143,9 @@ def _training(evaluation: Evaluation, evaluated: Sequence[Example]) -> tuple[Exa
     """Training problems, without validation ones and without any that this run is scored on."""
     source, given = evaluation.data, evaluation.run.train_data
     hint = f"{evaluation.run.method} learns from solved problems: give some with --train_data"
-    whole_file = source.data and Path(source.data).expanduser().is_file() and not source.resplit
     if given:
         source = replace(source, data=given, split=None, resplit=False)
-    elif whole_file and source.split != "validation":  # Its other rows may be test problems too.
+    elif source.is_one_file and source.split != "validation":  # Other rows may be test problems.
         raise GraphMindError(hint)
     else:
         source = replace(source, split="train")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import check_version
 from graphmind_jax.runtime import journal
 from graphmind_jax.runtime.calls import Cost
 from graphmind_jax.runtime.config import ModelConfig
@@ -30,11 +31,8 @@ class Meter:
         self._ledger = journal.Journal(ledger) if ledger else None
         self._reserved = Cost()
         self._settled = asyncio.Event()
-        for _, entry in journal.scan(ledger) if ledger else ():
-            if "event" in entry:
-                self.events[entry["event"]] += 1
-            elif "paid" in entry:
-                self.paid += Cost(**entry["paid"])
+        if ledger:
+            self._resume(ledger)
 
     def pay(self, cost: Cost) -> None:
         self.paid += cost
@@ -73,6 +71,14 @@ class Meter:
     def close(self) -> None:
         if self._ledger is not None:
             self._ledger.close()
+
+    def _resume(self, ledger: Path) -> None:
+        for _, entry in journal.scan(ledger):
+            check_version(ledger, entry.get("version", _VERSION), _VERSION)
+            if "event" in entry:
+                self.events[entry["event"]] += 1
+            elif "paid" in entry:
+                self.paid += Cost(**entry["paid"])
 
     def _reached(self, cost: Cost) -> str | None:
         config = self._config

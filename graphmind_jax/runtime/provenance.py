@@ -21,11 +21,10 @@ _PACKAGES = ("graphmind-jax", "openai", "xllamacpp", "jax", "onnxruntime", "math
 
 def describe_data(config: DataConfig, examples: Sequence[Example]) -> dict[str, Any]:
     """`problem_ids` lists the whole selection, so that any one shard tells what the rest hold."""
-    whole_file = config.data and Path(config.data).expanduser().is_file() and not config.resplit
     unrecorded = ("dataset", "seed", "cache_dir", "data_mirror")
     return {
         "dataset": config.dataset,
-        "split": config.split or (None if whole_file else "test"),
+        "split": config.split or (None if config.is_one_file else "test"),
         "selection": {k: v for k, v in flags_of(config).items() if k not in unrecorded},
         "data_hash": hash_examples(examples),
         "problem_ids": [example.problem.id for example in examples],

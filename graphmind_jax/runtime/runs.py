@@ -11,10 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import atomic, read_json, write_json
+from graphmind_jax.core.files import atomic, locked, read_json, write_json
 from graphmind_jax.core.problem import Outcome
 from graphmind_jax.runtime import journal
 from graphmind_jax.runtime.redaction import public_flags
@@ -116,15 +114,7 @@ def open_run(
 
     With `replace`, for results that cost nothing, an earlier run of the same method gives way.
     """
-    if path.exists() and not path.is_dir():
-        raise GraphMindError(f"--out must be a folder, and {path} is a file")
-    path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / ".lock")  # The system frees it however its holder ends.
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise GraphMindError(f"another process is writing {path}: choose another --out") from None
-    try:
+    with locked(path):
         earlier = read_json(path / RUN, VERSION) if replace and (path / RUN).exists() else {}
         begun = (
             None if earlier.get("method") == manifest["method"] else check_resumable(path, manifest)
@@ -139,8 +129,6 @@ def open_run(
             if flags := folder.manifest.get("flags"):
                 folder.note(flags=public_flags(flags))  # An older run.json may hold them whole.
             yield folder
-    finally:
-        lock.release()
 
 
 def check_resumable(path: Path, manifest: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -48,6 +48,7 @@ class EmbeddedServer:
             stdout=subprocess.PIPE,
             stderr=self._log,
             bufsize=0,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             start_new_session=True,  # Ctrl-C is the parent's to handle.
         )
         settings = {"model": str(model), "slots": slots, "window": context_window, "key": self.key}

@@ -10,7 +10,7 @@ from graphmind_jax.runtime import server, weights
 from graphmind_jax.runtime.config import DEFAULT_MODEL, ModelConfig
 from graphmind_jax.runtime.wire import Fault, Kind
 
-_OPENAI_URL = "https://api.openai.com/v1"
+OPENAI_URL = "https://api.openai.com/v1"
 _OPENAI_MODEL = re.compile(r"(gpt-|chatgpt-|o\d+(-|$)|ft:)[^/]*")
 _REMOTE_CONCURRENCY = 16
 
@@ -51,7 +51,7 @@ class Target:
 
     @property
     def is_openai(self) -> bool:
-        return self.endpoint == _OPENAI_URL
+        return self.endpoint == OPENAI_URL
 
     def explain(self, fault: Fault) -> str:
         """One line about a fault that stops the run."""
@@ -78,14 +78,19 @@ def locate(config: ModelConfig) -> tuple[str | None, Address | None]:
     on_disk = model is not None and weights.is_path(model)
     url = config.base_url or (None if on_disk else os.environ.get("OPENAI_BASE_URL"))
     if not url and model and not on_disk and _OPENAI_MODEL.fullmatch(model):
-        url = _OPENAI_URL
+        url = OPENAI_URL
     if not url:
         weights.check_name(model or DEFAULT_MODEL)
         return model or DEFAULT_MODEL, None
+    return model, address_at(url)
+
+
+def address_at(url: str, flag: str = "--base_url") -> Address:
+    """A checked address, with the key from the environment."""
     key = os.environ.get("OPENAI_API_KEY", "").strip()
     if not (key.isascii() and key.isprintable()):
         raise GraphMindError("OPENAI_API_KEY holds a character that no key has")
-    return model, Address(_checked(url.strip()), key or None)
+    return Address(_checked(url.strip(), flag), key or None)
 
 
 def resolve(config: ModelConfig) -> Target:
@@ -94,21 +99,21 @@ def resolve(config: ModelConfig) -> Target:
     if address is None:
         assert model is not None
         return Target(model, None, server.slots(config.concurrency, config.context_window))
-    if address.public == _OPENAI_URL and not address.key:
+    if address.public == OPENAI_URL and not address.key:
         raise GraphMindError("OpenAI's models need a key: set OPENAI_API_KEY")
     return Target(model or _only_model(address), address, config.concurrency or _REMOTE_CONCURRENCY)
 
 
-def _checked(url: str) -> str:
+def _checked(url: str, flag: str) -> str:
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         valid = False
     if not valid or not url.isprintable():
-        raise GraphMindError("--base_url must look like http://localhost:8000/v1")
+        raise GraphMindError(f"{flag} must look like http://localhost:8000/v1")
     if "@" in parts.netloc:
-        raise GraphMindError("--base_url must hold no password: put the key in OPENAI_API_KEY")
+        raise GraphMindError(f"{flag} must hold no password: put the key in OPENAI_API_KEY")
     return re.sub(r"/chat/completions/?$", "", url)
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import check_version
 from graphmind_jax.runtime import journal
 from graphmind_jax.runtime.calls import Served
 
@@ -17,10 +17,8 @@ class Transcript:
         self._overflows = overflows
         self._replies: dict[str, Served] = {}
         for _, line in journal.scan(path):
-            if line["version"] > _VERSION:
-                raise GraphMindError(f"{path} has format {line['version']}: upgrade graphmind")
-            reply = line["reply"]
-            self._replies[line["key"]] = Served(**{**reply, "notes": tuple(reply["notes"])})
+            check_version(path, line["version"], _VERSION)
+            self._replies[line["key"]] = Served.from_json(line["reply"])
 
     def get(self, key: str) -> Served | None:
         return self._replies.get(key)

@@ -79,16 +79,21 @@ class Transport:
         return wire.read_reply(payload, body)
 
 
+def blocking_client(address: Address, seconds: float) -> openai.OpenAI:
+    return openai.OpenAI(
+        **_settings(address),
+        timeout=httpx2.Timeout(seconds, connect=_CONNECT_SECONDS),
+        http_client=openai.DefaultHttpxClient(trust_env=not address.is_loopback),
+    )
+
+
 def served_models(address: Address) -> list[str] | Fault | None:
     """The names that an endpoint lists; None if it keeps no list."""
-    http = openai.DefaultHttpxClient(trust_env=not address.is_loopback)
-    timeout = httpx2.Timeout(_LISTING_SECONDS, connect=_CONNECT_SECONDS)
     try:
-        with openai.OpenAI(**_settings(address), timeout=timeout, http_client=http) as client:
+        with blocking_client(address, _LISTING_SECONDS) as client:
             listing: Any = client.get("/models", cast_to=object)
-        if isinstance(listing, dict) and listing.get(
-            "error"
-        ):  # Gateways report some failures with status 200.
+        # Gateways report some failures with status 200.
+        if isinstance(listing, dict) and listing.get("error"):
             return Fault(Kind.SERVER_ERROR, "an error in place of the list")
         return [str(model["id"]) for model in listing["data"]]
     except openai.APIConnectionError as error:

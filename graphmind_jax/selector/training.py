@@ -3,17 +3,16 @@
 import contextlib
 import dataclasses
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import filelock
 import jax
 import numpy as np
 from flax import traverse_util
 from jax.sharding import Mesh
 from tqdm import tqdm
 
+from graphmind_jax.core import files
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.selector import devices, records, update
@@ -63,7 +62,7 @@ def train(
     corpus = build_corpus(prepared, config, embed)
     with contextlib.ExitStack() as stack:
         if hardware.process_id == 0:
-            stack.enter_context(_locked(out))
+            stack.enter_context(files.locked(out))
             stored.write_manifest(out, manifest)
             if not (out / stored.LIBRARY).exists():  # The user may have added to it.
                 write_library(out / stored.LIBRARY, prepared.library)
@@ -179,8 +178,7 @@ def _manifest(prepared: Prepared, config: SelectorConfig, embed: Embed) -> store
 
 def _check_destination(out: Path, manifest: stored.Manifest) -> None:
     """Refuses a folder that holds other files, or another run."""
-    if out.exists() and not out.is_dir():
-        raise GraphMindError(f"--out={out} is a file, not a folder")
+    files.check_folder(out)
     occupied = any(out.glob("[!.]*"))  # Asked first: process 0 may be writing the manifest now.
     if not (out / stored.MANIFEST).exists():
         if occupied:
@@ -197,14 +195,3 @@ def _check_destination(out: Path, manifest: stored.Manifest) -> None:
         )
     if (out / stored.WEIGHTS).exists() and not (out / "checkpoints").exists():
         raise GraphMindError(f"{out} holds a selector without checkpoints: change --out")
-
-
-@contextlib.contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(out / ".lock", blocking=False).acquire()
-    except filelock.Timeout:
-        raise GraphMindError(f"another process is training in {out}") from None
-    with lock:
-        yield

@@ -49,11 +49,7 @@ def claim(folder: Path, library: str | None = None) -> Iterator[None]:
 
     `library` is the file that the run reads its theorems from, if any.
     """
-    import filelock
-
     manifest, kept = folder / _MANIFEST, folder / "library.json"
-    if folder.exists() and not folder.is_dir():
-        raise GraphMindError(f"--out={folder} is a file, not a folder")
     reread = library is not None and kept.exists() and kept.samefile(library)
     others = [path for path in folder.glob("[!.]*") if not (reread and path == kept)]
     if others and not manifest.exists():
@@ -66,12 +62,7 @@ def claim(folder: Path, library: str | None = None) -> Iterator[None]:
         raise GraphMindError(
             f"{kept} was edited or supplied: pass it as --library, or choose another --out"
         )
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise GraphMindError(f"another graphmind prepare is writing {folder}") from None
-    with lock:
+    with files.locked(folder):
         if not manifest.exists():
             files.write_json(manifest, {"complete": False}, VERSION)
         yield

@@ -138,7 +138,7 @@ def test_bad_flags_and_places_are_refused(tmp_path, prepare, capsys):
         assert message in capsys.readouterr().err
     with prepared.claim(tmp_path / "out"):
         assert prepare() == 1
-    assert "another graphmind prepare" in capsys.readouterr().err
+    assert "another process is writing" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["train.jsonl", "embeddings.npy", "texts.json"])
