@@ -100,5 +100,6 @@ def test_every_first_prompt_holds_the_whole_problem(name):
     problem = Problem(
         "p", "Which one?", AnswerKind.CHOICE, ("A premise.",), ("Up", "Down"), "A rule."
     )
-    first = run(name, plausible, problem).chats()[0].messages[-1].content
+    messages = run(name, plausible, problem).chats()[0].messages
+    first = [message.content for message in messages if message.role == "user"][-1]
     assert all(part in first for part in ("Which one?", "A premise.", "(B) Down", "A rule."))

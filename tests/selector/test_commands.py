@@ -79,7 +79,7 @@ def test_a_tiny_set_and_a_huge_library_train_and_probe_from_flags(tmp_path, caps
         ("train --prepared=p --out=o --process_id=1", "less than --num_processes"),
         ("probe --dataset=gsm8k", "needs --out"),
         ("probe --dataset=gsm8k --out=o --selector=nowhere", "not a selector"),
-        ("probe --dataset=gsm8k --out=o --selector=shipped --data=gone.jsonl", "gone.jsonl"),
+        ("probe --dataset=gsm8k --out=o --selector=shipped", "trained with the encoder Xenova"),
         ("probe --dataset=gsm8k --out=o --controls=luck", "unknown control 'luck'"),
     ],
 )
