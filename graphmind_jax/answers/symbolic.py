@@ -10,12 +10,12 @@ import faulthandler
 import functools
 import json
 import logging
-import os
 import signal
 import subprocess
 import sys
 import threading
 
+from graphmind_jax.core.children import child_environment
 from graphmind_jax.core.errors import GraphMindError
 
 MAX_LENGTH = 400
@@ -48,7 +48,7 @@ def verify(reference: str, answer: str) -> bool:
 def _child() -> subprocess.Popen[str]:
     child = subprocess.Popen(
         [sys.executable, "-P", __file__],  # -P: this folder's numbers.py must not hide Python's.
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        env=child_environment(),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

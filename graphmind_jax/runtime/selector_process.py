@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from graphmind_jax.core.children import child_environment
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
 from graphmind_jax.core.requests import Ranking, Select
@@ -26,7 +27,7 @@ class SelectorProcess:
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=child_environment(),
             start_new_session=True,  # Ctrl-C is the parent's to handle.
         )
         self._send((folder, encoder))

@@ -15,6 +15,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+from graphmind_jax.core.children import child_environment
 from graphmind_jax.core.errors import GraphMindError
 
 _DEFAULT_SLOTS, _MOST_SLOTS = 8, 16
@@ -48,7 +49,7 @@ class EmbeddedServer:
             stdout=subprocess.PIPE,
             stderr=self._log,
             bufsize=0,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=child_environment(),
             start_new_session=True,  # Ctrl-C is the parent's to handle.
         )
         settings = {"model": str(model), "slots": slots, "window": context_window, "key": self.key}

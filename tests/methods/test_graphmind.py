@@ -139,7 +139,7 @@ def test_auxiliary_conditions_become_nodes_unless_they_invent_a_number():
 def test_wrong_arithmetic_is_repaired_along_with_the_answer():
     replies = ["The pens cost 6 * 3 = 19.", "He gets 50 - 18 = 33. The answer is 33."]
     done = joined(replies)
-    assert COST in done.chats()[1].prefill
+    assert done.chats()[1].prefill.splitlines()[1] == COST
     assert done.result.answer == "32"
     assert joined(replies, check_arithmetic=False, check_numbers=False).result.answer == "33"
 
