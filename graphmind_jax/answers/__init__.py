@@ -2,7 +2,7 @@
 
 from graphmind_jax.answers.judging import equivalent, extract, gold_text, is_correct, vote
 from graphmind_jax.answers.official import metrics
-from graphmind_jax.answers.reply import states_answer, visible_text
+from graphmind_jax.answers.reply import split_answer, states_answer, visible_text
 
 __all__ = [
     "equivalent",
@@ -10,6 +10,7 @@ __all__ = [
     "gold_text",
     "is_correct",
     "metrics",
+    "split_answer",
     "states_answer",
     "visible_text",
     "vote",

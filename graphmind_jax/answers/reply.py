@@ -25,6 +25,12 @@ _MARKER = re.compile(
     r"|\bans(?:wer)?\b[ .-]{1,3}(?=(?-i:\(?[A-Z]\)?)\.? ?(?:\n|$))",  # "Answer D"
     re.IGNORECASE,
 )
+_LEAD_IN = re.compile(
+    r"(?:\b(?:so|thus|therefore|hence),? )?(?:\b(?:the|my|our) )?(?:\b(?:final|correct) )?"
+    r"(?:\$\$?|\\[(\[])? ?\Z",
+    re.IGNORECASE,
+)
+_LONGEST_LEAD_IN = 32
 _OPENING = re.compile(r"(?:[\s:：]|\*\*|\\\[|\$\$)*")
 _DENIAL = re.compile(r"[\s*]*(?:not|neither)\s", re.IGNORECASE)
 _DECLINES = re.compile(
@@ -60,6 +66,23 @@ def visible_text(reply: str) -> str:
 def states_answer(reply: str) -> bool:
     """Whether the reply has an explicit marker, such as "answer is", `####` or `\\boxed`."""
     return bool(statements(visible_text(reply)))
+
+
+def split_answer(text: str) -> tuple[str, str]:
+    """The working, and all from the first statement of an answer on; that may be empty.
+
+    A box inside a sentence, as in `2 + 2 = \\boxed{4}`, is both, so the working keeps its line.
+    """
+    for marker in _MARKER.finditer(text):
+        if _statement(marker, text) is None:
+            continue
+        lead_in = _LEAD_IN.search(text, max(0, marker.start() - _LONGEST_LEAD_IN), marker.start())
+        assert lead_in
+        working, ending = text[: lead_in.start()], text[lead_in.start() :]
+        if marker["box"] and working.rstrip(" ")[-1:] not in ("", ".", "\n"):
+            working += ending.partition("\n")[0]
+        return working, ending
+    return text, ""
 
 
 def statements(text: str, boxes_first: bool = False) -> list[str]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from fractions import Fraction
 
+from graphmind_jax.answers import split_answer
 from graphmind_jax.core import arithmetic
 from graphmind_jax.core.graph import ReasoningGraph, source_of
 from graphmind_jax.core.quantities import NUMBER, find_quantities, readings_in, to_fraction
-from graphmind_jax.methods.steps import ANSWER
 
 # The stated constants: numbers that need no premise. Those of a unit need the unit to be named.
 _ALWAYS = (0, 1, 2, 100)
@@ -63,7 +63,7 @@ def repair(text: str, context: str = "") -> str:
             break
         rest, start = text[wrong.end :], 0
         if abs(wrong.stated) in readings_in(context):
-            start = answer.start() if (answer := ANSWER.search(rest)) else len(rest)
+            start = len(rest) - len(split_answer(rest)[1])
         rest = rest[:start] + _substitute(rest[start:], wrong.stated, wrong.exact)
         text = text[: wrong.start] + arithmetic.format_number(wrong.exact) + rest
     return text

@@ -51,7 +51,7 @@ class Turn:
 
     @property
     def conclusion(self) -> str:
-        return steps.ANSWER.split(self.text, maxsplit=1)[0].strip()
+        return answers.split_answer(self.text)[0].strip()
 
     @property
     def is_final(self) -> bool:

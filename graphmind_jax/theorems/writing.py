@@ -11,7 +11,7 @@ from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.core.requests import Completion, Embed
 from graphmind_jax.methods.exactness import adds_up
-from graphmind_jax.methods.steps import ANSWER, readable
+from graphmind_jax.methods.steps import readable
 from graphmind_jax.theorems import prompts
 
 _CITATION = re.compile(
@@ -60,7 +60,7 @@ def read_chain(
     problem: Problem, offered: Sequence[Theorem], reply: Completion, max_steps: int
 ) -> Draft:
     """Parses a reply. What each step uses is read from its text, as it is at inference."""
-    body, *ending = ANSWER.split(reply.text.replace("**", ""), maxsplit=1)
+    body, ending = answers.split_answer(reply.text.replace("**", ""))
     graph, faults = graphs.start(problem), []
     for number, text in _cited_steps(readable(body, problem.kind)):
         if not 1 <= number <= len(offered):
@@ -68,9 +68,7 @@ def read_chain(
         elif conclusion := _conclusion(text, offered[number - 1]):
             graph = graphs.expand(graph, offered[number - 1].id, conclusion)
     texts = [step.text for step in graph.steps]
-    # Only the first answer counts: a small model may run on into another problem.
-    stated = [f"The answer is {rest.strip().splitlines()[0]}" for rest in ending if rest.strip()]
-    answer = answers.extract(stated[0], problem) if stated else None
+    answer = _first_answer(ending, problem)
     checks = {
         "refused": reply.finish == "refused",
         "truncated": reply.finish != "stop" and answer is None,
@@ -82,6 +80,13 @@ def read_chain(
         "wrong_arithmetic": not all(map(adds_up, texts)),
     }
     return Draft(graph, reply.text, answer, next((k for k, bad in checks.items() if bad), None))
+
+
+def _first_answer(ending: str, problem: Problem) -> str | None:
+    """On the marker's line or the next. A small model may run on into another problem."""
+    lines = [line for line in ending.splitlines() if line.strip()]
+    stated = filter(answers.states_answer, ("\n".join(lines[:count]) for count in (1, 2)))
+    return answers.extract(next(stated, ""), problem)
 
 
 def _cited_steps(body: str) -> list[tuple[int, str]]:

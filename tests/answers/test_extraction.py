@@ -1,8 +1,10 @@
 """Model-written replies, by kind, with the answer that each one gives."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from graphmind_jax.answers import extract, states_answer, visible_text
+from graphmind_jax.answers import extract, split_answer, states_answer, visible_text
 from graphmind_jax.core.problem import AnswerKind, Problem
 
 
@@ -296,3 +298,14 @@ def test_thinking_is_hidden(reply, visible):
 )
 def test_states_answer(reply, stated):
     assert states_answer(reply) is stated
+
+
+PIECES = ["So ", "the ", "answer is ", "#### ", "\\boxed{4}", "$", "2 + 2 = ", "4", ".", "\n"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_a_split_loses_nothing_and_finds_every_stated_answer(text):
+    working, ending = split_answer(text)
+    assert text.startswith(working) and text.endswith(ending)
+    assert len(working) + len(ending) >= len(text)
+    assert ending or not states_answer(text)

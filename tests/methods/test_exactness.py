@@ -49,9 +49,10 @@ def test_a_right_line_in_loose_notation_is_left_alone(line):
     assert exactness.repair(line) == line
 
 
-def test_repair_spares_a_number_that_the_problem_also_gives():
-    line = "3 * 4 = 10 boxes, each with 10 pens. The answer is 10."
-    repaired = "3 * 4 = 12 boxes, each with 10 pens. The answer is 12."
+@pytest.mark.parametrize("ending", ["The answer is {}.", "The answer must be {}.", "#### {}"])
+def test_repair_spares_a_number_that_the_problem_also_gives(ending):
+    line = f"3 * 4 = 10 boxes, each with 10 pens. {ending.format(10)}"
+    repaired = f"3 * 4 = 12 boxes, each with 10 pens. {ending.format(12)}"
     assert exactness.repair(line, "A box holds 10 pens.") == repaired
 
 

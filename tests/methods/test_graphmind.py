@@ -56,9 +56,15 @@ def test_other_replies_are_not_passed_off_as_the_end_of_our_sentence(reply, answ
 
 
 @pytest.mark.parametrize("ending", ["So the correct answer is 32.", "#### 32", "\\boxed{32}"])
-def test_any_statement_of_the_answer_ends_the_loop(ending):
+def test_any_statement_of_the_answer_ends_the_loop_and_stays_out_of_the_graph(ending):
     done = run("graphmind", script(conclude=f"He gets 50 - 6 * 3 = 32.\n{ending}"))
     assert (done.result.answer, len(done.chats()), done.result.fallbacks) == ("32", 1, ())
+    assert steps(done)[0]["text"] == "He gets 50 - 6 * 3 = 32."
+
+
+@pytest.mark.parametrize("step", ["He is left with \\boxed{32} dollars.", "50 - 18 = \\boxed{32}"])
+def test_a_box_inside_a_step_is_part_of_it(step):
+    assert steps(run("graphmind", script(conclude=step)))[0]["text"] == step
 
 
 def test_the_step_limit_asks_for_an_answer_and_is_counted():

@@ -78,6 +78,9 @@ def test_different_rules_of_one_subject_stay_apart(encoder):
         "Sure!\n1. **Rule 2**: Multiply size by count.\n"
         "Zoe has 8 * 3 = 24 crates. So the answer is 24",
         "Using Theorem #2, Zoe has 8 * 3 = 24 crates.\nAnswer: 24\n\nRule 1: 5+5 = 11. Answer: 11",
+        "By rule 2: Zoe has 8 * 3 = 24 crates.\n#### 24\nRule 1: 5 + 5 = 10.\n#### 10",
+        "By rule 2: Zoe has 8 * 3 = 24 crates.\n$\\boxed{24}$",
+        "By rule 2: Zoe has 8 * 3 = 24 crates. Hence, the correct answer would be:\n\n24",
     ],
 )
 def test_chains_are_read_tolerantly(reply):
