@@ -7,7 +7,7 @@ from fractions import Fraction
 from graphmind_jax.answers.reply import UNDECIDED, claim, listing, plain, sentences
 from graphmind_jax.core.arithmetic import format_number
 from graphmind_jax.core.problem import Problem
-from graphmind_jax.core.quantities import readings_in
+from graphmind_jax.core.quantities import CARDINALS, readings_in
 
 MAX_DIGITS = 120
 
@@ -44,13 +44,6 @@ _SPELLINGS = (
         lambda c: " " + unicodedata.normalize("NFKD", c[0]).replace("⁄", "/"),
     ),
 )
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORDS = {word: value for value, word in enumerate(_SMALL.split())}
-_WORDS |= {word: 20 + 10 * index for index, word in enumerate(_TENS.split())}
 
 
 def stated_number(text: str, problem: Problem) -> str | None:
@@ -174,14 +167,14 @@ def _scaled(mention: re.Match[str], problem: Problem) -> Fraction:
 def _in_words(text: str) -> str | None:
     """The whole number, written in words, that `text` starts with."""
     words = re.findall(r"[a-z]+", text.lower())[:20]
-    if not words or words[0] not in _WORDS:
+    if not words or words[0] not in CARDINALS:
         return None
     total = group = 0
     for word in words:
-        if word in _WORDS:
+        if word in CARDINALS:
             if group % 10 or group % 100 == 10:
                 return None  # "three and four"
-            group += _WORDS[word]
+            group += CARDINALS[word]
         elif word in ("hundred", "dozen"):
             group *= 100 if word == "hundred" else 12
         elif word in _SCALES:

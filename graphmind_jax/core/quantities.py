@@ -13,13 +13,14 @@ _TEENS = "fifteen sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SMALL = {word: value for value, word in enumerate(f"{_UNITS} {_TEENS}".split())}
 _ROUND = {word: 20 + 10 * index for index, word in enumerate(_TENS.split())}
+CARDINALS = _SMALL | _ROUND  # The numbers below 100 that are one word.
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9}
 _MULTIPLES = {"once": 1, "twice": 2, "double": 2, "pair": 2, "both": 2, "couple": 2}
 _MULTIPLES |= {"thrice": 3, "triple": 3, "quadruple": 4}
 _PARTS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
 _PARTS |= {"seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10}
 _SUFFIXES: dict[str, int | Fraction] = {**_SCALES, "k": 1000, "cent": Fraction(1, 100)}
-_WORDS = _SMALL | _ROUND | _SCALES | _MULTIPLES | _PARTS
+_WORDS = CARDINALS | _SCALES | _MULTIPLES | _PARTS
 
 _MENTION = re.compile(
     rf"(?P<top>\d{{1,9}})/(?P<bottom>\d{{1,9}})(?!\d|\.\d)"
