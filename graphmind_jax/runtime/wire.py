@@ -9,7 +9,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
-from graphmind_jax.core.requests import Chat
+from graphmind_jax.core.requests import Chat, Message
 from graphmind_jax.runtime.calls import Served, request_digest
 from graphmind_jax.runtime.config import ModelConfig
 
@@ -80,9 +80,12 @@ def request_body(
     request: Chat, model: str, config: ModelConfig, length_field: str | None
 ) -> dict[str, Any]:
     """What is sent. With no `length_field`, the reply has no limit but the context window."""
+    messages = request.messages
+    if messages[-1:] == (Message("assistant", ""),):  # Nothing is begun, so nothing is continued.
+        messages = messages[:-1]
     body: dict[str, Any] = {
         "model": model,
-        "messages": [{"role": m.role, "content": _encodable(m.content)} for m in request.messages],
+        "messages": [{"role": m.role, "content": _encodable(m.content)} for m in messages],
         "temperature": request.temperature,
         "seed": int(request_digest(request, config)[:8], 16) >> 1,  # Some take 31 bits only.
     }

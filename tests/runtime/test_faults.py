@@ -191,6 +191,14 @@ def test_a_server_that_cannot_continue_a_reply_is_asked_in_a_new_turn(
     assert [m["role"] for m in server.requests[-1]["messages"]] == ["user", "assistant", "user"]
 
 
+@pytest.mark.parametrize("prefill", [True, False])
+def test_a_reply_begun_with_nothing_is_an_ordinary_request(server, model, prefill):
+    replies(model(prefill=prefill), Chat("s", (Message("user", "Hi"), Message("assistant", ""))))
+    (sent,) = server.requests
+    assert sent["messages"] == [{"role": "user", "content": "Hi"}]
+    assert "continue_final_message" not in sent
+
+
 def test_an_error_that_only_mentions_a_parameter_changes_no_other_request(server, model):
     server.reply = lambda b: (
         error(400, f"bad: {last_message(b)}") if " " in last_message(b) else "."
