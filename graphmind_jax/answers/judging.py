@@ -12,6 +12,7 @@ from graphmind_jax.answers.reply import (
     denies,
     sentences,
     statements,
+    unnumbered,
     visible_text,
 )
 from graphmind_jax.core.problem import AnswerKind, Example, Problem
@@ -36,12 +37,15 @@ _KINDS = {
     AnswerKind.LATEX: _Kind(latex.stated, latex.implied, latex.same),
     AnswerKind.TEXT: _Kind(text.stated, text.implied, text.same),
 }
+_NUMERIC = (AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST, AnswerKind.LATEX)
 
 
 def extract(reply: str, problem: Problem) -> str | None:
     """The reply's answer in canonical spelling; None if it gives none, or hedges."""
     kind = _KINDS[problem.kind]
     visible = visible_text(reply)
+    if problem.kind in _NUMERIC:
+        visible = unnumbered(visible)
     for statement in statements(visible, boxes_first=problem.kind is AnswerKind.LATEX):
         if not _may_be_negative(statement, problem):
             if declines(claim(statement)):

@@ -48,7 +48,7 @@ def stated(text: str, problem: Problem) -> str | None:
         gaps = [sentence[a.end() : b.start()].strip() for a, b in itertools.pairwise(spans)]
         listed = all(gap in (",", "and", ", and", "or") for gap in gaps)
         sentence = ", ".join(map(_inside, spans if listed else spans[-1:]))
-    sentence = " ".join(re.sub(r"(?<!\\)(?:\$|\\[()\[\]])", "", sentence).split()).strip(" .:")
+    sentence = " ".join(re.sub(r"(?<!\\)(?:\$|\\[()\[\]])", "", sentence).split()).strip(" .:•")
     if "\\boxed" in sentence or "\\fbox" in sentence:
         # A whole box is a marker itself, and was tried first. An open one was cut off.
         return UNDECIDED if sentence.count("{") > sentence.count("}") else None

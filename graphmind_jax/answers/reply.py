@@ -44,6 +44,10 @@ _SENTENCE_END = re.compile(
     r"[.!?](?:\s+|$)|\n\s*"
 )
 _REASON = re.compile(r"\b(?:because|since)\b|, (?:as|which|so|not|but|where)\b", re.IGNORECASE)
+_ITEM_LABEL = re.compile(
+    r"^[ #*]{0,8}(?P<name>[A-Za-z]{1,12} |\(|)(?P<number>[0-9]{1,3})[.):]\*{0,2}(?= +\S)",
+    re.MULTILINE,
+)
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _WRAPPER = re.compile(r"\\(?:text|textbf|textit|mathrm|mathbf|mbox)\s?\{([^{}]*)\}")
 _MARKUP = re.compile(r"\*\*|__|`|\\[()\[\]]|\\(?=[$%])|[\u200b\ufeff]")
@@ -136,6 +140,20 @@ def listing(text: str) -> str:
     return ", ".join(
         claim(line.split(maxsplit=1)[-1]) for line in items[0].split("\n") if line.strip()
     )
+
+
+def unnumbered(text: str) -> str:
+    """`text` with a bullet for each label such as `2.` or `Step 2:`, which is no quantity.
+
+    Only a neighbour in its sequence shows that a number is a label: "3. That is all." has none.
+    """
+    labels = {(each["name"], int(each["number"])) for each in _ITEM_LABEL.finditer(text)}
+
+    def bullet(label: re.Match[str]) -> str:
+        neighbours = {(label["name"], int(label["number"]) + step) for step in (-1, 1)}
+        return "•" if neighbours & labels else label[0]
+
+    return _ITEM_LABEL.sub(bullet, text)
 
 
 def _statement(marker: re.Match[str], text: str) -> str | None:

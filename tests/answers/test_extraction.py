@@ -84,6 +84,22 @@ def test_number(reply, answer):
     assert extract(reply, problem("number")) == answer
 
 
+@pytest.mark.parametrize("kind", ["number", "finqa", "list", "latex"])
+@pytest.mark.parametrize("label", ["{}.", "{})", "({})", "Condition {}:", "**Step {}:**"])
+@pytest.mark.parametrize("opening", ["", "Answer:\n"])
+def test_the_label_of_a_list_item_is_no_answer(kind, label, opening):
+    items = ("Multiply them.", "That makes $42$.", "Nothing is left to do.")
+    reply = "\n".join(f"{label.format(n)} {item}" for n, item in enumerate(items, 1))
+    assert extract(opening + reply, problem(kind)) == "42"
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"), [("3. That is all.", "3"), ("1. Add.\n2. Halve.\n\n3.", "3")]
+)
+def test_a_number_that_opens_a_line_may_be_the_answer(reply, answer):
+    assert extract(reply, problem("number")) == answer
+
+
 def test_a_scale_that_the_question_asks_for_is_a_unit():
     asks = problem("number", question="How many million people live there?")
     assert extract("The answer is 1.5 million.", asks) == "1.5"
