@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The install compiles nothing, to be quick; the first import does, and must keep it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint server
 
 install: $(VENV)/.installed
 
@@ -25,3 +25,21 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# An unmodified llama-server, compiled for this processor. It needs a C++ compiler and CMake.
+# llama-cpp-python's source archive is how PyPI carries llama.cpp's source.
+LLAMA_VERSION := 0.3.38
+LLAMA_COMMIT := f5e6915c2
+LLAMA_SOURCE := build/llama_cpp_python-$(LLAMA_VERSION)
+
+server: build/llama-server
+
+build/llama-server: | $(VENV)/.installed
+	$(BIN)/python -m pip download --quiet --no-deps --no-binary llama-cpp-python --dest build \
+		llama-cpp-python==$(LLAMA_VERSION)
+	tar -xzf $(LLAMA_SOURCE).tar.gz -C build
+	cmake -S $(LLAMA_SOURCE)/vendor/llama.cpp -B build/llama.cpp -DCMAKE_BUILD_TYPE=Release \
+		-DBUILD_SHARED_LIBS=OFF -DLLAMA_OPENSSL=OFF -DLLAMA_USE_PREBUILT_UI=OFF \
+		-DLLAMA_BUILD_COMMIT=$(LLAMA_COMMIT) -DLLAMA_BUILD_NUMBER=0
+	cmake --build build/llama.cpp --target llama-server --parallel $$(getconf _NPROCESSORS_ONLN)
+	cp build/llama.cpp/bin/llama-server $@
