@@ -15,11 +15,11 @@ from graphmind_jax.cli.flags import Flags, peek
 from graphmind_jax.core.config import Config, option, options_of
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.data import DataConfig
+from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.baselines.active_prompt import ActivePromptConfig
 from graphmind_jax.methods.retrieval import RetrievalConfig
-from graphmind_jax.runtime.config import ModelConfig
-from graphmind_jax.runtime.job import SUIT_SHIPPED_SELECTOR, Evaluation
+from graphmind_jax.workflows.job import SUIT_SHIPPED_SELECTOR, Evaluation
 
 _GOLD_CHAINS = ("gsm8k", "finqa")
 _WITH_TASKS = ("bbh", "legalbench", "math", "mmlu")

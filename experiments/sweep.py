@@ -12,21 +12,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from experiments.grid import Cell, Grid, SweepConfig, Training, read_grid, step_flags
-from experiments.presenting import Results, accuracy_table, runs_table, write_tables
+from experiments.papers.presenting import Results, accuracy_table, runs_table, write_tables
 from graphmind_jax import data
 from graphmind_jax.cli import prepare, train
 from graphmind_jax.cli.flags import describe
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.progress import say
+from graphmind_jax.llm.calls import Cost, total
+from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.meter import Meter
 from graphmind_jax.report.merging import Merged, load_runs
-from graphmind_jax.runtime.calls import Cost, total
-from graphmind_jax.runtime.config import ModelConfig
-from graphmind_jax.runtime.dry_run import Estimate, estimate
-from graphmind_jax.runtime.evaluation import evaluate
-from graphmind_jax.runtime.meter import Meter
-from graphmind_jax.runtime.progress import say
-from graphmind_jax.runtime.runs import LEDGER, RUN
+from graphmind_jax.runs.folder import LEDGER, RUN
+from graphmind_jax.workflows.dry_run import Estimate, estimate
+from graphmind_jax.workflows.evaluation import evaluate
 
-FLAG_FILES = Path(__file__).parent / "flags"
+FLAG_FILES = Path(__file__).parent / "papers"
 
 
 @dataclass(frozen=True)

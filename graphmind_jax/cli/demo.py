@@ -11,8 +11,8 @@ from graphmind_jax.cli.main import dispatch
 from graphmind_jax.cli.solve import for_few_problems
 from graphmind_jax.core.config import Config, option, options_of
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.runtime.config import ModelConfig
-from graphmind_jax.runtime.redaction import public_flags
+from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.redaction import public_flags
 
 _BUNDLED = Path(__file__).parents[1] / "assets" / "demo"
 _TRAINING_PROBLEMS = 300

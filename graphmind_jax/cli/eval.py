@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from graphmind_jax.cli.flags import Flags, peek
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.data import DataConfig
+from graphmind_jax.embedding.encoders import EncoderConfig
+from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.retrieval import RetrievalConfig
-from graphmind_jax.runtime.config import ModelConfig
-from graphmind_jax.runtime.dry_run import estimate
-from graphmind_jax.runtime.encoders import EncoderConfig
-from graphmind_jax.runtime.evaluation import evaluate
-from graphmind_jax.runtime.job import EvalConfig, Evaluation
-from graphmind_jax.runtime.summary import describe
+from graphmind_jax.runs.summary import describe
+from graphmind_jax.workflows.dry_run import estimate
+from graphmind_jax.workflows.evaluation import evaluate
+from graphmind_jax.workflows.job import EvalConfig, Evaluation
 
 
 @dataclass(frozen=True)

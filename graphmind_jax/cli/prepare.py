@@ -6,13 +6,13 @@ from pathlib import Path
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core.config import Config
 from graphmind_jax.data import DataConfig
+from graphmind_jax.embedding.encoders import EncoderConfig
+from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods.retrieval import RetrievalConfig
-from graphmind_jax.runtime.config import ModelConfig
-from graphmind_jax.runtime.encoders import EncoderConfig
-from graphmind_jax.runtime.preparation import Preparation, PrepareConfig, estimate, prepare
 from graphmind_jax.theorems import prepared
 from graphmind_jax.theorems.annotator import AnnotatorConfig
 from graphmind_jax.theorems.balance import BalanceConfig
+from graphmind_jax.workflows.preparation import Preparation, PrepareConfig, estimate, prepare
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:

@@ -10,12 +10,12 @@ from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core import files
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.methods.retrieval import RetrievalConfig
-from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
-from graphmind_jax.runtime.job import selector_folder
 from graphmind_jax.runtime.tools import encoder_for
 from graphmind_jax.selector import fingerprint, open_selector
 from graphmind_jax.theorems import gold_chains, load_prepared
+from graphmind_jax.workflows.job import selector_folder
 
 VERSION = 1
 _CONTROLS = ("nearest_neighbours", "no_edges", "held_out")

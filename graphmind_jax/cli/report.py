@@ -6,8 +6,8 @@ from pathlib import Path
 
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.progress import say
 from graphmind_jax.report import export_runs, write_report
-from graphmind_jax.runtime.progress import say
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core.config import Config
 from graphmind_jax.data import DataConfig
-from graphmind_jax.runtime.scoring import ScoreConfig, score
-from graphmind_jax.runtime.summary import describe
+from graphmind_jax.runs.summary import describe
+from graphmind_jax.workflows.scoring import ScoreConfig, score
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:

@@ -10,14 +10,14 @@ from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import AnswerKind, Problem
+from graphmind_jax.embedding.encoders import EncoderConfig
+from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.target import locate
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.retrieval import RetrievalConfig
-from graphmind_jax.runtime.config import ModelConfig
 from graphmind_jax.runtime.driver import open_driver
-from graphmind_jax.runtime.encoders import EncoderConfig
-from graphmind_jax.runtime.evaluation import trace_of
-from graphmind_jax.runtime.job import selector_folder
-from graphmind_jax.runtime.target import locate
+from graphmind_jax.workflows.evaluation import trace_of
+from graphmind_jax.workflows.job import selector_folder
 
 _NEED_CHOICES = (AnswerKind.CHOICE, AnswerKind.LABEL, AnswerKind.LABEL_SET)
 

@@ -8,7 +8,7 @@ from graphmind_jax.cli.flags import Flags, peek
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
-from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.selector.config import PRESETS, DeviceConfig, preset
 from graphmind_jax.theorems.prepared import load_prepared
 

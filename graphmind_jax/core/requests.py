@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
+from graphmind_jax.core.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,33 @@ class Select:
 class Ranking:
     theorems: tuple[Theorem, ...]  # Best first.
     scores: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Assess:
+    """How sound the judge finds solutions of one problem, read together. Answered by `Verdicts`."""
+
+    problem: Problem
+    solutions: tuple[str, ...]
+    partial: bool = False  # They are beginnings, so a missing answer is no fault.
+
+
+@dataclass(frozen=True)
+class ScoredStep:
+    text: str
+    score: float  # The chance that a solution begun like this, up to here, ends rightly.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    score: float | None  # The chance that the solution is right. None: the judge cannot read it.
+    weight: float  # What it counts for in a vote. Where nothing can be read, all weigh the same.
+    steps: tuple[ScoredStep, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    each: tuple[Verdict, ...]  # In the order of the solutions.
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from graphmind_jax.llm.calls import Cost
 from graphmind_jax.report.comparison import Benchmark
 from graphmind_jax.report.figures import verdict
 from graphmind_jax.report.frame import pack
-from graphmind_jax.runtime.calls import Cost
-from graphmind_jax.runtime.summary import Row
+from graphmind_jax.runs.summary import Row
 
 # Traces that share a pack share their exemplars' bytes, and one pack opens in milliseconds.
 _TRACES_PER_PACK = 16

@@ -9,7 +9,7 @@ from typing import Any
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import read_json, write_json, write_text
 from graphmind_jax.report.merging import checked_run, find_runs
-from graphmind_jax.runtime.runs import RESULTS, RUN, SUMMARY, VERSION, Run
+from graphmind_jax.runs.folder import RESULTS, RUN, SUMMARY, VERSION, Run
 
 # A list of what may stay, so that a field added to results.jsonl is private until it is named here.
 _ROW_FIELDS = (

@@ -4,11 +4,11 @@ from collections import Counter
 from statistics import fmean
 
 from graphmind_jax.core.problem import Outcome
+from graphmind_jax.llm.calls import Cost
 from graphmind_jax.report.comparison import Benchmark
 from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.tables import Table
-from graphmind_jax.runtime.calls import Cost
-from graphmind_jax.runtime.summary import Row
+from graphmind_jax.runs.summary import Row
 
 VERDICTS = ("correct", "wrong", "unscored", *(o.value for o in Outcome if o != Outcome.ANSWERED))
 

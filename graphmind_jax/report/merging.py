@@ -11,9 +11,9 @@ from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import Outcome
-from graphmind_jax.runtime.calls import Cost, total
-from graphmind_jax.runtime.runs import RESULTS, RUN, Run, read_run
-from graphmind_jax.runtime.summary import Row, wilson
+from graphmind_jax.llm.calls import Cost, total
+from graphmind_jax.runs.folder import RESULTS, RUN, Run, read_run
+from graphmind_jax.runs.summary import Row, wilson
 
 # Shards are parts of one run when they agree on all of these.
 _IDENTITY = ("method", "dataset", "split", "model_id", "flags", "data_hash", "selector_hash")

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import write_text
 from graphmind_jax.report import figures, plots
@@ -16,7 +17,6 @@ from graphmind_jax.report.export import portable
 from graphmind_jax.report.frame import write_page
 from graphmind_jax.report.merging import Merged, load_runs
 from graphmind_jax.report.tables import FORMATS
-from graphmind_jax.runtime import journal
 from graphmind_jax.selector import serving
 from graphmind_jax.selector.folder import METRICS
 

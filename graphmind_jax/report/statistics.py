@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from graphmind_jax.runtime.summary import wilson
+from graphmind_jax.runs.summary import wilson
 
 SIGNIFICANCE = 0.05
 

@@ -1,25 +1,10 @@
-"""The edge: everything that touches a network, a process, a clock or a run folder."""
+"""Runs plans: the driver, and the tools that answer their requests."""
 
-from graphmind_jax.runtime.config import ModelConfig
+from graphmind_jax import _moved
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
+from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.runtime.driver import Driver, Finished, open_driver
-from graphmind_jax.runtime.dry_run import Estimate, estimate
-from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
-from graphmind_jax.runtime.evaluation import evaluate
-from graphmind_jax.runtime.job import EvalConfig, Evaluation
-from graphmind_jax.runtime.runs import Run, read_run
 
-__all__ = [
-    "Driver",
-    "EncoderConfig",
-    "Estimate",
-    "EvalConfig",
-    "Evaluation",
-    "Finished",
-    "ModelConfig",
-    "Run",
-    "estimate",
-    "evaluate",
-    "open_driver",
-    "open_encoder",
-    "read_run",
-]
+__all__ = ["Driver", "EncoderConfig", "Finished", "ModelConfig", "open_driver", "open_encoder"]
+__all__ += list(_moved.NAMES[__name__])
+__getattr__ = _moved.forward_names(__name__)

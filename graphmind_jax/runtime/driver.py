@@ -18,17 +18,17 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.machine import Method
+from graphmind_jax.core.progress import Progress
 from graphmind_jax.core.requests import Chat, Reply, Request
-from graphmind_jax.runtime.calls import Call, Cost, total
-from graphmind_jax.runtime.client import RequestFailed, RequestRejected
-from graphmind_jax.runtime.config import ModelConfig
-from graphmind_jax.runtime.encoders import EncoderConfig
-from graphmind_jax.runtime.llm import Llm
-from graphmind_jax.runtime.meter import Meter
-from graphmind_jax.runtime.progress import Progress
-from graphmind_jax.runtime.target import Target, resolve
+from graphmind_jax.embedding.encoders import EncoderConfig
+from graphmind_jax.llm.calls import Call, Cost, total
+from graphmind_jax.llm.client import RequestFailed, RequestRejected
+from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.meter import Meter
+from graphmind_jax.llm.session import Llm
+from graphmind_jax.llm.target import Target, resolve
+from graphmind_jax.llm.transcript import Transcript
 from graphmind_jax.runtime.tools import Tools
-from graphmind_jax.runtime.transcript import Transcript
 
 In = TypeVar("In")
 Out = TypeVar("Out")

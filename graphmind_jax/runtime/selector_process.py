@@ -15,7 +15,7 @@ from graphmind_jax.core.children import child_environment
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
 from graphmind_jax.core.requests import Ranking, Select
-from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.selector.serving import open_selector
 
 

@@ -12,9 +12,9 @@ from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
 from graphmind_jax.core.requests import Embed, Ranking, Reply, RunProgram, Select, Vectors
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.runtime.batching import Batcher
 from graphmind_jax.runtime.clingo import run_program
-from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
 from graphmind_jax.runtime.selector_process import SelectorProcess
 from graphmind_jax.selector.serving import encoder_name, open_selector
 

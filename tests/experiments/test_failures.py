@@ -1,6 +1,6 @@
 import pytest
 
-from experiments.failures import cause
+from experiments.benchmarks.failures import cause
 from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.problem import Example
 from tests.methods.harness import SHOP

@@ -13,7 +13,7 @@ from experiments import (
     sot_table2,
     sot_temperature,
 )
-from graphmind_jax.runtime import encoders
+from graphmind_jax.embedding import encoders
 from tests.fake_server import last_message
 from tests.selector.toys import WordEncoder
 

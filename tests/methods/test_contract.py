@@ -9,10 +9,10 @@ import pytest
 
 from graphmind_jax.core.problem import AnswerKind, Outcome, Problem
 from graphmind_jax.core.requests import Completion
+from graphmind_jax.llm import wire
+from graphmind_jax.llm.calls import cache_key
+from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
-from graphmind_jax.runtime import wire
-from graphmind_jax.runtime.calls import cache_key
-from graphmind_jax.runtime.config import ModelConfig
 from tests.methods.harness import SHOP, build, respond, run
 
 FRAGMENTS = [

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from graphmind_jax.cli.main import run
-from graphmind_jax.runtime import client
-from graphmind_jax.runtime.config import ModelConfig
+from graphmind_jax.llm import client
+from graphmind_jax.llm.config import ModelConfig
 from tests.fake_server import FakeServer
 from tests.runtime.support import solver, write_problems
 

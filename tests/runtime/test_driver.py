@@ -9,12 +9,12 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.core.machine import ask, from_plan, together
 from graphmind_jax.core.requests import Chat, Embed, Message, RunProgram, Select
+from graphmind_jax.llm.calls import Cost, cache_key
+from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.limiter import Limiter
 from graphmind_jax.runtime import tools
 from graphmind_jax.runtime.batching import Batcher
-from graphmind_jax.runtime.calls import Cost, cache_key
-from graphmind_jax.runtime.config import ModelConfig
 from graphmind_jax.runtime.driver import open_driver
-from graphmind_jax.runtime.limiter import Limiter
 from graphmind_jax.selector import SHIPPED
 from tests.fake_server import FakeServer, error, last_message
 from tests.runtime.support import ASK, chat, replies, wait_until

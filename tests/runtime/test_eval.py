@@ -6,12 +6,12 @@ import pytest
 from graphmind_jax.cli import eval as command
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.cli.main import run
+from graphmind_jax.core import progress
 from graphmind_jax.data import DataConfig, is_validation, load
 from graphmind_jax.methods import registry
-from graphmind_jax.runtime import progress
-from graphmind_jax.runtime.dry_run import estimate
-from graphmind_jax.runtime.runs import read_run
-from graphmind_jax.runtime.summary import wilson
+from graphmind_jax.runs.folder import read_run
+from graphmind_jax.runs.summary import wilson
+from graphmind_jax.workflows.dry_run import estimate
 from tests.runtime.support import write_problems
 
 TUTORED = "--method=tests.runtime.support:TUTORED"

@@ -14,10 +14,11 @@ import pytest
 from safetensors.numpy import save_file
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.runtime import convert, llm, weights
-from graphmind_jax.runtime.config import DEFAULT_MODEL, ModelConfig
+from graphmind_jax.llm import session as llm
+from graphmind_jax.llm.config import DEFAULT_MODEL, ModelConfig
+from graphmind_jax.llm.local import convert, weights
+from graphmind_jax.llm.target import resolve
 from graphmind_jax.runtime.driver import open_driver
-from graphmind_jax.runtime.target import resolve
 from tests import fake_server
 from tests.fake_server import Response, error
 from tests.runtime.support import ASK, chat, replies, wait_until
@@ -203,7 +204,7 @@ def test_the_embedded_server_answers_and_is_started_only_when_needed(small_model
 @pytest.mark.parametrize("ending", ["kill", "return"])
 def test_the_embedded_server_never_outlives_its_parent(small_model, ending):
     script = (
-        "import asyncio, sys; from graphmind_jax.runtime.server import EmbeddedServer;"
+        "import asyncio, sys; from graphmind_jax.llm.local.server import EmbeddedServer;"
         "server = EmbeddedServer(sys.argv[1], 1, 256);"
         "print(asyncio.run(server.ready()), flush=True); sys.stdin.read()"
     )

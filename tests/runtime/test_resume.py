@@ -7,9 +7,9 @@ import threading
 
 import pytest
 
-from graphmind_jax.runtime.cache import ReplyCache
-from graphmind_jax.runtime.calls import Served
-from graphmind_jax.runtime.runs import read_run
+from graphmind_jax.llm.cache import ReplyCache
+from graphmind_jax.llm.calls import Served
+from graphmind_jax.runs.folder import read_run
 from tests.fake_server import FakeServer
 from tests.runtime.support import number_in, solver, wait_until, write_problems
 

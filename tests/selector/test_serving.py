@@ -9,7 +9,7 @@ from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.requests import Select
-from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.selector import SHIPPED, encoder_name, fingerprint, open_selector
 from graphmind_jax.selector.inference import encode_states
 from graphmind_jax.theorems import Library, write_library

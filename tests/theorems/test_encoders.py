@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.runtime import encoders
-from graphmind_jax.runtime.encoders import EncoderConfig, open_encoder
+from graphmind_jax.embedding import encoders
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 
 TEXTS = ["A dog barks.", "A puppy barks.", "Tax is due.", "Interest is paid on the loan each year."]
 

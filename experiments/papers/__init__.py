@@ -1,0 +1,1 @@
+"""A flag file and a launcher for each of the papers' tables and figures."""

@@ -1,0 +1,21 @@
+"""Syzygy of Thoughts' Table 1: the method against four baselines, on nine benchmarks."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from experiments.papers.presenting import Results, accuracy_table, paper_rows
+from experiments.sweep import Experiment
+
+_TITLE = "Syzygy of Thoughts, Table 1: accuracy (%) against the baselines"
+_NOTE = "They are over five seeds."
+
+
+def present(results: Results) -> Iterable[Path]:
+    return results.publish(accuracy_table(results, _TITLE, paper_rows("sot_table1"), _NOTE))
+
+
+EXPERIMENT = Experiment("sot_table1", present)
+
+if __name__ == "__main__":
+    sys.exit(EXPERIMENT.run(sys.argv[1:]))

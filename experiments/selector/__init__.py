@@ -1,1 +1,0 @@
-"""Ablations and benchmarks of the selector."""

@@ -1,0 +1,227 @@
+"""Text encoders: ONNX models run locally, and OpenAI's embeddings. Both are cached on disk."""
+
+import functools
+import itertools
+import json
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.encoder import Encoder
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import cache_root
+from graphmind_jax.embedding.cache import EmbeddingCache
+from graphmind_jax.llm.address import Address, address_at
+from graphmind_jax.llm.target import OPENAI_URL
+
+if TYPE_CHECKING:
+    import numpy as np
+
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+
+_CHUNK = 512  # Texts between two writes to the cache, and in one request.
+_BATCH_TOKENS = 512  # Small enough for a batch's activations to stay in the CPU's cache.
+_MAX_TOKENS = 256  # Of a text, for a local model; the rest is cut off.
+_MAX_CHARACTERS = 16_000  # Within the 8,191 tokens that OpenAI's encoders take.
+_REQUEST_CHARACTERS = 400_000  # Within the 300,000 tokens of one request.
+
+Backend = Callable[[Sequence[str]], "np.ndarray"]
+
+
+@dataclass(frozen=True)
+class EncoderConfig(Config):
+    """Text encoder."""
+
+    encoder: str | None = option(
+        None,
+        "A Hugging Face model or folder with ONNX weights, or an OpenAI model such as "
+        f"text-embedding-ada-002. Default: the selector's own, or else {DEFAULT_ENCODER}.",
+    )
+    embedding_base_url: str | None = option(
+        None, "An OpenAI-compatible endpoint that serves --encoder."
+    )
+    cache_dir: str | None = option(None, "Where replies, embeddings and downloads are kept.")
+
+
+def open_encoder(config: EncoderConfig) -> Encoder:
+    """An encoder that any thread may use. It loads its model at the first uncached text."""
+    name = config.encoder or DEFAULT_ENCODER
+    folder = cache_root(config.cache_dir)
+    if config.embedding_base_url and not config.encoder:
+        raise GraphMindError("--embedding_base_url needs --encoder, the model that it serves")
+    if config.embedding_base_url or name.startswith("text-embedding-"):
+        url = config.embedding_base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+        address = address_at(url, "--embedding_base_url")
+        cache = EmbeddingCache(folder, f"{address.public} {name}")
+        return _CachedEncoder(name, cache, lambda: _hosted(name, address))
+    if not Path(name).is_dir():
+        return _CachedEncoder(name, EmbeddingCache(folder, name), lambda: _local(name))
+    # A folder's weights can be replaced, and a relative path means nothing elsewhere.
+    name = str(Path(name).resolve())
+    stamp = _weights(name).stat()
+    cache = EmbeddingCache(folder, f"{name} {stamp.st_size} {stamp.st_mtime_ns}")
+    return _CachedEncoder(name, cache, lambda: _local(name))
+
+
+class _CachedEncoder:
+    def __init__(self, name: str, cache: EmbeddingCache, load: Callable[[], Backend]) -> None:
+        self.name = name
+        self._cache = cache
+        self._load = functools.cache(load)
+        self._loading = threading.Lock()
+
+    def encode(self, texts: Sequence[str]) -> "np.ndarray":
+        import numpy as np
+        from tqdm import tqdm
+
+        if not texts:
+            return self.encode([""])[:0]  # Has the right width.
+        distinct = dict.fromkeys(texts)
+        found = self._cache.read(distinct)
+        missing = sorted((text for text in distinct if text not in found), key=len)
+        quiet = len(missing) <= _CHUNK or None  # None: only on a terminal.
+        with tqdm(total=len(missing), desc="embedding", unit="text", disable=quiet) as progress:
+            for first in range(0, len(missing), _CHUNK):
+                chunk = missing[first : first + _CHUNK]
+                fresh = dict(zip(chunk, map(bytes, self._compute(chunk)), strict=True))
+                self._cache.write(fresh)
+                found |= fresh
+                progress.update(len(chunk))
+        rows = np.frombuffer(b"".join(found[text] for text in texts), "<f4")
+        return rows.reshape(len(texts), -1)
+
+    def _compute(self, texts: Sequence[str]) -> "np.ndarray":
+        import numpy as np
+
+        with self._loading:
+            backend = self._load()
+        # Lone surrogates and empty texts are refused by tokenizers and by OpenAI.
+        rows = backend(
+            [t[:_MAX_CHARACTERS].encode(errors="replace").decode() or " " for t in texts]
+        )
+        lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+        if len(rows) != len(texts) or not (np.isfinite(lengths).all() and lengths.all()):
+            raise GraphMindError(
+                f"the encoder {self.name} gave missing, zero or non-finite vectors"
+            )
+        return (rows / lengths).astype("<f4")
+
+
+def _local(name: str) -> Backend:
+    import numpy as np
+    import onnxruntime
+    import tokenizers
+
+    weights, vocabulary = _weights(name), _file(name, "tokenizer.json")
+    if vocabulary is None:
+        raise GraphMindError(f"the encoder {name} has no tokenizer.json")
+    options = onnxruntime.SessionOptions()
+    # Left alone, onnxruntime takes every core of the machine and spins on them.
+    options.intra_op_num_threads = _usable_cores()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    try:
+        tokenizer = tokenizers.Tokenizer.from_file(vocabulary).compile()
+        session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base.
+        raise GraphMindError(f"cannot load the encoder {name}: {error}") from None
+    wanted = [each.name for each in session.get_inputs()]
+    if unknown := set(wanted) - {"input_ids", "attention_mask", "token_type_ids"}:
+        raise GraphMindError(f"{name} is no text encoder: it asks for {min(unknown)}")
+    outputs = [each.name for each in session.get_outputs()]
+    output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+    first_token = name != DEFAULT_ENCODER and _pools_first_token(name)
+    truncation = tokenizers.Truncation(_MAX_TOKENS)
+
+    def run(ids: np.ndarray) -> np.ndarray:
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+        (states,) = session.run([output], {key: inputs[key] for key in wanted})
+        if states.ndim == 2:
+            return states
+        return states[:, 0] if first_token else states.mean(axis=1)
+
+    def embed(texts: Sequence[str]) -> np.ndarray:
+        ids = [tokenizer.encode(t, padding=None, truncation=truncation).ids for t in texts]
+        order = sorted(range(len(ids)), key=lambda index: len(ids[index]))
+        parts = []
+        # Only texts of one length share a batch, so no padding costs time or touches a vector.
+        for length, group in itertools.groupby((ids[index] for index in order), key=len):
+            same = np.array(list(group), np.int64)
+            size = max(1, _BATCH_TOKENS // length)
+            parts += [run(same[first : first + size]) for first in range(0, len(same), size)]
+        return np.concatenate(parts)[np.argsort(order)]
+
+    return embed
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _pools_first_token(name: str) -> bool:
+    """Whether the model's sentence-transformers settings ask for that instead of the mean."""
+    settings = _file(name, "1_Pooling/config.json")
+    return bool(settings and json.loads(settings.read_text()).get("pooling_mode_cls_token"))
+
+
+def _weights(name: str) -> Path:
+    weights = _file(name, "onnx/model.onnx") or _file(name, "model.onnx")
+    if weights is None:
+        raise GraphMindError(f"the encoder {name} has neither onnx/model.onnx nor model.onnx")
+    return weights
+
+
+def _file(name: str, file: str) -> Path | None:
+    """A file of a folder or hub model, if it has one. A downloaded copy needs no network."""
+    if Path(name).is_dir():
+        return Path(name, file) if Path(name, file).is_file() else None
+    import huggingface_hub as hub
+    from huggingface_hub import errors
+
+    try:
+        kept = hub.try_to_load_from_cache(name, file)
+        if kept is not None:  # A path, or a record that the hub has no such file.
+            return Path(kept) if isinstance(kept, str) else None
+        return Path(hub.hf_hub_download(name, file))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except (errors.HFValidationError, errors.RepositoryNotFoundError):
+        raise GraphMindError(f"unknown encoder {name!r}: no such folder or hub model") from None
+    except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise GraphMindError(f"cannot download the encoder {name}: {cause}") from None
+
+
+def _hosted(name: str, address: Address) -> Backend:
+    import numpy as np
+    import openai
+
+    from graphmind_jax.llm.transport import blocking_client
+
+    if not address.key and address.public == OPENAI_URL:
+        raise GraphMindError(f"the encoder {name} needs OPENAI_API_KEY")
+    client = blocking_client(address, seconds=120).with_options(max_retries=5)
+
+    def request(texts: Sequence[str]) -> list[list[float]]:
+        if sum(map(len, texts)) > _REQUEST_CHARACTERS:
+            return request(texts[: len(texts) // 2]) + request(texts[len(texts) // 2 :])
+        items = client.embeddings.create(model=name, input=list(texts)).data
+        return [item.embedding for item in sorted(items, key=lambda item: item.index)]
+
+    def embed(texts: Sequence[str]) -> np.ndarray:
+        try:
+            return np.array(request(texts), np.float32).reshape(len(texts), -1)
+        except openai.APIConnectionError:
+            cause = "cannot connect"
+        except openai.AuthenticationError:
+            cause = "it refused OPENAI_API_KEY"
+        except openai.APIError as error:
+            cause = address.redact(error.message)
+        except (AttributeError, TypeError, ValueError):
+            cause = "its reply is malformed"
+        raise GraphMindError(f"no embeddings of {name} from {client.base_url.host}: {cause[:300]}")
+
+    return embed

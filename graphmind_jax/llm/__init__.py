@@ -1,0 +1,1 @@
+"""Gets replies from a language model: the client, its wire format and the reply cache."""

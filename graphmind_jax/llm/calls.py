@@ -1,0 +1,179 @@
+"""One LLM call as pure data: its cache key, its reply, and what it cost."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from graphmind_jax.answers import visible_text
+from graphmind_jax.core.hashing import digest
+from graphmind_jax.core.requests import Chat, Completion
+from graphmind_jax.llm.config import ModelConfig
+
+_CHARACTERS_PER_TOKEN = 3.5
+_TOKENS_PER_MESSAGE = 5  # What a chat template wraps around each.
+
+
+@dataclass(frozen=True)
+class Served:
+    """A reply as the server gave it, which is what the cache keeps."""
+
+    content: str
+    finish: Literal["stop", "length", "refused", "overflow"]
+    prompt_tokens: int | None = None  # None: the server did not say.
+    completion_tokens: int | None = None
+    notes: tuple[str, ...] = ()  # Oddities to count, such as "null_content".
+    fingerprint: str | None = None  # The server's `system_fingerprint`.
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Served":
+        return cls(**{**fields, "notes": tuple(fields["notes"])})
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Calls and tokens. For `unmetered` calls the server gave no count, and ours is an estimate."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    unmetered: int = 0
+
+    def to_json(self) -> dict[str, Any]:
+        """An estimate never stands where a reader expects the server's count."""
+        tokens = {"prompt_tokens": self.prompt_tokens, "completion_tokens": self.completion_tokens}
+        if not self.unmetered:
+            return {"calls": self.calls, **tokens}
+        estimate = {**tokens, "unmetered": self.unmetered}
+        return {"calls": self.calls, **dict.fromkeys(tokens), "estimate": estimate}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Cost":
+        if "estimate" in fields:
+            return cls(fields["calls"], **fields["estimate"])
+        return cls(fields["calls"], fields["prompt_tokens"], fields["completion_tokens"])
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.calls + other.calls,
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+            self.unmetered + other.unmetered,
+        )
+
+
+@dataclass(frozen=True)
+class Call:
+    """A request, what the server said, and what the method was shown."""
+
+    request: Chat
+    served: Served
+    completion: Completion
+    rejection: str | None = None  # The endpoint's error, where a refusal stands in for it.
+
+    @classmethod
+    def rejected(cls, request: Chat, reason: str) -> "Call":
+        return cls(request, Served("", "refused", 0, 0), Completion("", "refused"), reason)
+
+    @classmethod
+    def of(cls, request: Chat, served: Served) -> "Call":
+        """Drops thinking and the prefill, and applies stop sequences that the server did not."""
+        text, finish = _after_prefill(request, visible_text(served.content)), served.finish
+        if ends := [text.index(stop) for stop in request.stop if stop and stop in text]:
+            text, finish = text[: min(ends)], "stop" if finish == "length" else finish
+        return cls(request, served, Completion(text, finish))
+
+    @property
+    def cost(self) -> Cost:
+        return cost_of(self.request, self.served)
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        """What was unusual about the reply."""
+        finish = self.completion.finish
+        found = {
+            "truncated": finish == "length",
+            "refused": finish == "refused",
+            "context_overflow": finish == "overflow",
+            "empty": finish == "stop" and not self.completion.text.strip(),
+            "thinking": visible_text(self.served.content).strip() != self.served.content.strip(),
+            "missing_usage": self.cost.unmetered > 0,
+        }
+        return tuple(sorted({*self.served.notes, *(name for name in found if found[name])}))
+
+    def to_json(self) -> dict[str, Any]:
+        """The call as a trace shows it."""
+        fields = {
+            "stage": self.request.stage,
+            "messages": [{"role": m.role, "content": m.content} for m in self.request.messages],
+            "reply": self.completion.text,
+            "finish": self.completion.finish,
+            "prompt_tokens": self.served.prompt_tokens,
+            "completion_tokens": self.served.completion_tokens,
+            "temperature": self.request.temperature,
+            "sample": self.request.sample,
+            "system_fingerprint": self.served.fingerprint,
+        }
+        if _after_prefill(self.request, self.served.content.strip()) != self.completion.text:
+            fields["raw_reply"] = self.served.content
+        return fields
+
+
+def total(costs: Iterable[Cost]) -> Cost:
+    return sum(costs, Cost())
+
+
+def cost_of(request: Chat, served: Served) -> Cost:
+    prompt, completion = served.prompt_tokens, served.completion_tokens
+    return Cost(
+        calls=1,
+        prompt_tokens=estimate_prompt(request) if prompt is None else prompt,
+        completion_tokens=estimate_tokens(served.content) if completion is None else completion,
+        unmetered=int(prompt is None or completion is None),
+    )
+
+
+def estimate_tokens(text: str) -> int:
+    return round(len(text) / _CHARACTERS_PER_TOKEN)
+
+
+def estimate_prompt(request: Chat) -> int:
+    return sum(estimate_tokens(m.content) + _TOKENS_PER_MESSAGE for m in request.messages)
+
+
+def with_overrides(request: Chat, config: ModelConfig) -> Chat:
+    """The request with the user's temperature and length limit in place of the method's."""
+    given: dict[str, Any] = {"temperature": config.llm_temperature, "max_tokens": config.max_tokens}
+    changes = {name: value for name, value in given.items() if value is not None}
+    return dataclasses.replace(request, **changes) if changes else request
+
+
+def request_digest(request: Chat, config: ModelConfig) -> str:
+    """A hash of all that shapes a reply, but for who gives it. It also seeds the sampling.
+
+    Changing what goes in makes every user pay for their cached replies again.
+    """
+    return digest(
+        [
+            [[message.role, message.content] for message in request.messages],
+            request.max_tokens,
+            float(request.temperature),
+            list(request.stop),
+            request.schema,  # Not sorted: the order of properties is the order they are written in.
+            request.sample,
+            config.seed if request.temperature > 0 else None,
+            sorted(config.extra_fields().items()),
+            *(["new turn"] if request.prefill and not config.prefill else []),
+        ]
+    )
+
+
+def cache_key(endpoint: str, model: str, request: Chat, config: ModelConfig) -> str:
+    return digest([endpoint, model, request_digest(request, config)])
+
+
+def _after_prefill(request: Chat, text: str) -> str:
+    """llama.cpp returns the prefill with the reply. In a new turn, a model may repeat its end."""
+    start = request.prefill.strip()
+    repeated = start if text.startswith(start) else start.rpartition("\n")[2]
+    return text.removeprefix(repeated).strip()

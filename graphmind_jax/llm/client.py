@@ -1,0 +1,167 @@
+"""Gets one reply out of an unreliable endpoint: retries, rate limits and refused parameters."""
+
+import asyncio
+import dataclasses
+import random
+from collections.abc import Awaitable, Callable, Set
+from typing import Any
+
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.hashing import digest
+from graphmind_jax.core.progress import say
+from graphmind_jax.core.requests import Chat
+from graphmind_jax.llm import wire
+from graphmind_jax.llm.calls import Served, cost_of, estimate_prompt
+from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.limiter import Limiter
+from graphmind_jax.llm.meter import Meter
+from graphmind_jax.llm.target import Target
+from graphmind_jax.llm.wire import Fault, Kind
+
+_FIRST_DELAY = 0.5
+_LONGEST_DELAY = 30.0
+_LONGEST_RETRY_AFTER = 900.0
+_RETRIES_TO_FIND_SERVER = 2  # One that has never answered is more likely mistyped than restarting.
+_FATAL = (Kind.BAD_KEY, Kind.NO_MODEL, Kind.QUOTA)
+
+
+class RequestFailed(Exception):
+    """One request cannot be answered now. Its problem is an error; the others go on."""
+
+
+class RequestRejected(RequestFailed):
+    """The endpoint objects to this very request, so a later try would fare no better."""
+
+
+class Client:
+    """Raises `GraphMindError` for a fault that every other request would meet too."""
+
+    def __init__(
+        self,
+        send: Callable[[dict[str, Any]], Awaitable[Served | Fault]],
+        target: Target,
+        config: ModelConfig,
+        meter: Meter,
+    ) -> None:
+        self._send = send
+        self._target = target
+        self._config = config
+        self._meter = meter
+        self._limiter = Limiter(target.concurrency)
+        self._length_fields = _length_fields(config, target)
+        self._refused = set() if config.prefill else {"prefill"}  # What the server does not take.
+        self._refused_schemas: set[str] = set()  # One schema's fault does not free the others.
+        self._replies = 0
+        self._stopped: GraphMindError | None = None
+
+    async def complete(
+        self, request: Chat, priority: int, keep: Callable[[Served], Served]
+    ) -> Served:
+        """The reply, passed through `keep` as soon as it is paid for."""
+        blamed: set[str] = set()  # Believed of other requests only once this one succeeds without.
+        limited, failures, replies_seen = True, 0, self._replies
+        while True:
+            async with (
+                self._limiter.slot(priority),
+                self._meter.reserve(estimate_prompt(request), request.max_tokens),
+            ):
+                outcome = await self._try(request, blamed, limited)
+                if isinstance(outcome, Served):
+                    self._learn(request, blamed)
+                    return self._accept(request, outcome, keep)
+                fault = outcome
+                if fault.kind is Kind.FILTERED:
+                    return Served("", "refused", 0, 0)
+                if fault.kind is Kind.OVERFLOW:
+                    if not (limited and fault.parameter):
+                        return Served("", "overflow", 0, 0)
+                    limited = False  # The window's end will come before the limit would.
+                    continue
+                self._meter.count(fault.kind.value)
+                if fault.kind is Kind.PARAMETER:
+                    blamed.add(fault.parameter)
+                    self._check_dispensable(blamed, fault)
+                    continue
+                # While others get through, a rate limit is a queue and not a failure.
+                failures += fault.kind is not Kind.RATE_LIMIT or self._replies == replies_seen
+                replies_seen = self._replies
+                delay = self._delay(fault, failures)
+                if fault.kind is Kind.RATE_LIMIT and self._limiter.throttled():
+                    await asyncio.sleep(delay)  # Keeping the only slot makes everyone wait.
+                    continue
+            await asyncio.sleep(delay)
+
+    async def _try(self, request: Chat, blamed: Set[str], limited: bool) -> Served | Fault:
+        if self._stopped:
+            raise self._stopped
+        without = self._refused | blamed
+        if self._refused_schemas and digest(request.schema) in self._refused_schemas:
+            without.add("response_format")
+        field = min(self._length_fields, key=without.__contains__) if limited else None
+        whole = wire.request_body(request, self._target.model, self._config, field)
+        body, lost = wire.reduced(whole, without - set(wire.LENGTH_FIELDS))
+        outcome = await self._send(body)
+        if isinstance(outcome, Fault) and outcome.kind is Kind.TRUNCATED:
+            outcome = Served("", "length", None, request.max_tokens)  # Spent, though not shown.
+        if lost and isinstance(outcome, Served):
+            notes = (*outcome.notes, *(f"without_{name}" for name in lost))
+            return dataclasses.replace(outcome, notes=notes)
+        return outcome
+
+    def _accept(self, request: Chat, served: Served, keep: Callable[[Served], Served]) -> Served:
+        self._replies += 1
+        self._limiter.succeeded()
+        try:
+            kept = keep(served)
+            self._meter.pay(cost_of(request, served))
+        except GraphMindError as error:  # Nothing more is bought while it cannot be stored.
+            raise self._stop(str(error)) from None
+        return kept
+
+    def _learn(self, request: Chat, blamed: Set[str]) -> None:
+        for name in sorted(blamed - self._refused):
+            if name == "response_format":
+                if not self._refused_schemas:
+                    say("The server refuses a JSON schema, so such replies are not constrained.")
+                self._refused_schemas.add(digest(request.schema))
+                continue
+            if name not in wire.LENGTH_FIELDS:
+                say(f"The server refuses `{name}`, so requests now go without it.")
+            self._refused.add(name)
+
+    def _check_dispensable(self, blamed: Set[str], fault: Fault) -> None:
+        """What the user set stays, and so does some limit on a reply's length and cost."""
+        unlimited = (self._refused | blamed).issuperset(self._length_fields)
+        fields = wire.PREFILL_FIELDS if fault.parameter == "prefill" else [fault.parameter]
+        if unlimited or self._config.extra_fields().keys() & fields:
+            raise self._stop(f"{self._target.endpoint} refuses {fault.parameter} ({fault.message})")
+
+    def _delay(self, fault: Fault, failures: int) -> float:
+        """Seconds before the next try. Raises if there is to be none."""
+        kind, asked, retries = fault.kind, fault.retry_after or 0.0, self._config.max_retries
+        if kind is Kind.UNREACHABLE and not self._replies:
+            retries = min(retries, _RETRIES_TO_FIND_SERVER)
+        elif kind is Kind.RATE_LIMIT:
+            retries *= 2  # Long enough for a limit per minute to pass.
+        spent = failures > retries or asked > _LONGEST_RETRY_AFTER
+        if kind in _FATAL or (spent and kind in (Kind.UNREACHABLE, Kind.RATE_LIMIT)):
+            raise self._stop(self._target.explain(fault))
+        if kind is Kind.BAD_REQUEST and fault.status < 500:
+            raise RequestRejected(fault.message)
+        if spent or kind is Kind.BAD_REQUEST:
+            raise RequestFailed(fault.message)
+        backoff = min(_LONGEST_DELAY, _FIRST_DELAY * 2 ** min(failures - 1, 16))
+        if fault.retry_after is not None and failures <= 1:
+            backoff = 0.0
+        return max(asked * random.uniform(1, 1.25), backoff * random.uniform(0.25, 1))
+
+    def _stop(self, reason: str) -> GraphMindError:
+        self._stopped = self._stopped or GraphMindError(reason)
+        return self._stopped
+
+
+def _length_fields(config: ModelConfig, target: Target) -> list[str]:
+    """The names to try, in order. Ollama silently ignores the newer one, so it goes second."""
+    if config.max_tokens_field:
+        return [config.max_tokens_field]
+    return list(reversed(wire.LENGTH_FIELDS) if target.is_openai else wire.LENGTH_FIELDS)

@@ -1,0 +1,1 @@
+"""The embedded llama.cpp server, and the weights that it serves."""

@@ -1,0 +1,1 @@
+"""Run folders: what they record, how they resume, and their summaries."""

@@ -1,0 +1,118 @@
+"""From verdicts to the figures of summary.json. Pure."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import NormalDist
+from typing import Any
+
+from graphmind_jax import answers
+from graphmind_jax.core.problem import Example, Outcome
+from graphmind_jax.llm.calls import Cost
+
+Row = Mapping[str, Any]
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+def wilson(correct: int, n: int) -> tuple[float, float]:
+    """The 95% Wilson score interval of a proportion."""
+    if not n:
+        return 0.0, 1.0
+    centre = (correct + _Z**2 / 2) / (n + _Z**2)
+    margin = _Z * math.sqrt(correct * (n - correct) / n + _Z**2 / 4) / (n + _Z**2)
+    return 0.0 if correct == 0 else centre - margin, 1.0 if correct == n else centre + margin
+
+
+def verdict(example: Example, answer: str | None, outcome: Outcome) -> dict[str, Any]:
+    """The fields of results.jsonl that `eval` and `score` share. An error is not a wrong answer."""
+    judged = example.gold is not None and outcome is not Outcome.ERROR
+    return {
+        "id": example.problem.id,
+        "task": example.problem.task,
+        "gold": example.gold,
+        "prediction": answer,
+        "correct": answers.is_correct(answer, example) if judged else None,
+        "outcome": str(outcome),
+    }
+
+
+def accuracy_figures(
+    dataset: str, examples: Sequence[Example], rows: Iterable[Row]
+) -> dict[str, Any]:
+    """`n` counts the problems that ended, and `scored` those of them that have a gold answer."""
+    by_id = {example.problem.id: example for example in examples}
+    outcomes = dict.fromkeys(map(str, Outcome), 0)
+    ended, judged = [], []
+    for row in rows:
+        outcomes[row["outcome"]] += 1
+        if row["outcome"] != Outcome.ERROR:
+            ended.append((by_id[row["id"]], row["prediction"]))
+        if row["correct"] is not None:
+            judged.append(row["correct"])
+    return {
+        "complete": len(ended) == len(examples),
+        "problems": len(examples),
+        "n": len(ended),
+        "scored": len(judged),
+        "accuracy": _mean(judged),
+        "ci95": list(wilson(sum(judged), len(judged))) if judged else None,
+        **answers.metrics(dataset, ended),
+        "outcomes": outcomes,
+    }
+
+
+def cost_figures(rows: Iterable[Row]) -> dict[str, Any]:
+    """What the method spent on the problems that ended, and where it fell back."""
+    cost, paths, fell_back = Cost(), [], []
+    fallbacks: Counter[str] = Counter()
+    events: Counter[str] = Counter()
+    for row in rows:
+        if row["outcome"] != Outcome.ERROR:
+            cost += Cost.from_json(row)
+            paths.append(row["paths"])
+            fell_back.append(bool(row["fallbacks"]))
+            fallbacks.update(row["fallbacks"])
+            events.update(row["reply_events"])
+    return {
+        "avg_paths": _mean(paths),
+        **cost.to_json(),
+        "fallbacks": dict(sorted(fallbacks.items())),
+        "fallback_rate": _mean(fell_back),
+        "reply_events": dict(sorted(events.items())),
+    }
+
+
+def describe(summary: Row) -> str:
+    """The summary in a few lines, for a terminal."""
+    lines = [f"{summary['n']} problems, none with a gold answer to score"]
+    if summary["accuracy"] is not None:
+        low, high = summary["ci95"]
+        lines = [
+            f"accuracy {summary['accuracy']:.1%} on {summary['scored']} problems"
+            f" (95% interval {low:.1%} to {high:.1%})"
+        ]
+    if (official := summary.get("official_metric", "accuracy")) != "accuracy":
+        lines.append(f"{official} (official) {summary[official]:.1%}")
+    if "calls" in summary:
+        lines.append(f"cost: {_cost_text(summary)}")
+    if summary.get("setup"):
+        lines.append(f"setup, apart: {_cost_text(summary['setup'])}")
+    if summary.get("paid"):
+        money = summary["paid"]["money"]
+        price = "" if money is None else f", costing {money:.4g}"
+        lines.append(f"not from the cache: {_cost_text(summary['paid'])}{price}")
+    for key in ("outcomes", "fallbacks", "reply_events", "endpoint_events"):
+        if counts := [f"{name} {n}" for name, n in summary.get(key, {}).items() if n]:
+            lines.append(f"{key.replace('_', ' ')}: {', '.join(counts)}")
+    return "\n".join(lines)
+
+
+def _cost_text(fields: Row) -> str:
+    cost = Cost.from_json(fields)
+    text = f"{cost.prompt_tokens:,} prompt and {cost.completion_tokens:,} completion tokens"
+    return f"{cost.calls:,} calls, {text}" + (" (partly estimated)" if cost.unmetered else "")
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return sum(values) / len(values) if values else None

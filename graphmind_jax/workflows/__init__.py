@@ -1,0 +1,1 @@
+"""Whole jobs, one a command. Only they wire the other packages together."""

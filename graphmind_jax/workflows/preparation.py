@@ -1,0 +1,206 @@
+"""From a dataset to a theorem library, annotated chains and their embeddings."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from graphmind_jax import data
+from graphmind_jax.core import files
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.encoder import Encoder
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.graph import Chain
+from graphmind_jax.core.problem import Example
+from graphmind_jax.core.progress import say
+from graphmind_jax.data import DataConfig
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
+from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.target import Target, resolve
+from graphmind_jax.methods.retrieval import RetrievalConfig, is_cut, retrieve_with
+from graphmind_jax.runs import provenance
+from graphmind_jax.runs.folder import LEDGER
+from graphmind_jax.runtime.driver import open_driver
+from graphmind_jax.theorems import annotator, gold, prepared
+from graphmind_jax.theorems.annotator import AnnotatorConfig
+from graphmind_jax.theorems.assembly import assemble
+from graphmind_jax.theorems.balance import BalanceConfig
+from graphmind_jax.theorems.library import Library, read_library
+from graphmind_jax.workflows import prepare_journal
+
+# A library, each example that has a chain with that chain, and the annotator's own figures.
+_Annotated = tuple[Library, list[tuple[Example, Chain]], dict[str, Any]]
+# A selector inherits the record, and may be published: these say only where things were.
+_PLACES = {"data", "data_mirror", "out", "library", "cache_dir", "base_url", "embedding_base_url"}
+
+
+@dataclass(frozen=True)
+class PrepareConfig(Config):
+    """What to prepare."""
+
+    out: str | None = option(None, "The folder to write, for graphmind train --prepared.")
+    annotator: str = option(
+        "gold",
+        "gold reads the dataset's own solutions; llm has a model write rules and chains.",
+        choices=("gold", "llm"),
+    )
+    library: str | None = option(None, "A library file to use, in place of finding the theorems.")
+    library_size: int = option(80, "The most theorems that clustering keeps.", minimum=1)
+    dry_run: bool = option(False, "Estimate the LLM's calls and tokens, and stop.")
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """All the settings of one `prepare`."""
+
+    run: PrepareConfig
+    data: DataConfig
+    balance: BalanceConfig = field(default_factory=BalanceConfig)
+    retrieval: RetrievalConfig = field(default_factory=RetrievalConfig)
+    encoder: EncoderConfig = field(default_factory=EncoderConfig)
+    annotator: AnnotatorConfig = field(default_factory=AnnotatorConfig)
+    model: ModelConfig = field(default_factory=ModelConfig)
+
+
+def prepare(job: Preparation) -> prepared.Prepared:
+    """Writes the folder `job.run.out`, or resumes it."""
+    config, source = job.run, job.data
+    if not config.out:
+        raise GraphMindError("--out is needed: the folder to write")
+    library, examples = _inputs(job)
+    out, given = Path(config.out), _flags_of(*vars(job).values())
+    encoder = open_encoder(job.encoder)
+    with prepared.claim(out, config.library):
+        target = resolve(job.model) if config.annotator == "llm" else None
+        prepare_journal.bind(out, _settings(job, examples, library, encoder, target))
+        library, chains, record = (
+            _with_llm(job, examples, library, encoder, target)
+            if target
+            else _from_gold(job, examples, library, encoder)
+        )
+        train = [chain for example, chain in chains if not data.is_validation(example)]
+        validation = [chain for example, chain in chains if data.is_validation(example)]
+        if not train:
+            clue = f": see {out / 'attempts.jsonl'}" if target else " with this library"
+            raise GraphMindError(f"no training problem has a chain{clue}")
+        record |= {
+            "flags": {name: value for name, value in given.items() if name not in _PLACES},
+            "premises_cut": sum(is_cut(job.retrieval, example.problem) for example in examples),
+            "problems": len(examples),
+            "yield": len(chains) / len(examples),
+        }
+        record["library_given"] = bool(config.library)
+        say("embedding the chains")
+        result = assemble(
+            source.dataset, library, train, validation, encoder, job.balance, source.seed, record
+        )
+        prepared.save_prepared(out, result)
+    return result
+
+
+def estimate(job: Preparation) -> str:
+    """What `prepare` would cost at most. Sends and writes nothing."""
+    _, examples = _inputs(job)
+    config = job.run
+    if config.annotator == "gold":
+        return f"{len(examples):,} problems; --annotator=gold makes no LLM calls"
+    calls, prompt, completion = annotator.most_cost(
+        job.annotator,
+        [example.problem for example in examples],
+        job.retrieval.premise_tokens,
+        0 if config.library else config.library_size,
+    )
+    price = job.model.price(prompt, completion)
+    return (
+        f"{len(examples):,} problems: at most {calls:,} calls, about {prompt:,} prompt tokens and "
+        f"at most {completion:,} completion tokens"
+    ) + ("" if price is None else f", which would cost {price:,.2f}")
+
+
+def _inputs(job: Preparation) -> tuple[Library | None, Sequence[Example]]:
+    config, source = job.run, job.data
+    if source.split == "test":
+        raise GraphMindError("--split=test would put test problems in training: use train")
+    library = read_library(config.library) if config.library else None
+    examples = data.load(source, default_split="train")
+    if all(map(data.is_validation, examples)):
+        raise GraphMindError("every problem falls in the validation tenth: give more problems")
+    if config.annotator == "llm" and all(example.gold is None for example in examples):
+        raise GraphMindError("--annotator=llm keeps chains by their answers, but the data has none")
+    return library, examples
+
+
+def _flags_of(*configs: Config) -> dict[str, Any]:
+    return {k: v for config in configs for k, v in provenance.flags_of(config).items()}
+
+
+def _settings(
+    job: Preparation,
+    examples: Sequence[Example],
+    library: Library | None,
+    encoder: Encoder,
+    target: Target | None,
+) -> dict[str, Any]:
+    """All that shapes the result, in the form of a run's manifest."""
+    config, source = job.run, job.data
+    described = provenance.describe_data(source, examples)
+    settings = {key: described[key] for key in ("dataset", "selection", "data_hash")}
+    shaping = {
+        "annotator": config.annotator,
+        "library": f"sha256:{prepared.library_digest(library)[:8]}" if library else None,
+        **({} if library else {"library_size": config.library_size}),
+        "seed": source.seed,
+        "encoder": encoder.name,
+        **_flags_of(job.balance, job.retrieval),
+    }
+    if target:
+        settings |= provenance.describe_model(target.model, embedded=not target.address)
+        shaping |= provenance.model_flags(job.model, embedded=not target.address)
+        shaping |= _flags_of(job.annotator)
+    return settings | {"flags": shaping}
+
+
+def _from_gold(
+    job: Preparation, examples: Sequence[Example], library: Library | None, encoder: Encoder
+) -> _Annotated:
+    config, source = job.run, job.data
+    say(f"reading the solutions of {len(examples):,} problems")
+    worked = gold.work_through(source.dataset, examples, encoder, job.retrieval)
+    train = [each for each in worked if not data.is_validation(each.example)]
+    if not train:
+        raise GraphMindError("these problems have no worked solutions: use --annotator=llm")
+    library = library or gold.cluster(train, config.library_size, source.seed)
+    return library, gold.label(worked, library, encoder), {}
+
+
+def _with_llm(
+    job: Preparation,
+    examples: Sequence[Example],
+    library: Library | None,
+    encoder: Encoder,
+    target: Target,
+) -> _Annotated:
+    config = job.run
+    model = dataclasses.replace(job.model, model=target.model)
+    out, retrieval = Path(config.out or ""), job.retrieval
+    examples = [
+        dataclasses.replace(example, problem=retrieve_with(encoder, retrieval, example.problem))
+        for example in examples
+        if example.gold is not None
+    ]
+    with open_driver(model, job.encoder, ledger=out / LEDGER) as driver:
+        stages = prepare_journal.Stages(driver, out)
+        if library is None:
+            train = [example.problem for example in examples if not data.is_validation(example)]
+            found = annotator.discover(stages.run, train, config.library_size, model.seed)
+        else:
+            found = annotator.Discovery(library, {}, {})
+        done = annotator.annotate(stages.run, job.annotator, examples, found)
+    rows = (json.dumps({"version": prepared.VERSION, **row}) + "\n" for row in done.attempts)
+    files.write_text(out / "attempts.jsonl", "".join(rows))
+    chains = [(e, chain) for e, chain in zip(examples, done.chains, strict=True) if chain]
+    fitted = [chain for example, chain in chains if not data.is_validation(example)]
+    library = library or annotator.with_operations(found.library, fitted)
+    return library, chains, done.record | {"model": target.model, **stages.record()}
