@@ -2,14 +2,12 @@
 
 import difflib
 import os.path
-import types
-import typing
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from absl import flags
 
-from graphmind_jax.core.config import Config, options_of
+from graphmind_jax.core.config import Config, flag_type, options_of
 from graphmind_jax.core.errors import GraphMindError
 
 C = TypeVar("C", bound=Config)
@@ -85,15 +83,8 @@ def _typed(value: Any) -> Any:
 def _define(configs: Sequence[type[Config]]) -> flags.FlagValues:
     values = flags.FlagValues()
     for config in configs:
-        hints = typing.get_type_hints(config)
         for field in options_of(config):
             if field.name not in values:
-                define = _DEFINERS[_base_type(hints[field.name])]
+                define = _DEFINERS[flag_type(config, field.name)]
                 define(field.name, None, field.metadata["help"], flag_values=values)
     return values
-
-
-def _base_type(hint: Any) -> Any:
-    if typing.get_origin(hint) in (types.UnionType, typing.Union):
-        (hint,) = (each for each in typing.get_args(hint) if each is not types.NoneType)
-    return typing.get_origin(hint) or hint

@@ -1,12 +1,25 @@
 """Frozen settings records. The command line derives one flag from each `option` field."""
 
 import dataclasses
+import functools
 import math
+import numbers
+import os
+import types
+import typing
 from typing import Any, TypeVar
 
 from graphmind_jax.core.errors import GraphMindError
 
 T = TypeVar("T")
+
+_FLAG_TYPES = {
+    str: "text or a path",
+    tuple: "a list of texts",
+    float: "a number",
+    int: "a whole number",
+    bool: "True or False",
+}
 
 
 def option(
@@ -19,7 +32,8 @@ def option(
 ) -> T:
     """Declares a field that is also a flag.
 
-    Its type is bool, int, float, str or tuple[str, ...], each optionally `| None`.
+    Its type is bool, int, float, str or tuple[str, ...], each optionally `| None`. With
+    `str | Something`, the flag is text, and Python callers may pass the object itself.
     """
     limits = {"minimum": minimum, "maximum": maximum, "choices": choices}
     return dataclasses.field(default=default, metadata={"help": help, **limits})
@@ -27,18 +41,57 @@ def option(
 
 @dataclasses.dataclass(frozen=True)
 class Config:
-    """Base of all settings records: checks each option against its limits."""
+    """Base of all settings records: checks each option against its type and limits."""
 
     def __post_init__(self) -> None:
         for field in options_of(type(self)):
-            value = getattr(self, field.name)
-            if value is not None and (need := _unmet(value, field)):
+            value = _typed(getattr(self, field.name), field.name, _types(type(self))[field.name])
+            object.__setattr__(self, field.name, value)
+            if isinstance(value, str | int | float) and (need := _unmet(value, field)):
                 raise GraphMindError(f"--{field.name} must be {need}, not {value!r}")
 
 
 def options_of(config: type[Config]) -> tuple[dataclasses.Field[Any], ...]:
     """The fields declared with `option`."""
     return tuple(field for field in dataclasses.fields(config) if "help" in field.metadata)
+
+
+def flag_type(config: type[Config], name: str) -> type:
+    """What an option is on the command line: bool, int, float, str or tuple."""
+    return next((each for each in _FLAG_TYPES if each in _types(config)[name]), str)
+
+
+@functools.cache
+def _types(config: type[Config]) -> dict[str, tuple[Any, ...]]:
+    """The types that each option's annotation admits."""
+    try:
+        hints = typing.get_type_hints(config)
+    except NameError:  # A quoted name that only a type checker imports.
+        hints = {field.name: field.type for field in options_of(config)}
+    found = {}
+    for name, hint in hints.items():
+        is_union = typing.get_origin(hint) in (types.UnionType, typing.Union)
+        members = typing.get_args(hint) if is_union else (hint,)
+        found[name] = tuple(typing.get_origin(each) or each for each in members)
+    return found
+
+
+def _typed(value: Any, name: str, admitted: tuple[Any, ...]) -> Any:
+    """A Python caller's value as the command line would give it."""
+    if isinstance(value, os.PathLike) and str in admitted:
+        return os.fspath(value)
+    if isinstance(value, list | tuple | range) and tuple in admitted:
+        plain = (os.fspath(each) if isinstance(each, os.PathLike) else each for each in value)
+        return tuple(str(each) if isinstance(each, numbers.Real) else each for each in plain)
+    if type(value).__module__ == "numpy" and value.ndim == 0:
+        value = value.item()
+    fits = type(value) in admitted or (type(value) is int and float in admitted)
+    takes_objects = any(each not in (*_FLAG_TYPES, types.NoneType) for each in admitted)
+    if fits or takes_objects or (isinstance(value, str) and str in admitted):
+        return value
+    wanted = " or ".join(_FLAG_TYPES[each] for each in admitted if each in _FLAG_TYPES)
+    # The value itself may be a secret.
+    raise GraphMindError(f"--{name} must be {wanted}, not {type(value).__name__}")
 
 
 def _unmet(value: Any, field: dataclasses.Field[Any]) -> str | None:

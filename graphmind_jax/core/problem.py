@@ -52,6 +52,7 @@ class Example:
     solution: str = ""  # A worked solution, as published.
     program: str = ""  # FinQA's gold program.
     evidence: tuple[int, ...] = ()  # Indices of the premises that the solution needs.
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # A user's other ones.
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Which problems to load."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.problem import AnswerKind
+from graphmind_jax.data.memory import InMemory, in_memory
 
 DATASETS = (
     *("gsm8k", "svamp", "multiarith", "asdiv", "aqua", "mmlu", "bbh", "date", "clutrr", "math"),
@@ -72,7 +74,16 @@ class DataConfig(Config):
         None, "Custom files: the order in answers such as 01/02/2024.", choices=("mdy", "dmy")
     )
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.data, str | os.PathLike | None):  # Problems, given from Python.
+            object.__setattr__(self, "data", in_memory(self.data))
+        if isinstance(self.data, InMemory) and self.dataset == "gsm8k":
+            object.__setattr__(self, "dataset", "custom")  # Which reads GSM8K's rows too.
+        super().__post_init__()
+
     @property
     def is_one_file(self) -> bool:
         """Whether the data is a single file, with no train and test parts to tell apart."""
-        return bool(self.data and Path(self.data).expanduser().is_file() and not self.resplit)
+        if self.resplit or not self.data:
+            return False
+        return isinstance(self.data, InMemory) or Path(self.data).expanduser().is_file()

@@ -12,9 +12,9 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import Example, Problem
 from graphmind_jax.data.config import DataConfig
 from graphmind_jax.data.decoding import log
-from graphmind_jax.data.formats import read_records
+from graphmind_jax.data.formats import records_of
 from graphmind_jax.data.golds import read_golds
-from graphmind_jax.data.record import Record, field_key
+from graphmind_jax.data.record import REPLY_FIELDS, Record, field_key
 from graphmind_jax.data.rows import Row
 
 _ROLES = ("question", "answer", "premises", "choices", "solution", "id")
@@ -24,15 +24,17 @@ _MAX_LITERAL_CHARACTERS = 100_000
 def custom(path: Path, config: DataConfig) -> Iterator[Example]:
     flags = {role: getattr(config, f"{role}_column") for role in _ROLES}
     others = [name for flag in flags.values() for name in flag.split(",")]
-    records = list(read_records(path, [flags["question"]], config.encoding, others))
+    records = list(records_of(path, [flags["question"]], config, others))
     columns = _columns(records, flags, path) if records else {}
+    used = {name for names in columns.values() for name in names}
     rows = [_row(record, columns) for record in records]
     for row, name, gold in zip(rows, _ids(records, columns), read_golds(rows, config), strict=True):
         record = row.record
         premises = (each for c in columns["premises"] for each in _listed(record, c, "\n"))
         problem = Problem(name, row.question, gold.kind, tuple(premises), gold.choices)
         worked = row.answer if isinstance(row.answer, str) and "####" in row.answer else ""
-        yield Example(problem, gold.value, record.optional(*columns["solution"]) or worked)
+        solution = record.optional(*columns["solution"]) or worked
+        yield Example(problem, gold.value, solution, columns=record.others(used))
 
 
 def _columns(records: Sequence[Record], flags: dict[str, str], path: Path) -> dict[str, list[str]]:
@@ -48,9 +50,10 @@ def _columns(records: Sequence[Record], flags: dict[str, str], path: Path) -> di
                 f"{path} has no {flag!r} column (found: {', '.join(list(present)[:20])}): "
                 f"name the right one with --{role}_column"
             )
-    if unused := [name for name in present if not any(name in c for c in columns.values())]:
+    used = (REPLY_FIELDS, *columns.values())
+    if unused := [name for name in present if not any(name in names for names in used)]:
         hint = "" if columns["answer"] else "; no answers were found (see --answer_column)"
-        log.warning("%s: columns not used: %s%s", path, ", ".join(unused[:20]), hint)
+        log.warning("%s: columns not shown to the model: %s%s", path, ", ".join(unused[:20]), hint)
     return columns
 
 

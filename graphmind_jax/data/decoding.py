@@ -1,9 +1,11 @@
 """The one path from a file's bytes to text, and the limits on what is read."""
 
 import codecs
+import gzip
 import logging
 import re
 import unicodedata
+import zlib
 from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
@@ -24,7 +26,7 @@ _MARKS = {
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or zip archive: save it as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel workbook: save it as CSV",
-    b"\x1f\x8b": "compressed with gzip: unpack it",
+    b"\x1f\x8b": "compressed with gzip: end its name with .gz",
     b"%PDF-": "a PDF document: give CSV, TSV, JSON or JSON Lines",
     b"version https://git-lfs": "a Git LFS pointer: fetch its content with `git lfs pull`",
 }
@@ -40,20 +42,34 @@ def check_size(path: Path) -> None:
         raise _too_large(path)
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """A file's text, with `\\n` line ends and without byte-order marks."""
+def unpacked(path: Path) -> Path:
+    """The name that tells a file's format: `a.jsonl` for `a.jsonl.gz`."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def read_bytes(path: Path) -> bytearray:
+    """A file's content, unpacked if its name ends in .gz."""
     try:
         check_size(path)
         content = bytearray()
-        with path.open("rb") as file:  # A pipe has no size to check beforehand.
+        # A pipe or a packed file has no size to check beforehand.
+        with path.open("rb") if unpacked(path) == path else gzip.open(path) as file:
             while len(content) <= MAX_FILE_BYTES and (chunk := file.read(2**22)):
                 content += chunk
     except FileNotFoundError:
         raise GraphMindError(f"{path} does not exist") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise GraphMindError(f"{path} is cut short, damaged or no gzip file: {error}") from None
     except OSError as error:
         raise GraphMindError(f"{path} cannot be read: {error.strerror}") from None
     if len(content) > MAX_FILE_BYTES:
         raise _too_large(path)
+    return content
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A file's text, with `\\n` line ends and without byte-order marks."""
+    content = read_bytes(path)
     for magic, what in _NOT_TEXT.items():
         if content.startswith(magic):
             raise GraphMindError(f"{path} is {what}")

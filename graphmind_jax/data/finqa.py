@@ -12,7 +12,7 @@ from graphmind_jax.core.problem import AnswerKind, Example, Problem
 from graphmind_jax.data.config import DataConfig
 from graphmind_jax.data.decoding import log
 from graphmind_jax.data.folders import words
-from graphmind_jax.data.formats import read_records
+from graphmind_jax.data.formats import records_of
 from graphmind_jax.data.record import Record, keyed
 
 # The published text is tokenised, and has code points (2019, 201c) where its quotes were.
@@ -36,7 +36,7 @@ _GOLD = re.compile(r"yes|no|-?\d+(?:\.\d+)?(?:e[-+]?\d\d?)?")
 def finqa(path: Path, config: DataConfig) -> Iterator[Example]:
     if "hard" in words(path.stem):
         log.warning("%s is a biased sample: its accuracy is not comparable with others", path)
-    for record in read_records(path, ["pre_text", "qa"], config.encoding):
+    for record in records_of(path, ["pre_text", "qa"], config):
         nested = record.get("qa")
         qa = record  # The flat form has no `qa`, and its `answer` is `exe_ans`.
         if isinstance(nested, dict):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.data.config import DataConfig
+from graphmind_jax.data.decoding import unpacked
 from graphmind_jax.data.formats import SUFFIXES
 from graphmind_jax.data.tasks import selects
 
@@ -27,10 +28,12 @@ def split_of(path: Path) -> str | None:
 def files_of(folder: Path, split: str, config: DataConfig) -> list[Path]:
     """The files of a split, of one version only. A file that names no split counts as test."""
     found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    names = set(found)
     found = [
         path
         for path in found
-        if path.suffix.lower() in SUFFIXES
+        if unpacked(path).suffix.lower() in SUFFIXES
+        and (unpacked(path) == path or unpacked(path) not in names)
         and not any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
     ]
     if not found:

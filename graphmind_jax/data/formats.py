@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.data.decoding import MAX_RECORDS, check_size, read_text
+from graphmind_jax.data.config import DataConfig
+from graphmind_jax.data.decoding import MAX_RECORDS, read_bytes, read_text, unpacked
 from graphmind_jax.data.json_files import json_records
+from graphmind_jax.data.memory import InMemory
 from graphmind_jax.data.record import Record, keyed
 from graphmind_jax.data.tables import table_records
 
@@ -15,11 +17,20 @@ SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xml", ".parquet")
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{\]])')
 
 
+def records_of(
+    path: Path, names: Sequence[str], config: DataConfig, others: Sequence[str] = ()
+) -> Iterator[Record]:
+    """The records of one of the files that `config` names, or those that it holds."""
+    if isinstance(config.data, InMemory):
+        return config.data.records()
+    return read_records(path, names, config.encoding, others)
+
+
 def read_records(
     path: Path, names: Sequence[str], encoding: str | None, others: Sequence[str] = ()
 ) -> Iterator[Record]:
     """The records of a file. One of the fields `names` marks a header or a record."""
-    suffix = path.suffix.lower()
+    suffix = unpacked(path).suffix.lower()
     if suffix == ".parquet":
         return limited(_parquet_records(path))
     text = read_text(path, encoding)
@@ -56,9 +67,8 @@ def _parquet_records(path: Path) -> Iterator[Record]:
     import pyarrow
     import pyarrow.parquet
 
-    check_size(path)
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with pyarrow.parquet.ParquetFile(pyarrow.BufferReader(read_bytes(path))) as file:
             rows = (row for batch in file.iter_batches(1024) for row in batch.to_pylist())
             for index, row in enumerate(rows):
                 yield Record(path, f"row {index + 1}", index, keyed(row.items()))

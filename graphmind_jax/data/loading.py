@@ -8,7 +8,7 @@ from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import Example
-from graphmind_jax.data import maths, reasoning, splits
+from graphmind_jax.data import maths, memory, reasoning, splits
 from graphmind_jax.data.config import DataConfig
 from graphmind_jax.data.custom import custom
 from graphmind_jax.data.decoding import log
@@ -45,14 +45,17 @@ def load(config: DataConfig, default_split: str = "test") -> tuple[Example, ...]
     """
     path = _given_path(config)
     split = config.split or default_split
+    alone = (
+        path if isinstance(config.data, memory.InMemory) or (path and not path.is_dir()) else None
+    )
     if config.resplit:
         if split == "dev":
             raise GraphMindError("--resplit makes no dev split: use --split=validation")
-        whole = _read([path], config) if path and not path.is_dir() else _part(path, "test", config)
+        whole = _read([alone], config) if alone else _part(path, "test", config)
         examples: Sequence[Example] = splits.resplit(whole, config.split_seed)[split == "test"]
-    elif path and not path.is_dir():
-        _check_file_split(path, config, default_split)
-        examples, split = _read([path], config), config.split or "whole"
+    elif alone:
+        _check_file_split(alone, config, default_split)
+        examples, split = _read([alone], config), config.split or "whole"
     elif split in ("train", "validation"):
         examples = _training_part(path, config)
     else:
@@ -72,6 +75,10 @@ def _given_path(config: DataConfig) -> Path | None:
         if config.dataset == "custom":
             raise GraphMindError("--dataset=custom needs --data=FILE")
         return None
+    if isinstance(config.data, memory.InMemory):
+        if config.dataset == "legalbench":
+            raise GraphMindError("a LegalBench task is read from its folder: give --data=FOLDER")
+        return memory.PATH
     if not config.data.strip():
         raise GraphMindError("--data is empty: give a file or folder, or leave the flag out")
     path = Path(config.data).expanduser()
@@ -128,6 +135,8 @@ def _training_part(folder: Path | None, config: DataConfig) -> tuple[Example, ..
 def _read(files: Sequence[Path], config: DataConfig) -> list[Example]:
     """The examples of all files, with ids that are unique among them."""
     found = [(path, each) for path in files for each in _READERS[config.dataset](path, config)]
+    if isinstance(config.data, memory.InMemory):
+        found = [(memory.PATH, each) for each in config.data.examples(each for _, each in found)]
     if config.dataset == "finqa":  # Its ids are global, and excerpts of it overlap.
         first: dict[str, Example] = {}
         for _, example in found:

@@ -7,28 +7,34 @@ from pathlib import Path
 from graphmind_jax.answers.reply import braced
 from graphmind_jax.core.problem import AnswerKind, Example, Problem
 from graphmind_jax.data.config import DataConfig
-from graphmind_jax.data.formats import read_records
+from graphmind_jax.data.decoding import unpacked
+from graphmind_jax.data.formats import records_of
 from graphmind_jax.data.record import Record, field_key
 
 _NUMBER = re.compile(r"-?(?:\d[\d,]*(?:\.\d*)?|\.\d+)(?:/[1-9]\d*)?")
 
 
 def gsm8k(path: Path, config: DataConfig) -> Iterator[Example]:
-    for record in read_records(path, ["question"], config.encoding):
+    for record in records_of(path, ["question"], config):
         question, answer = record.text("question"), record.text("answer")
         _, marker, gold = answer.rpartition("####")
-        problem = Problem(record.id, question)
-        yield Example(problem, _number(gold.strip(), record), solution=answer if marker else "")
+        name = record.optional("id") if record.has("replies") else ""  # A pool keeps its ids.
+        yield Example(
+            Problem(name or record.id, question),
+            _number(gold.strip(), record),
+            solution=answer if marker else "",
+            columns=record.others({"question", "answer"}),
+        )
 
 
 def svamp(path: Path, config: DataConfig) -> Iterator[Example]:
-    for record in read_records(path, ["question"], config.encoding):
+    for record in records_of(path, ["question"], config):
         problem = Problem(record.own_id("ID"), _body_and_question(record))
         yield Example(problem, _number(record.text("answer"), record))
 
 
 def multiarith(path: Path, config: DataConfig) -> Iterator[Example]:
-    for record in read_records(path, ["sQuestion", "question"], config.encoding):
+    for record in records_of(path, ["sQuestion", "question"], config):
         question = record.text("sQuestion", "question")
         solutions = record.texts("lSolutions") if record.has("lSolutions") else ()
         gold = "; ".join(solutions) or record.text("answer", "final_ans")
@@ -36,7 +42,7 @@ def multiarith(path: Path, config: DataConfig) -> Iterator[Example]:
 
 
 def asdiv(path: Path, config: DataConfig) -> Iterator[Example]:
-    for record in read_records(path, ["question"], config.encoding):
+    for record in records_of(path, ["question"], config):
         question = _body_and_question(record)
         listed = isinstance(record.get("answer"), list)
         answer = "; ".join(record.texts("answer")) if listed else record.text("answer")
@@ -54,12 +60,12 @@ def asdiv(path: Path, config: DataConfig) -> Iterator[Example]:
 
 
 def math(path: Path, config: DataConfig) -> Iterator[Example]:
-    for record in read_records(path, ["problem"], config.encoding):
+    for record in records_of(path, ["problem"], config):
         question, solution = record.text("problem"), record.optional("solution")
         gold = record.optional("answer") or _last_box(solution, record)
         subject = field_key(record.optional("subject", "type").replace("&", "and"))
         # The publisher's archive has a numbered file for each problem.
-        alone = path.stem.isdigit() and f"{subject}/{path.stem}"
+        alone = unpacked(path).stem.isdigit() and f"{subject}/{unpacked(path).stem}"
         name = alone or record.optional("unique_id") or record.id_in(subject)
         yield Example(Problem(name, question, AnswerKind.LATEX, task=subject), gold, solution)
 

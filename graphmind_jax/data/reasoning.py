@@ -9,8 +9,8 @@ from string import ascii_uppercase
 from graphmind_jax.answers.dates import sole_date
 from graphmind_jax.core.problem import AnswerKind, Example, Problem
 from graphmind_jax.data.config import DataConfig
-from graphmind_jax.data.decoding import read_text
-from graphmind_jax.data.formats import limited, read_records
+from graphmind_jax.data.decoding import read_text, unpacked
+from graphmind_jax.data.formats import limited, records_of
 from graphmind_jax.data.record import Record
 from graphmind_jax.data.tables import read_rows
 
@@ -25,7 +25,7 @@ RELATIONS = (
 
 
 def aqua(path: Path, config: DataConfig) -> Iterator[Example]:
-    for record in read_records(path, ["question"], config.encoding):
+    for record in records_of(path, ["question"], config):
         question = record.text("question").partition("\n# Answer option:")[0].strip()
         options = zip(ascii_uppercase, record.texts("options"), strict=False)
         choices = [re.sub(rf"^(?:\(?{letter} ?\)\s*)+", "", text) for letter, text in options]
@@ -35,13 +35,10 @@ def aqua(path: Path, config: DataConfig) -> Iterator[Example]:
 
 
 def mmlu(path: Path, config: DataConfig) -> Iterator[Example]:
-    named = re.fullmatch(r"(.+)_(?:test|dev|val)", path.stem)
-    is_table = path.suffix.lower() == ".csv"
+    named = re.fullmatch(r"(.+)_(?:test|dev|val)", unpacked(path).stem)
+    is_table = unpacked(path).suffix.lower() == ".csv"
     names = ["question", "input"]
-    if is_table:
-        records = limited(_mmlu_rows(path, config))
-    else:
-        records = read_records(path, names, config.encoding)
+    records = limited(_mmlu_rows(path, config)) if is_table else records_of(path, names, config)
     for record in records:
         question = record.text(*names)
         if record.has("choices"):
@@ -56,13 +53,15 @@ def mmlu(path: Path, config: DataConfig) -> Iterator[Example]:
 
 
 def bbh(path: Path, config: DataConfig) -> Iterator[Example]:
-    for record in read_records(path, ["input"], config.encoding):
-        task = path.stem if record.has("target") else ""  # The SoT authors' file mixes tasks.
+    for record in records_of(path, ["input"], config):
+        task = (
+            unpacked(path).stem if record.has("target") else ""
+        )  # The SoT authors' file mixes tasks.
         yield _bbh_example(record, task)
 
 
 def date(path: Path, config: DataConfig) -> Iterator[Example]:
-    for record in read_records(path, ["question", "input"], config.encoding):
+    for record in records_of(path, ["question", "input"], config):
         if record.has("target_scores"):
             yield _scored_options(record)
         elif record.has("target"):
@@ -74,7 +73,7 @@ def date(path: Path, config: DataConfig) -> Iterator[Example]:
 
 
 def clutrr(path: Path, config: DataConfig) -> Iterator[Example]:
-    for record in read_records(path, ["question", "story"], config.encoding):
+    for record in records_of(path, ["question", "story"], config):
         if record.has("story"):
             pair = re.findall(r"[^\W\d][\w-]*", str(record.get("query") or ""))
             if len(pair) != 2:

@@ -1,17 +1,19 @@
 """A row of any file format, which knows where it came from."""
 
 import functools
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.data.decoding import MAX_FIELD_CHARACTERS, tidy
+from graphmind_jax.data.decoding import MAX_FIELD_CHARACTERS, tidy, unpacked
 
 REPEATED = object()  # The value of a field that a record has twice, with different values.
+REPLY_FIELDS = ("reply", "replies")  # A file of replies may serve as its own data.
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -42,10 +44,10 @@ class Record:
     @property
     def id(self) -> str:
         """A name from the file's name and the record's position, such as `test-17`."""
-        return f"{self.path.stem}-{self.index}"
+        return f"{unpacked(self.path).stem}-{self.index}"
 
     def id_in(self, task: str) -> str:
-        return f"{task}/{self.id}" if task and task not in self.path.stem else self.id
+        return f"{task}/{self.id}" if task and task not in unpacked(self.path).stem else self.id
 
     def own_id(self, name: str) -> str:
         """The publisher's id, unless that is a mere row number."""
@@ -85,6 +87,17 @@ class Record:
 
     def texts(self, name: str) -> tuple[str, ...]:
         return tuple(self.as_text(each, name) for each in self.items(name))
+
+    def others(self, used: Collection[str]) -> dict[str, str]:
+        """The fields that no reader uses, as text. None of them is worth refusing a file for."""
+        found = {}
+        for name, value in self.fields.items():
+            if name not in used and name not in REPLY_FIELDS and value is not REPEATED:
+                try:
+                    found[name] = self.as_text(value, name)
+                except GraphMindError:
+                    found[name] = json.dumps(value, default=str)[:MAX_FIELD_CHARACTERS]
+        return found
 
     def as_text(self, value: Any, name: str) -> str:
         """A single value of field `name`, as text. Numbers are written out in full."""

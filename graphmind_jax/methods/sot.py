@@ -58,8 +58,10 @@ _FREENESS_DEMO = (
 class SyzygyConfig(PromptConfig):
     """Methods sot and sot_single:"""
 
-    betti: str = option(str(BETTI), "Auxiliary conditions (β), or auto. graphmind_sot takes 2.")
-    mappings: str = option(str(MAPPINGS), "Candidate resolutions (μ), or auto.")
+    betti: str | int = option(
+        str(BETTI), "Auxiliary conditions (β), or auto. graphmind_sot takes 2."
+    )
+    mappings: str | int = option(str(MAPPINGS), "Candidate resolutions (μ), or auto.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

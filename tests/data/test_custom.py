@@ -228,7 +228,7 @@ def test_questions_alone_need_no_quotes_and_have_no_gold(write, read):
 
 def test_an_unused_column_is_reported(write, read, caplog):
     read("custom", write("a.csv", "question,label\nWhy?,1\n"))
-    assert "columns not used: label; no answers were found" in caplog.text
+    assert "columns not shown to the model: label; no answers were found" in caplog.text
 
 
 def test_a_named_encoding(write, read):
