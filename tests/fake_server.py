@@ -4,6 +4,7 @@
         run(["eval", f"--base_url={server.url}", "--model=fake", ...])
 
 The reply function gets a request's JSON and returns the reply's text, a `Response`, or `DROP`.
+For `n` samples it is asked for each text in turn, with the seeds that llama.cpp would use.
 """
 
 import contextlib
@@ -31,6 +32,13 @@ def completion(content, finish="stop", usage=(10, 5), **message):
     if usage:
         body["usage"] = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
     return Response(200, body)
+
+
+def samples(texts, prompt_tokens=10):
+    choices = [completion(text).body["choices"][0] | {"index": i} for i, text in enumerate(texts)]
+    written = sum(1 + len(text) // 4 for text in texts)
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": written}
+    return Response(200, {"choices": choices, "usage": usage})
 
 
 def error(status, message="failed", headers=None, **fields):
@@ -96,18 +104,25 @@ class FakeServer:
             self.in_flight += 1
             self.peak = max(self.peak, self.in_flight)
         try:
-            response = self.reply(body)
+            response = self._generate(body)
         finally:
             with self._lock:
                 self.in_flight -= 1
-        if isinstance(response, str):
-            prompt = sum(len(message["content"]) for message in body["messages"])
-            response = completion(response, usage=(1 + prompt // 4, 1 + len(response) // 4))
         if response is not DROP and isinstance(response.body, dict) and "usage" in response.body:
             with self._lock:
-                for name, count in {"calls": 1, **response.body["usage"]}.items():
-                    self.usage[name] += count
+                billed = {"calls": len(response.body["choices"]), **response.body["usage"]}
+                for name in self.usage:
+                    self.usage[name] += billed[name]
         return response
+
+    def _generate(self, body):
+        texts = []
+        for i in range(body.get("n", 1)):
+            text = self.reply(body | {"seed": body.get("seed", 0) + i} if i else body)
+            if not isinstance(text, str):
+                return text
+            texts.append(text)
+        return samples(texts, 1 + sum(len(m["content"]) for m in body["messages"]) // 4)
 
 
 class _Server(ThreadingHTTPServer):

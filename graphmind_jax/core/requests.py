@@ -1,9 +1,10 @@
 """Effects as data: what a method may ask for, and what it gets back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.problem import Problem
 
@@ -16,7 +17,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Chat:
-    """One LLM completion. Answered by a `Completion`.
+    """One LLM completion, or `n` of one prompt. Answered by a `Completion`.
 
     If the last message is the assistant's, the completion is what comes next in that message,
     less any repeat of it or of its last line. So end it on a whole word or line.
@@ -29,6 +30,22 @@ class Chat:
     stop: tuple[str, ...] = ()
     schema: Mapping[str, Any] | None = None  # A JSON schema, enforced where the server can.
     sample: int = 0  # Tells repeats of one prompt apart, in the seed and in the cache key.
+    n: int = 1  # Samples `sample` to `sample + n - 1`, for one prompt read where the server allows.
+    logprobs: int = 0  # Asks for `Completion.logprobs`, with this many likeliest tokens. True is 1.
+
+    def __post_init__(self) -> None:
+        for name, least in (("n", 1), ("logprobs", 0)):
+            if not isinstance(value := getattr(self, name), int) or value < least:
+                raise GraphMindError(
+                    f"a Chat's {name} is a whole number from {least}, not {value!r}"
+                )
+
+    @property
+    def singles(self) -> tuple["Chat", ...]:
+        """The requests for one sample each that this one stands for, in the cache too."""
+        if self.n == 1:
+            return (self,)
+        return tuple(replace(self, sample=self.sample + i, n=1) for i in range(self.n))
 
     @property
     def prefill(self) -> str:
@@ -37,11 +54,25 @@ class Chat:
 
 
 @dataclass(frozen=True)
+class Token:
+    text: str
+    logprob: float
+    top: tuple[tuple[str, float], ...] = ()  # The likeliest tokens at its place, best first.
+
+
+@dataclass(frozen=True)
 class Completion:
     """The visible text of a reply: any thinking block is already removed."""
 
     text: str
     finish: Literal["stop", "length", "refused", "overflow"] = "stop"  # overflow: prompt too long
+    logprobs: tuple[Token, ...] = ()  # Of all that the server wrote. Empty if it gave none.
+    others: tuple["Completion", ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def samples(self) -> tuple["Completion", ...]:
+        """All `n` samples that were asked for: this one, then the others."""
+        return (self, *self.others)
 
 
 @dataclass(frozen=True)

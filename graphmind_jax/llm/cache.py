@@ -41,7 +41,7 @@ class ReplyCache:
     def put(self, key: str, served: Served) -> Served:
         """Returns what the cache now holds, which is another process's reply if that came first."""
         with self._explained():
-            row = (key, json.dumps(vars(served)))
+            row = (key, json.dumps(served.to_json()))
             added = self._db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", row).rowcount
         return served if added else self.get(key) or served
 

@@ -1,13 +1,13 @@
 """One LLM call as pure data: its cache key, its reply, and what it cost."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from graphmind_jax.answers import visible_text
 from graphmind_jax.core.hashing import digest
-from graphmind_jax.core.requests import Chat, Completion
+from graphmind_jax.core.requests import Chat, Completion, Token
 from graphmind_jax.llm.config import ModelConfig
 
 _CHARACTERS_PER_TOKEN = 3.5
@@ -24,10 +24,20 @@ class Served:
     completion_tokens: int | None = None
     notes: tuple[str, ...] = ()  # Oddities to count, such as "null_content".
     fingerprint: str | None = None  # The server's `system_fingerprint`.
+    logprobs: tuple[Token, ...] = ()
+    batch: str | None = None  # The same for samples that one reading of the prompt gave.
+
+    def to_json(self) -> dict[str, Any]:
+        fields = vars(self) | {"logprobs": [vars(token) for token in self.logprobs]}
+        return {k: v for k, v in fields.items() if v or k not in ("logprobs", "batch")}
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Served":
-        return cls(**{**fields, "notes": tuple(fields["notes"])})
+        tokens = tuple(
+            Token(token["text"], token["logprob"], tuple(map(tuple, token["top"])))
+            for token in fields.get("logprobs", ())
+        )
+        return cls(**{**fields, "notes": tuple(fields["notes"]), "logprobs": tokens})
 
 
 @dataclass(frozen=True)
@@ -81,7 +91,7 @@ class Call:
         text, finish = _after_prefill(request, visible_text(served.content)), served.finish
         if ends := [text.index(stop) for stop in request.stop if stop and stop in text]:
             text, finish = text[: min(ends)], "stop" if finish == "length" else finish
-        return cls(request, served, Completion(text, finish))
+        return cls(request, served, Completion(text, finish, served.logprobs))
 
     @property
     def cost(self) -> Cost:
@@ -97,6 +107,7 @@ class Call:
             "context_overflow": finish == "overflow",
             "empty": finish == "stop" and not self.completion.text.strip(),
             "thinking": visible_text(self.served.content).strip() != self.served.content.strip(),
+            "without_logprobs": lacks_logprobs(self.request, self.served),
             "missing_usage": self.cost.unmetered > 0,
         }
         return tuple(sorted({*self.served.notes, *(name for name in found if found[name])}))
@@ -116,7 +127,32 @@ class Call:
         }
         if _after_prefill(self.request, self.served.content.strip()) != self.completion.text:
             fields["raw_reply"] = self.served.content
-        return fields
+        kept = self.served.to_json()
+        return fields | {name: kept[name] for name in ("batch", "logprobs") if name in kept}
+
+
+def charged(samples: Sequence[Served]) -> list[Served]:
+    """The samples of one request, with each reading of the prompt charged to the first to use it.
+
+    The cache keeps the whole prompt with each, so one asked for alone costs what it would have.
+    """
+    first = {served.batch: i for i, served in reversed(list(enumerate(samples)))}
+    return [
+        dataclasses.replace(served, prompt_tokens=0)
+        if served.batch and i != first[served.batch]
+        else served
+        for i, served in enumerate(samples)
+    ]
+
+
+def joined(calls: Sequence[Call]) -> Completion:
+    """What a method is shown of its request's samples."""
+    first, *others = (call.completion for call in calls)
+    return dataclasses.replace(first, others=tuple(others)) if others else first
+
+
+def lacks_logprobs(request: Chat, served: Served) -> bool:
+    return bool(request.logprobs and served.content and not served.logprobs)
 
 
 def total(costs: Iterable[Cost]) -> Cost:
@@ -142,8 +178,10 @@ def estimate_prompt(request: Chat) -> int:
 
 
 def with_overrides(request: Chat, config: ModelConfig) -> Chat:
-    """The request with the user's temperature and length limit in place of the method's."""
+    """The request with the user's temperature, limit and logprobs in place of the method's."""
     given: dict[str, Any] = {"temperature": config.llm_temperature, "max_tokens": config.max_tokens}
+    if "logprobs" in (extra := config.extra_fields()):
+        given["logprobs"] = bool(extra["logprobs"])
     changes = {name: value for name, value in given.items() if value is not None}
     return dataclasses.replace(request, **changes) if changes else request
 
@@ -164,8 +202,16 @@ def request_digest(request: Chat, config: ModelConfig) -> str:
             config.seed if request.temperature > 0 else None,
             sorted(config.extra_fields().items()),
             *(["new turn"] if request.prefill and not config.prefill else []),
+            *sorted(logprob_fields(request, config).items()),
         ]
     )
+
+
+def logprob_fields(request: Chat, config: ModelConfig) -> dict[str, Any]:
+    """What asks for the method's log-probabilities, unless --extra_body settles that."""
+    if not request.logprobs or "logprobs" in config.extra_fields():
+        return {}
+    return {"logprobs": True, "top_logprobs": int(request.logprobs)}  # llama.cpp gives none for 0.
 
 
 def cache_key(endpoint: str, model: str, request: Chat, config: ModelConfig) -> str:

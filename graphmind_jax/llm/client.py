@@ -1,17 +1,25 @@
-"""Gets one reply out of an unreliable endpoint: retries, rate limits and refused parameters."""
+"""Gets replies out of an unreliable endpoint: retries, rate limits and refused parameters."""
 
 import asyncio
 import dataclasses
 import random
-from collections.abc import Awaitable, Callable, Set
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable, Sequence, Set
+from typing import Any, TypeVar
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.hashing import digest
 from graphmind_jax.core.progress import say
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.llm import wire
-from graphmind_jax.llm.calls import Served, cost_of, estimate_prompt
+from graphmind_jax.llm.calls import (
+    Served,
+    charged,
+    cost_of,
+    estimate_prompt,
+    lacks_logprobs,
+    request_digest,
+    total,
+)
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.limiter import Limiter
 from graphmind_jax.llm.meter import Meter
@@ -23,6 +31,9 @@ _LONGEST_DELAY = 30.0
 _LONGEST_RETRY_AFTER = 900.0
 _RETRIES_TO_FIND_SERVER = 2  # One that has never answered is more likely mistyped than restarting.
 _FATAL = (Kind.BAD_KEY, Kind.NO_MODEL, Kind.QUOTA)
+
+T = TypeVar("T")
+Keep = Callable[[Chat, Served], Served]
 
 
 class RequestFailed(Exception):
@@ -38,7 +49,7 @@ class Client:
 
     def __init__(
         self,
-        send: Callable[[dict[str, Any]], Awaitable[Served | Fault]],
+        send: Callable[[dict[str, Any]], Awaitable[list[Served] | Fault]],
         target: Target,
         config: ModelConfig,
         meter: Meter,
@@ -51,33 +62,64 @@ class Client:
         self._length_fields = _length_fields(config, target)
         self._refused = set() if config.prefill else {"prefill"}  # What the server does not take.
         self._refused_schemas: set[str] = set()  # One schema's fault does not free the others.
+        self._most_samples = target.concurrency  # In one request. llama.cpp gives each a slot.
+        self._misses_logprobs = False
         self._replies = 0
         self._stopped: GraphMindError | None = None
 
     async def complete(
-        self, request: Chat, priority: int, keep: Callable[[Served], Served]
-    ) -> Served:
-        """The reply, passed through `keep` as soon as it is paid for."""
+        self, samples: Sequence[Chat], priority: int, keep: Keep, most: int | None = None
+    ) -> list[Served]:
+        """A reply to each sample of one prompt, passed through `keep` as soon as it is paid for.
+
+        `most` limits the samples in one request, after the server has objected to more.
+        """
+        size = min(self._most_samples, most or len(samples))
+        size = size if samples[0].temperature > 0 else 1  # vLLM refuses several greedy samples.
+
+        async def buy(batch: Sequence[Chat]) -> list[Served]:
+            got = await self._buy(batch, priority, keep)
+            if got and most and len(got) == most:
+                self._learn_most_samples(most)
+            if rest := batch[len(got) :]:
+                refused = not got and len(batch) <= self._most_samples
+                got += await self.complete(
+                    rest, priority, keep, len(rest) // 2 if refused else None
+                )
+            return got
+
+        if len(samples) <= size:
+            return await buy(samples)
+        batches = (samples[start : start + size] for start in range(0, len(samples), size))
+        return [served for got in await settled(map(buy, batches)) for served in got]
+
+    async def _buy(self, batch: Sequence[Chat], priority: int, keep: Keep) -> list[Served]:
+        """The replies from one request: too few, or none, if the server cannot give so many."""
+        request = dataclasses.replace(batch[0], n=len(batch))
         blamed: set[str] = set()  # Believed of other requests only once this one succeeds without.
         limited, failures, replies_seen = True, 0, self._replies
         while True:
             async with (
-                self._limiter.slot(priority),
-                self._meter.reserve(estimate_prompt(request), request.max_tokens),
+                self._limiter.slot(priority, request.n),
+                self._meter.reserve(estimate_prompt(request), request.n * request.max_tokens),
             ):
+                if request.n > self._most_samples:  # That was learnt while this one waited.
+                    return []
                 outcome = await self._try(request, blamed, limited)
-                if isinstance(outcome, Served):
-                    self._learn(request, blamed)
-                    return self._accept(request, outcome, keep)
+                if not isinstance(outcome, Fault):
+                    self._learn(request, blamed, outcome)
+                    return self._accept(batch, outcome, keep)
                 fault = outcome
                 if fault.kind is Kind.FILTERED:
-                    return Served("", "refused", 0, 0)
+                    return [Served("", "refused", 0, 0)] * request.n
                 if fault.kind is Kind.OVERFLOW:
                     if not (limited and fault.parameter):
-                        return Served("", "overflow", 0, 0)
+                        return [Served("", "overflow", 0, 0)] * request.n
                     limited = False  # The window's end will come before the limit would.
                     continue
                 self._meter.count(fault.kind.value)
+                if request.n > 1 and _may_be_too_many(fault, failures >= self._config.max_retries):
+                    return []
                 if fault.kind is Kind.PARAMETER:
                     blamed.add(fault.parameter)
                     self._check_dispensable(blamed, fault)
@@ -86,12 +128,12 @@ class Client:
                 failures += fault.kind is not Kind.RATE_LIMIT or self._replies == replies_seen
                 replies_seen = self._replies
                 delay = self._delay(fault, failures)
-                if fault.kind is Kind.RATE_LIMIT and self._limiter.throttled():
+                if fault.kind is Kind.RATE_LIMIT and self._limiter.throttled(request.n):
                     await asyncio.sleep(delay)  # Keeping the only slot makes everyone wait.
                     continue
             await asyncio.sleep(delay)
 
-    async def _try(self, request: Chat, blamed: Set[str], limited: bool) -> Served | Fault:
+    async def _try(self, request: Chat, blamed: Set[str], limited: bool) -> list[Served] | Fault:
         if self._stopped:
             raise self._stopped
         without = self._refused | blamed
@@ -101,31 +143,43 @@ class Client:
         whole = wire.request_body(request, self._target.model, self._config, field)
         body, lost = wire.reduced(whole, without - set(wire.LENGTH_FIELDS))
         outcome = await self._send(body)
-        if isinstance(outcome, Fault) and outcome.kind is Kind.TRUNCATED:
-            outcome = Served("", "length", None, request.max_tokens)  # Spent, though not shown.
-        if lost and isinstance(outcome, Served):
-            notes = (*outcome.notes, *(f"without_{name}" for name in lost))
-            return dataclasses.replace(outcome, notes=notes)
-        return outcome
+        if isinstance(outcome, Fault):
+            if outcome.kind is not Kind.TRUNCATED:
+                return outcome
+            outcome = [Served("", "length", None, request.max_tokens)] * request.n  # All unseen.
+        notes = tuple(f"without_{name}" for name in lost)
+        batch = request_digest(request, self._config)[:8] if len(outcome) > 1 else None
+        return [dataclasses.replace(s, notes=s.notes + notes, batch=batch) for s in outcome]
 
-    def _accept(self, request: Chat, served: Served, keep: Callable[[Served], Served]) -> Served:
+    def _accept(self, batch: Sequence[Chat], got: Sequence[Served], keep: Keep) -> list[Served]:
         self._replies += 1
         self._limiter.succeeded()
         try:
-            kept = keep(served)
-            self._meter.pay(cost_of(request, served))
+            kept = list(map(keep, batch, got))
+            self._meter.pay(total(map(cost_of, batch, charged(got))))
         except GraphMindError as error:  # Nothing more is bought while it cannot be stored.
             raise self._stop(str(error)) from None
         return kept
 
-    def _learn(self, request: Chat, blamed: Set[str]) -> None:
+    def _learn_most_samples(self, most: int) -> None:
+        if most < self._most_samples:
+            say(f"The server gives fewer samples than asked, so requests now ask for {most} each.")
+            self._most_samples = most
+
+    def _learn(self, request: Chat, blamed: Set[str], got: Sequence[Served]) -> None:
+        if len(got) < request.n:
+            self._meter.count("fewer_samples")
+            self._learn_most_samples(len(got))
+        if not self._misses_logprobs and lacks_logprobs(request, got[0]):
+            say("The server gives no log-probabilities; such replies count as without_logprobs.")
+            self._misses_logprobs = True
         for name in sorted(blamed - self._refused):
             if name == "response_format":
                 if not self._refused_schemas:
                     say("The server refuses a JSON schema, so such replies are not constrained.")
                 self._refused_schemas.add(digest(request.schema))
                 continue
-            if name not in wire.LENGTH_FIELDS:
+            if name not in (*wire.LENGTH_FIELDS, "logprobs"):
                 say(f"The server refuses `{name}`, so requests now go without it.")
             self._refused.add(name)
 
@@ -133,7 +187,7 @@ class Client:
         """What the user set stays, and so does some limit on a reply's length and cost."""
         unlimited = (self._refused | blamed).issuperset(self._length_fields)
         fields = wire.PREFILL_FIELDS if fault.parameter == "prefill" else [fault.parameter]
-        if unlimited or self._config.extra_fields().keys() & fields:
+        if unlimited or self._config.extra_fields().keys() - {"logprobs"} & set(fields):
             raise self._stop(f"{self._target.endpoint} refuses {fault.parameter} ({fault.message})")
 
     def _delay(self, fault: Fault, failures: int) -> float:
@@ -158,6 +212,22 @@ class Client:
     def _stop(self, reason: str) -> GraphMindError:
         self._stopped = self._stopped or GraphMindError(reason)
         return self._stopped
+
+
+async def settled(tasks: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `asyncio.gather`, but a failure waits for the rest, which are being paid for."""
+    values = []
+    for outcome in await asyncio.gather(*tasks, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        values.append(outcome)
+    return values
+
+
+def _may_be_too_many(fault: Fault, last_try: bool) -> bool:
+    """Servers word a refusal of `n` in many ways, so any objection is met with fewer samples."""
+    objects = fault.parameter == "n" or fault.kind is Kind.BAD_REQUEST
+    return objects or (last_try and fault.kind is Kind.SERVER_ERROR)
 
 
 def _length_fields(config: ModelConfig, target: Target) -> list[str]:

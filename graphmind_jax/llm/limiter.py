@@ -18,16 +18,17 @@ class Limiter:
         self._ceiling = ceiling
         self._active = 0
         self._streak = 0  # Successes since the last rate limit.
-        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._waiting: list[tuple[int, int, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
         self._usual_seconds = 1.0  # A running mean of how long a slot is held.
         self._last_start = 0.0
 
     @contextlib.asynccontextmanager
-    async def slot(self, priority: int) -> AsyncIterator[None]:
+    async def slot(self, priority: int, width: int = 1) -> AsyncIterator[None]:
+        """Holds `width` slots: a server gives each sample of a request its own."""
         loop = asyncio.get_running_loop()
         turn = loop.create_future()
-        heapq.heappush(self._waiting, (priority, next(self._arrivals), turn))
+        heapq.heappush(self._waiting, (priority, next(self._arrivals), width, turn))
         self._admit()
         try:
             await turn
@@ -38,8 +39,8 @@ class Limiter:
             self._usual_seconds += 0.1 * (loop.time() - began - self._usual_seconds)
         finally:
             if turn.done() and not turn.cancelled():
-                self._active -= 1
-                self._admit()
+                self._active -= width
+            self._admit()
 
     def succeeded(self) -> None:
         """Grows: slowly just after a rate limit, faster the longer none is met."""
@@ -47,11 +48,11 @@ class Limiter:
         step = min(1.0, self._streak / (4 * self.limit**2))
         self.limit = min(self._ceiling, self.limit + step)
 
-    def throttled(self) -> bool:
+    def throttled(self, width: int = 1) -> bool:
         """Shrinks to the other requests in flight. Returns whether there are none."""
         self._streak = 0
-        self.limit = max(1, min(int(self.limit), self._active - 1))
-        return self._active == 1
+        self.limit = max(1, min(int(self.limit), self._active - width))
+        return self._active == width
 
     def _pause(self, now: float) -> float:
         """Spaces starts out. Replies that come in a burst each wait until all have been read."""
@@ -60,8 +61,11 @@ class Limiter:
         return self._last_start - now
 
     def _admit(self) -> None:
-        while self._waiting and self._active < int(self.limit):
-            turn = heapq.heappop(self._waiting)[-1]
+        while self._waiting:
+            _, _, width, turn = self._waiting[0]
             if not turn.cancelled():
-                self._active += 1
+                if self._active and self._active + width > int(self.limit):
+                    return
+                self._active += width
                 turn.set_result(None)
+            heapq.heappop(self._waiting)

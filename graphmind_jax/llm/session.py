@@ -5,7 +5,7 @@ import concurrent.futures
 import contextlib
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,8 +14,8 @@ from graphmind_jax.core.progress import say
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.llm.address import Address
 from graphmind_jax.llm.cache import ReplyCache
-from graphmind_jax.llm.calls import Call, Served, cache_key, with_overrides
-from graphmind_jax.llm.client import Client
+from graphmind_jax.llm.calls import Call, Served, cache_key, charged, with_overrides
+from graphmind_jax.llm.client import Client, settled
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.local import weights
 from graphmind_jax.llm.local.server import EmbeddedServer
@@ -38,28 +38,38 @@ class Llm:
         self._cache = ReplyCache(cache_root(config.cache_dir))
         self._resources = contextlib.AsyncExitStack()
         self._resources.callback(self._cache.close)
-        self._in_flight: dict[str, asyncio.Task[Served]] = {}
+        self._in_flight: dict[str, asyncio.Task[dict[str, Served]]] = {}
 
-    async def complete(self, request: Chat, priority: int, transcript: Transcript | None) -> Call:
-        """Requests with a lower `priority` are sent first."""
-        request = with_overrides(request, self._config)
+    async def complete(
+        self, request: Chat, priority: int, transcript: Transcript | None
+    ) -> tuple[Call, ...]:
+        """A call for each sample. Requests with a lower `priority` are sent first."""
+        samples = with_overrides(request, self._config).singles
         _, identity = await asyncio.shield(self._model)
-        key = cache_key(self._target.endpoint, identity, request, self._config)
-        if transcript is None:
-            return Call.of(request, await self._obtain(key, request, priority))
-        anywhere = cache_key("", identity, request, self._config)
-        served = transcript.get(anywhere) or await self._obtain(key, request, priority)
-        transcript.put(anywhere, served)
-        return Call.of(request, served)
+        keys = [cache_key(self._target.endpoint, identity, each, self._config) for each in samples]
+        found: dict[str, Served] = {}
+        if transcript is not None:
+            anywhere = [cache_key("", identity, each, self._config) for each in samples]
+            kept = zip(keys, map(transcript.get, anywhere), strict=True)
+            found = {key: served for key, served in kept if served}
+        wanted = {key: each for key, each in zip(keys, samples, strict=True) if key not in found}
+        found |= await self._obtain(wanted, priority)
+        if transcript is not None:
+            for name, key in zip(anywhere, keys, strict=True):
+                transcript.put(name, found[key])
+        return tuple(map(Call.of, samples, charged([found[key] for key in keys])))
 
-    async def _obtain(self, key: str, request: Chat, priority: int) -> Served:
-        served = self._cache.get(key)
-        if served is None:
-            if key not in self._in_flight:
-                self._in_flight[key] = asyncio.create_task(self._buy(key, request, priority))
-                self._in_flight[key].add_done_callback(lambda _: self._in_flight.pop(key))
-            served = await self._in_flight[key]
-        return served
+    async def _obtain(self, wanted: Mapping[str, Chat], priority: int) -> dict[str, Served]:
+        """Buys only the samples that are neither in the cache nor on their way."""
+        found = {key: served for key in wanted if (served := self._cache.get(key))}
+        missing = [key for key in wanted if key not in found]
+        if new := {key: wanted[key] for key in missing if key not in self._in_flight}:
+            task = asyncio.create_task(self._buy(new, priority))
+            self._in_flight |= dict.fromkeys(new, task)
+            task.add_done_callback(lambda _: [self._in_flight.pop(key) for key in new])
+        for bought in await settled({self._in_flight[key] for key in missing}):
+            found |= bought
+        return found
 
     async def close(self) -> None:
         connecting = [self._client] if "_client" in vars(self) else []
@@ -69,9 +79,15 @@ class Llm:
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._resources.aclose()
 
-    async def _buy(self, key: str, request: Chat, priority: int) -> Served:
+    async def _buy(self, wanted: Mapping[str, Chat], priority: int) -> dict[str, Served]:
+        keys = {each.sample: key for key, each in wanted.items()}
+
+        def keep(request: Chat, served: Served) -> Served:
+            return self._cache.put(keys[request.sample], served)
+
         client = await asyncio.shield(self._client)
-        return await client.complete(request, priority, functools.partial(self._cache.put, key))
+        bought = await client.complete(list(wanted.values()), priority, keep)
+        return dict(zip(wanted, bought, strict=True))
 
     @functools.cached_property
     def _model(self) -> "asyncio.Future[tuple[Path | None, str]]":
@@ -105,7 +121,7 @@ class Llm:
         transport = Transport(address, config.timeout, tuple(secrets_in(config.extra_fields())))
         self._resources.push_async_callback(transport.close)
 
-        async def send(body: dict[str, Any]) -> Served | Fault:
+        async def send(body: dict[str, Any]) -> list[Served] | Fault:
             outcome = await transport.send(body)
             if server is not None and isinstance(outcome, Fault):
                 server.check()

@@ -25,7 +25,7 @@ class Transcript:
 
     def put(self, key: str, served: Served) -> None:
         if key not in self._replies and (self._overflows or served.finish != "overflow"):
-            self._journal.append({"version": _VERSION, "key": key, "reply": vars(served)})
+            self._journal.append({"version": _VERSION, "key": key, "reply": served.to_json()})
             self._replies[key] = served
 
     def close(self) -> None:

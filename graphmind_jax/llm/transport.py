@@ -45,9 +45,9 @@ class Transport:
             ),
         )
 
-    async def send(self, body: dict[str, Any]) -> Served | Fault:
+    async def send(self, body: dict[str, Any]) -> list[Served] | Fault:
         outcome = await self._exchange(body)
-        if isinstance(outcome, Served):
+        if not isinstance(outcome, Fault):
             return outcome
         message = self._address.redact(outcome.message)
         for secret in self._secrets:
@@ -57,7 +57,7 @@ class Transport:
     async def close(self) -> None:
         await self._client.close()
 
-    async def _exchange(self, body: dict[str, Any]) -> Served | Fault:
+    async def _exchange(self, body: dict[str, Any]) -> list[Served] | Fault:
         url = f"{self._address.public}/chat/completions"
         content = json.dumps(body, default=dict).encode()
         try:

@@ -2,15 +2,16 @@
 
 import email.utils
 import enum
+import itertools
 import json
 import math
 import re
-from collections.abc import Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from typing import Any
 
-from graphmind_jax.core.requests import Chat, Message
-from graphmind_jax.llm.calls import Served, request_digest
+from graphmind_jax.core.requests import Chat, Message, Token
+from graphmind_jax.llm.calls import Served, logprob_fields, request_digest
 from graphmind_jax.llm.config import ModelConfig
 
 LENGTH_FIELDS = ("max_tokens", "max_completion_tokens")
@@ -23,14 +24,17 @@ _OPTIONAL = {
     "response_format": r"response_format|schema|grammar|structured output",
     "max_tokens": r"\bmax_tokens\b",
     "max_completion_tokens": r"\bmax_completion_tokens\b",
+    "logprobs": r"log_?probs|log.probabilities",
     "stop": r"\bstop(_sequences)?\b",
     "seed": r"\b(random_)?seed\b",
     "system": r"system (role|message|prompt|instruction)|role\b.*\bsystem|developer instruction",
     "prefill": r"continue_final_message|add_generation_prompt|prefill|final assistant|last role",
+    "n": r"\bn\b|n_cmpl|completion choice|candidate",
 }
 # vLLM continues the assistant's last message only when told to; OpenAI refuses these fields.
 PREFILL_FIELDS = {"continue_final_message": True, "add_generation_prompt": False}
 _GO_ON = "Continue from exactly where you stopped, without repeating anything."
+_IMPOSSIBLE = -9999.0  # OpenAI's log-probability for it. JSON has no infinity.
 _QUOTA = r"insufficient[_ ](quota|credit|balance|funds)|billing_hard_limit|credit balance"
 _OVERFLOW = (
     r"context_length_exceeded|exceed_context_size|maximum context length|maximum model length"
@@ -45,6 +49,7 @@ _FILTERED = (
     r"content_filter|content_policy|invalid_prompt|requires moderation"
     r"|\b(input|prompt) (was|has been|is) flagged"
 )
+_CANNOT = r"not supported|unsupported|schema|completion choice|n_cmpl"
 _CUT_SHORT = r"could not finish the message|output limit was reached"
 
 
@@ -89,12 +94,15 @@ def request_body(
         "temperature": request.temperature,
         "seed": int(request_digest(request, config)[:8], 16) >> 1,  # Some take 31 bits only.
     }
+    if request.n > 1:
+        body["n"] = request.n
     if length_field:
         body[length_field] = request.max_tokens
     if request.temperature > 0:
         body["top_p"] = 1.0  # vLLM would otherwise take the model's own preference.
     if request.stop:
         body["stop"] = list(request.stop)
+    body |= logprob_fields(request, config)
     if request.prefill:
         body |= PREFILL_FIELDS
     if request.schema is not None:
@@ -108,20 +116,22 @@ def reduced(body: Mapping[str, Any], refused: Set[str]) -> tuple[dict[str, Any],
     """The body without what a server has refused, and which of those things it had."""
     lost = sorted(refused & _parts(body))
     kept = {name: value for name, value in body.items() if name not in lost}
+    if "logprobs" in lost:
+        kept.pop("top_logprobs", None)
     if "system" in lost:
         kept["messages"] = _without_system(body["messages"])
     return _in_new_turn(kept) if "prefill" in lost else kept, lost
 
 
-def read_reply(payload: bytes, body: Mapping[str, Any]) -> Served | Fault:
-    """Reads the body of a successful HTTP response to `body`."""
+def read_reply(payload: bytes, body: Mapping[str, Any]) -> list[Served] | Fault:
+    """Reads the body of a successful HTTP response to `body`. It may hold too few samples."""
     try:
         reply = json.loads(payload)
         if reply.get("error"):  # Gateways report some failures with status 200.
             code = reply["error"].get("code") if isinstance(reply["error"], dict) else None
             status = code if isinstance(code, int) and code >= 400 else 500
             return read_error(status, payload.decode(errors="replace"), {}, body)
-        return _served(reply)
+        return _samples(reply, body)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Fault(Kind.MALFORMED, f"not a chat completion: {payload[:80]!r}")
 
@@ -159,7 +169,7 @@ def read_error(
     if status < 500 and says(_FILTERED):
         return fault(Kind.FILTERED)
     # llama.cpp reports what its templates and grammars cannot do as its own failure.
-    if status in (400, 422) or (status in (500, 501) and says("not supported|unsupported|schema")):
+    if status in (400, 422) or (status in (500, 501) and says(_CANNOT)):
         sent = _parts(body)
         blamed = [name for name in _OPTIONAL if name in sent and name == named]
         blamed += [name for name, pattern in _OPTIONAL.items() if name in sent and says(pattern)]
@@ -170,29 +180,73 @@ def read_error(
     return fault(Kind.SERVER_ERROR if retry else Kind.BAD_REQUEST)
 
 
-def _served(reply: Mapping[str, Any]) -> Served | Fault:
-    choice = reply["choices"][0]
+def _samples(reply: Mapping[str, Any], body: Mapping[str, Any]) -> list[Served] | Fault:
+    first, *others = reply["choices"]
+    choices = [first, *others][: body.get("n", 1)]
+    for choice in choices:
+        if (reason := choice.get("finish_reason")) in ("error", "abort"):
+            return Fault(Kind.SERVER_ERROR, f"the server ended the reply with {reason!r}")
+    usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
+    read = _count(usage.get("prompt_tokens")) or None  # No prompt has zero tokens.
+    written = _count(usage.get("completion_tokens"))
+    if read and (whole := _count(usage.get("total_tokens")) or 0) > read + (written or 0):
+        written = whole - read  # Gemini and xAI count thinking only in the total.
+    fingerprint = reply.get("system_fingerprint")
+    shared: dict[str, Any] = {
+        "prompt_tokens": read,
+        "fingerprint": fingerprint if isinstance(fingerprint, str) else None,
+    }
+    samples = [_sample(choice) for choice in choices]
+    lengths = [
+        1 + len(sample.content) + len(_thoughts(choice["message"]))
+        for sample, choice in zip(samples, choices, strict=True)
+    ]
+    return [
+        replace(sample, completion_tokens=share, **shared)
+        for sample, share in zip(samples, _shares(written, lengths), strict=True)
+    ]
+
+
+def _sample(choice: Mapping[str, Any]) -> Served:
     message, reason = choice["message"], choice.get("finish_reason")
-    if reason in ("error", "abort"):
-        return Fault(Kind.SERVER_ERROR, f"the server ended the reply with {reason!r}")
     content = message.get("content")
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
-    notes = {
-        "null_content": content is None,
-        "thinking": bool(message.get("reasoning") or message.get("reasoning_content")),
-    }
+    notes = {"null_content": content is None, "thinking": bool(_thoughts(message))}
     refused = bool(message.get("refusal")) or reason == "content_filter"
-    usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
-    fingerprint = reply.get("system_fingerprint")
     return Served(
         content="" if content is None else _encodable(content),
         finish="refused" if refused else "length" if reason == "length" else "stop",
-        prompt_tokens=_count(usage.get("prompt_tokens")) or None,  # No prompt has zero tokens.
-        completion_tokens=_count(usage.get("completion_tokens")),
         notes=tuple(name for name, found in notes.items() if found),
-        fingerprint=fingerprint if isinstance(fingerprint, str) else None,
+        logprobs=_tokens(choice),
     )
+
+
+def _thoughts(message: Mapping[str, Any]) -> str:
+    return str(message.get("reasoning") or message.get("reasoning_content") or "")
+
+
+def _tokens(choice: Mapping[str, Any]) -> tuple[Token, ...]:
+    """Empty if they cannot be read: that is counted, and does not cost the reply's text."""
+
+    def pair(entry: Mapping[str, Any]) -> tuple[str, float]:
+        return _encodable(entry["token"]), max(_IMPOSSIBLE, float(entry["logprob"]))
+
+    try:
+        return tuple(
+            Token(*pair(entry), tuple(map(pair, entry.get("top_logprobs") or ())))
+            for entry in choice["logprobs"]["content"]
+        )
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        return ()
+
+
+def _shares(total: int | None, lengths: Sequence[int]) -> Sequence[int | None]:
+    """Servers count all samples' tokens together. These shares add up to that count exactly."""
+    if total is None:
+        return [None] * len(lengths)
+    ends = list(itertools.accumulate(lengths, initial=0))
+    return [total * b // ends[-1] - total * a // ends[-1] for a, b in itertools.pairwise(ends)]
 
 
 def _parts(body: Mapping[str, Any]) -> set[str]:

@@ -21,7 +21,7 @@ from graphmind_jax.core.machine import Method
 from graphmind_jax.core.progress import Progress
 from graphmind_jax.core.requests import Chat, Reply, Request
 from graphmind_jax.embedding.encoders import EncoderConfig
-from graphmind_jax.llm.calls import Call, Cost, total
+from graphmind_jax.llm.calls import Call, Cost, joined, total
 from graphmind_jax.llm.client import RequestFailed, RequestRejected
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.meter import Meter
@@ -32,6 +32,7 @@ from graphmind_jax.runtime.tools import Tools
 
 In = TypeVar("In")
 Out = TypeVar("Out")
+_Answer = tuple[Call, ...] | Reply | RequestFailed
 
 _TICK_SECONDS = 1.0
 _FEW_SLOTS = 16
@@ -180,20 +181,24 @@ class Driver:
                     answers = [await self._answer(requests[0], index)]
                 else:
                     answers = await asyncio.gather(*(self._answer(r, index) for r in requests))
-                calls += [answer for answer in answers if isinstance(answer, Call)]
+                calls += [
+                    call for answer in answers if isinstance(answer, tuple) for call in answer
+                ]
                 state = _pure(method.update, state, tuple(map(_reply, answers)))
             return Finished(index, _pure(method.result, state), tuple(calls))
         except (RequestFailed, _MethodFailed) as error:
             return Finished(index, None, tuple(calls), str(error))
 
-    async def _answer(self, request: Request, priority: int) -> Call | Reply | RequestFailed:
+    async def _answer(self, request: Request, priority: int) -> _Answer:
         """A failure is returned, so that the requests beside it end and are cached."""
         if not isinstance(request, Chat):
             return await self._tools.answer(request)
         try:
             return await self._llm.complete(request, priority, self._transcript)
         except RequestRejected as rejection:
-            return Call.rejected(request, str(rejection)) if self._forgiving else rejection
+            if not self._forgiving:
+                return rejection
+            return tuple(Call.rejected(each, str(rejection)) for each in request.singles)
         except RequestFailed as failure:
             return failure
 
@@ -241,7 +246,7 @@ def _pure(function: Callable[..., Any], *arguments: Any) -> Any:
         ) from error
 
 
-def _reply(answer: Call | Reply | RequestFailed) -> Reply:
+def _reply(answer: _Answer) -> Reply:
     if isinstance(answer, RequestFailed):
         raise answer
-    return answer.completion if isinstance(answer, Call) else answer
+    return joined(answer) if isinstance(answer, tuple) else answer

@@ -1,12 +1,13 @@
 """`--dry_run`: what an evaluation would cost, found without asking any model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from graphmind_jax.core import requests as rq
+from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Theorem
 from graphmind_jax.core.machine import Method
 from graphmind_jax.core.problem import Outcome
@@ -84,28 +85,37 @@ def _rehearse(method: Method[Any, Any], item: Any) -> list[rq.Chat]:
     return chats
 
 
-def _stand_in(request: rq.Request, number: int) -> rq.Reply:
+def _stand_in(request: object, number: int) -> Any:
     import numpy as np
 
     match request:
         case rq.Chat():
             filler = "so, " * round(_USUAL_SHARE_OF_LIMIT * request.max_tokens * 0.8)
-            return rq.Completion(f"Step {number}: {filler}the answer is 1.")
+            first, *others = (
+                rq.Completion(f"Step {number + i}: {filler}the answer is 1.")
+                for i in range(request.n)
+            )
+            return replace(first, others=tuple(others))
+        case rq.Assess():
+            return rq.Verdicts((rq.Verdict(0.5, 1.0),) * len(request.solutions))
+        case rq.RunProgram():
+            return rq.ProgramRun()
         case rq.Embed():
             return rq.Vectors(np.ones((len(request.texts), 1), np.float32))
         case rq.Select():
             theorems = tuple(Theorem(f"rule{rank}", _RULE) for rank in range(request.top_k))
             return rq.Ranking(theorems, (0.0,) * len(theorems))
-    return rq.ProgramRun()
+    raise GraphMindError(f"a method asked for a {type(request).__name__}, which is not a request")
 
 
 def _like(chats: Sequence[rq.Chat], calls: float, model: ModelConfig) -> Cost:
-    """The cost of `calls` calls that resemble `chats`."""
+    """The cost of `calls` calls that resemble `chats`, whose samples share a prompt read."""
     if not chats:
         return Cost()
     limit = model.max_tokens or float("inf")
-    written = fmean(min(limit, _USUAL_SHARE_OF_LIMIT * chat.max_tokens) for chat in chats)
-    read = fmean(map(estimate_prompt, chats))
+    samples = [chat.n for chat in chats]
+    written = fmean([min(limit, _USUAL_SHARE_OF_LIMIT * c.max_tokens) for c in chats], samples)
+    read = sum(map(estimate_prompt, chats)) / sum(samples)
     return Cost(round(calls), round(calls * read), round(calls * written))
 
 

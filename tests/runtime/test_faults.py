@@ -11,7 +11,6 @@ from graphmind_jax.cli.main import run
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.requests import Chat, Completion, Message
 from graphmind_jax.llm import wire
-from graphmind_jax.llm.calls import Served
 from graphmind_jax.llm.limiter import Limiter
 from graphmind_jax.llm.wire import Fault, Kind
 from graphmind_jax.runtime.driver import open_driver
@@ -303,7 +302,7 @@ JSON = st.recursive(
 @given(JSON, JSON)
 def test_no_body_makes_the_readers_raise(value, usage):
     for body in (value, {"choices": [{"message": {"content": value}}], "usage": usage}):
-        assert isinstance(wire.read_reply(json.dumps(body).encode(), BODY), Served | Fault)
+        assert isinstance(wire.read_reply(json.dumps(body).encode(), BODY), list | Fault)
         assert "\n" not in wire.read_error(400, json.dumps(body), {}, BODY).message
 
 
