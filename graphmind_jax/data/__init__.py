@@ -2,7 +2,17 @@
 
 from graphmind_jax.data.config import DATASETS, DataConfig
 from graphmind_jax.data.loading import load
-from graphmind_jax.data.replies import read_replies
+from graphmind_jax.data.replies import Pool, load_pools, read_replies
 from graphmind_jax.data.splits import disjoint, is_validation, sample
 
-__all__ = ["DATASETS", "DataConfig", "disjoint", "is_validation", "load", "read_replies", "sample"]
+__all__ = [
+    "DATASETS",
+    "DataConfig",
+    "Pool",
+    "disjoint",
+    "is_validation",
+    "load",
+    "load_pools",
+    "read_replies",
+    "sample",
+]

@@ -1,27 +1,184 @@
-"""Replies that were made elsewhere, for `graphmind score`."""
+"""Replies that were made elsewhere: one for each problem, or a pool of several."""
 
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.problem import Example
+from graphmind_jax.data.config import DataConfig
 from graphmind_jax.data.decoding import read_text
 from graphmind_jax.data.formats import limited
 from graphmind_jax.data.json_files import json_records
-from graphmind_jax.data.record import Record
+from graphmind_jax.data.loading import load
+from graphmind_jax.data.record import Record, keyed
+
+# A file; or in memory, rows like a file's, texts, lists of texts, or a mapping from id to those.
+Replies = str | os.PathLike[str] | Iterable[Any]
+
+_FINISHES = ("stop", "length", "refused", "overflow")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The replies to one problem."""
+
+    replies: tuple[str, ...]
+    finishes: tuple[str, ...]  # Why each ended: "stop", unless the row says otherwise.
+    completion_tokens: tuple[int | None, ...]
+    id: str = ""  # As the row gave it.
+    single: bool = False  # Given as `reply`, not as `replies`.
+    adaptive: bool = False  # The sampler chose how many to draw by looking at their answers.
+
+
+def load_pools(replies: Replies, config: DataConfig) -> tuple[tuple[Example, Pool], ...]:
+    """Each problem that `config` selects, with its replies: by id if they have ids, else in order.
+
+    The replies may cover the whole file that `--limit`, `--split` or `--task` selects from.
+    """
+    pools, examples = read_pools(replies), load(config)
+    source = str(replies) if isinstance(replies, str | os.PathLike) else "--replies"
+    wanted = [example.problem.id for example in examples]
+    by_id = _by_id(pools, source)
+    in_order = not by_id or _is_the_data(replies, config) or _are_row_numbers(list(by_id), wanted)
+    is_exact = len(pools) == len(wanted) if in_order else by_id.keys() <= set(wanted)
+    known = wanted if is_exact else [each.problem.id for each in load(_unselected(config))]
+    if not in_order:
+        _check_ids(by_id, wanted, set(known), source)
+    elif len(pools) == len(known):
+        by_id = dict(zip(known, pools, strict=True))
+    else:
+        raise GraphMindError(
+            f"{source} has {len(pools)} replies for {len(wanted)} problems: give each its problem's"
+            ' id, or give one row for each, in order, with {"reply": null} where there is none'
+        )
+    return tuple((example, by_id[example.problem.id]) for example in examples)
+
+
+def read_pools(replies: Replies) -> tuple[Pool, ...]:
+    """The rows, in their order. A null reply is an empty one."""
+    if isinstance(replies, str | os.PathLike):
+        path = Path(replies).expanduser()
+        records = json_records(read_text(path), path, ["reply", "replies"])
+    else:
+        path = Path("--replies")
+        records = _records_in_memory(replies, path)
+    if not (pools := tuple(map(_pool, limited(records)))):
+        raise GraphMindError(f'{path} holds no replies: expected lines of {{"reply": "..."}}')
+    return pools
 
 
 def read_replies(path: str | Path) -> tuple[str, ...]:
-    """The `reply` field of each JSON record, in order. A null reply is an empty one."""
-    path = Path(path).expanduser()
-    records = limited(json_records(read_text(path), path, ["reply"]))
-    replies = tuple(map(_reply, records))
-    if not replies:
-        raise GraphMindError(f'{path} holds no replies: expected lines of {{"reply": "..."}}')
-    return replies
+    """The one reply of each row, in order."""
+    pools = read_pools(path)
+    if any(len(pool.replies) != 1 for pool in pools):
+        raise GraphMindError(f"{path} is a pool, with several replies a row: use load_pools")
+    return tuple(pool.replies[0] for pool in pools)
 
 
-def _reply(record: Record) -> str:
-    if not record.has("reply"):
-        raise record.error(f"no 'reply' field (found: {', '.join(record.fields) or 'none'})")
-    reply = record.get("reply")
+def _records_in_memory(replies: Any, name: Path) -> Iterator[Record]:
+    def fields(row: Any) -> Mapping[str, Any]:
+        if isinstance(row, Mapping):
+            return row
+        return {"replies" if _is_list(row) else "reply": row}
+
+    if hasattr(replies, "columns"):  # A data frame.
+        replies = replies.to_dict("records")
+    if isinstance(replies, Mapping):
+        replies = [{"id": key, **fields(row)} for key, row in replies.items()]
+    for index, row in enumerate(replies):
+        plain = ((str(k), list(v) if _is_list(v) else v) for k, v in fields(row).items())
+        yield Record(name, f"row {index + 1}", index, keyed(plain))
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _pool(record: Record) -> Pool:
+    if not record.has("reply") and not record.has("replies"):
+        found = ", ".join(record.fields) or "none"
+        raise record.error(f"no 'reply' field, and no 'replies' (found: {found})")
+    given, single = record.get("replies"), record.get("replies") is None
+    if single:
+        given = [record.get("reply")]
+    elif not isinstance(given, list):
+        raise record.error("'replies' must be a list; one text is a 'reply'")
+    elif record.get("reply") is not None:
+        raise record.error("give 'reply' or 'replies', not both")
     # Model output is taken as it is, however long or odd.
-    return reply if isinstance(reply, str) else record.as_text(reply, "reply")
+    texts = tuple(
+        each if isinstance(each, str) else record.as_text(each, "reply") for each in given
+    )
+    finishes = tuple(each or "stop" for each in _beside(record, "finishes", len(texts)))
+    if not all(each in _FINISHES for each in finishes):
+        raise record.error(f"each of 'finishes' must be one of {', '.join(_FINISHES)}")
+    tokens = _beside(record, "reply_tokens", len(texts))
+    if not all(each is None or (type(each) is int and each >= 0) for each in tokens):
+        raise record.error("each of 'reply_tokens' must be a whole number")
+    adaptive = record.get("adaptive") is True
+    return Pool(texts, finishes, tokens, record.optional("id"), single, adaptive)
+
+
+def _beside(record: Record, name: str, count: int) -> tuple[Any, ...]:
+    """An optional list with a value for each reply."""
+    if (values := record.get(name)) is None:
+        return (None,) * count
+    if not isinstance(values, list) or len(values) != count:
+        raise record.error(f"{name!r} must be a list with a value for each reply")
+    return tuple(values)
+
+
+def _by_id(pools: Sequence[Pool], source: str) -> dict[str, Pool]:
+    """Empty if no row has an id."""
+    counts = Counter(pool.id for pool in pools if pool.id)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise GraphMindError(
+            f"{source} repeats the {_some(repeated)}: put a problem's replies in one row,"
+            ' as {"replies": [...]}'
+        )
+    if counts and len(counts) < len(pools):
+        row = next(place for place, pool in enumerate(pools, start=1) if not pool.id)
+        raise GraphMindError(f"{source}: row {row} has no id: give every row one, or none")
+    return {pool.id: pool for pool in pools if pool.id}
+
+
+def _check_ids(
+    given: Mapping[str, Pool], wanted: Sequence[str], known: set[str], source: str
+) -> None:
+    faults = []
+    if unknown := [name for name in given if name not in known]:
+        faults.append(f"has the unknown {_some(unknown)}")
+    if missing := [name for name in wanted if name not in given]:
+        faults.append(f"is missing the {_some(missing)}")
+    if faults:
+        raise GraphMindError(
+            f"{source} {' and '.join(faults)}: give the --data, --limit and --sample_seed that the"
+            ' replies were made for, and {"reply": null} where there is none'
+        )
+
+
+def _is_the_data(replies: Replies, config: DataConfig) -> bool:
+    """Whether the rows hold the problems too, so that their order is beyond doubt."""
+    if isinstance(replies, str | os.PathLike) and isinstance(config.data, str | os.PathLike):
+        return Path(replies).expanduser().samefile(Path(config.data).expanduser())
+    return replies is config.data
+
+
+def _are_row_numbers(given: list[str], wanted: Sequence[str]) -> bool:
+    """Ids that only count the rows, from 0 or 1, say no more than their order does."""
+    counting = (list(map(str, range(first, first + len(given)))) for first in (0, 1))
+    return given in counting and set(given).isdisjoint(wanted)
+
+
+def _unselected(config: DataConfig) -> DataConfig:
+    whole = replace(config, limit=None, task=None, split=None, resplit=False)
+    return whole if whole.is_one_file else replace(config, limit=None)
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+    return f"id{'s' * (len(names) > 1)} {', '.join(map(repr, names[:5]))}{more}"

@@ -14,7 +14,7 @@ from graphmind_jax.runs.folder import RESULTS, RUN, SUMMARY, VERSION, Run
 # A list of what may stay, so that a field added to results.jsonl is private until it is named here.
 _ROW_FIELDS = (
     *("id", "task", "prediction", "correct", "outcome", "paths", "calls", "prompt_tokens"),
-    *("completion_tokens", "estimate", "fallbacks", "reply_events"),
+    *("completion_tokens", "estimate", "fallbacks", "reply_events", "samples", "adaptive"),
 )
 _PRIVATE_FIELDS = {"endpoints", "first_error"}
 _PATH_FIELDS = {"data", "selector"}

@@ -94,14 +94,19 @@ def describe(summary: Row) -> str:
         ]
     if (official := summary.get("official_metric", "accuracy")) != "accuracy":
         lines.append(f"{official} (official) {summary[official]:.1%}")
+    if "pass_at_k" in summary:
+        k, passed = [*summary["pass_at_k"].items()][-1]
+        lines.append(
+            f"{summary['avg_samples']:.3g} samples a problem: one is right in"
+            f" {summary['mean_accuracy']:.1%}, their vote in {summary['majority_accuracy']:.1%}"
+            f" (ties shared), pass@{k} {passed:.1%}"
+        )
     if "calls" in summary:
         lines.append(f"cost: {_cost_text(summary)}")
     if summary.get("setup"):
         lines.append(f"setup, apart: {_cost_text(summary['setup'])}")
     if summary.get("paid"):
-        money = summary["paid"]["money"]
-        price = "" if money is None else f", costing {money:.4g}"
-        lines.append(f"not from the cache: {_cost_text(summary['paid'])}{price}")
+        lines.append(f"not from the cache: {_cost_text(summary['paid'])}")
     for key in ("outcomes", "fallbacks", "reply_events", "endpoint_events"):
         if counts := [f"{name} {n}" for name, n in summary.get(key, {}).items() if n]:
             lines.append(f"{key.replace('_', ' ')}: {', '.join(counts)}")
@@ -111,7 +116,9 @@ def describe(summary: Row) -> str:
 def _cost_text(fields: Row) -> str:
     cost = Cost.from_json(fields)
     text = f"{cost.prompt_tokens:,} prompt and {cost.completion_tokens:,} completion tokens"
-    return f"{cost.calls:,} calls, {text}" + (" (partly estimated)" if cost.unmetered else "")
+    text += " (partly estimated)" if cost.unmetered else ""
+    price = "" if fields.get("money") is None else f", costing {fields['money']:.4g}"
+    return f"{cost.calls:,} calls, {text}{price}"
 
 
 def _mean(values: Sequence[float]) -> float | None:

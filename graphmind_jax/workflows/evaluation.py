@@ -10,6 +10,7 @@ from typing import Any
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import Example, Outcome, Problem, Result
 from graphmind_jax.core.progress import say
+from graphmind_jax.llm.calls import Call, Cost
 from graphmind_jax.llm.meter import Meter
 from graphmind_jax.llm.target import resolve
 from graphmind_jax.llm.transcript import Transcript
@@ -17,10 +18,12 @@ from graphmind_jax.methods import registry
 from graphmind_jax.runs import folder as runs
 from graphmind_jax.runs import summary
 from graphmind_jax.runs.folder import RunFolder
+from graphmind_jax.runs.samples import judge_samples, sample_figures
 from graphmind_jax.runtime.driver import Driver, Finished, open_driver
 from graphmind_jax.workflows.job import Evaluation, Job, plan_job
 
 _FAILED = Result(None, Outcome.ERROR, paths=0)
+_PRICES = ("prompt_price", "completion_price")
 
 
 def evaluate(evaluation: Evaluation) -> dict[str, Any]:
@@ -96,6 +99,7 @@ def _run(
             for finished in stream:
                 example = pending[finished.index]
                 row = _row(example, finished)
+                _note_builds(folder, finished.calls)
                 folder.add(row, trace_of(example.problem, finished))
                 verdicts[row["correct"]] += 1
 
@@ -107,15 +111,24 @@ def _set_up(driver: Driver, job: Job, folder: RunFolder) -> Any:
     with driver.keeping(Transcript(folder.path / runs.SETUP, overflows=True)):
         (finished,) = driver.run(method, [job.training], "setup")
     assert finished.value is not None  # `run` raises otherwise.
+    _note_builds(folder, finished.calls)
     cost, fallbacks = finished.cost.to_json(), Counter(finished.value.fallbacks)
     folder.note(setup={"examples": len(job.training), **cost, "fallbacks": dict(fallbacks)})
     return finished.value.value
 
 
+def _note_builds(folder: RunFolder, calls: Sequence[Call]) -> None:
+    """Cached replies name the server that first gave them."""
+    builds = {call.served.fingerprint for call in calls if call.served.fingerprint}
+    folder.note(server_builds=sorted({*folder.manifest.get("server_builds", ()), *builds}))
+
+
 def _row(example: Example, finished: Finished[Result]) -> dict[str, Any]:
     result = finished.value or _FAILED
+    votes = _votes(result)
     return {
         **summary.verdict(example, result.answer, result.outcome),
+        **({"samples": judge_samples(example, votes)} if votes else {}),
         "paths": result.paths,
         **finished.cost.to_json(),
         "fallbacks": list(result.fallbacks),
@@ -124,17 +137,35 @@ def _row(example: Example, finished: Finished[Result]) -> dict[str, Any]:
     }
 
 
+def _votes(result: Result) -> Sequence[str | None]:
+    """Each sample's answer. A user's method may mean something else by "votes"."""
+    votes = result.details.get("votes")
+    is_answers = isinstance(votes, list | tuple) and all(isinstance(v, str | None) for v in votes)
+    return votes if votes and is_answers else ()
+
+
 def _conclude(evaluation: Evaluation, job: Job, folder: RunFolder) -> dict[str, Any]:
     """Summarises what is on disk, so that a resumed run and an unbroken one cannot differ."""
     folder.tidy()
     meter = Meter(evaluation.model, folder.path / runs.LEDGER)
-    money = evaluation.model.price(meter.paid.prompt_tokens, meter.paid.completion_tokens)
+    if evaluation.model.prompt_price is not None:  # A rerun without prices keeps the earlier ones.
+        folder.note(prices={name: getattr(evaluation.model, name) for name in _PRICES})
+    prices = folder.manifest.get("prices")
+    priced = replace(evaluation.model, **prices or {})
+    cost = summary.cost_figures(folder.rows())
+
+    def money(of: Cost) -> float | None:
+        return priced.price(of.prompt_tokens, of.completion_tokens)
+
     figures = {
         **{key: job.manifest[key] for key in ("method", "dataset", "model", "seed", "shard")},
         **summary.accuracy_figures(job.manifest["dataset"], job.examples, folder.rows()),
-        **summary.cost_figures(folder.rows()),
+        **sample_figures(folder.rows()),
+        **cost,
+        "money": money(Cost.from_json(cost)),
+        "prices": prices,
         "setup": folder.manifest.get("setup"),
-        "paid": {**meter.paid.to_json(), "money": money},
+        "paid": {**meter.paid.to_json(), "money": money(meter.paid)},
         "endpoint_events": dict(sorted(meter.events.items())),
         "first_error": next((row["error"] for row in folder.rows() if "error" in row), None),
     }

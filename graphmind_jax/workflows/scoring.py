@@ -1,19 +1,21 @@
 """Scores replies that were made elsewhere, into a run folder that `report` can read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from graphmind_jax import answers
-from graphmind_jax import data as datasets
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.problem import Example, Outcome, Result
-from graphmind_jax.core.requests import Chat
-from graphmind_jax.data import DataConfig
+from graphmind_jax.core.problem import Example, Outcome, Problem, Result
+from graphmind_jax.core.requests import Chat, Completion
+from graphmind_jax.data import DataConfig, Pool, load_pools
 from graphmind_jax.llm.calls import Call, Served
-from graphmind_jax.runs import folder as runs
+from graphmind_jax.methods.calls import Attempt, read_solution
 from graphmind_jax.runs import provenance, summary
+from graphmind_jax.runs.folder import open_run
+from graphmind_jax.runs.samples import judge_samples, sample_figures
 from graphmind_jax.runtime.driver import Finished
 from graphmind_jax.workflows.evaluation import trace_of
 
@@ -24,24 +26,25 @@ _METHOD = "score"
 class ScoreConfig(Config):
     """The replies."""
 
-    replies: str | None = option(None, 'JSON Lines of {"reply": ...}, in the problems\' order.')
+    replies: str | Iterable[Any] | None = option(
+        None,
+        'JSON Lines, plain or .gz, of {"reply": ...} or of {"replies": [...]}. Rows are matched to'
+        " problems by their id, or else by their order.",
+    )
     out: str | None = option(None, "The folder for results.jsonl and summary.json.")
 
 
 def score(config: ScoreConfig, data: DataConfig) -> dict[str, Any]:
     """Writes the verdicts, in place of any earlier scoring there, and returns their summary."""
-    if not config.replies or not config.out:
+    replies = config.replies
+    name = replies if isinstance(replies, str) else "replies"
+    if replies is None or not name or not config.out:
         raise GraphMindError("score needs both --replies and --out")
-    path, out = Path(config.replies).expanduser(), Path(config.out).expanduser()
-    replies, examples = datasets.read_replies(path), datasets.load(data)
-    if len(replies) != len(examples):
-        raise GraphMindError(
-            f"{path} has {len(replies)} replies for {len(examples)} problems: give one for each,"
-            ' in order, with {"reply": null} where there is none'
-        )
+    pools = load_pools(replies, data)
+    examples = [example for example, _ in pools]
     manifest = {
         "method": _METHOD,
-        "model": path.stem,
+        "model": Path(name.removesuffix(".gz")).stem,
         "seed": data.seed,
         "shard": None,
         "flags": {},
@@ -49,20 +52,48 @@ def score(config: ScoreConfig, data: DataConfig) -> dict[str, Any]:
         "versions": provenance.versions(),
         **provenance.describe_data(data, examples),
     }
-    with runs.open_run(out, manifest, manifest["problem_ids"], replace=True) as folder:
-        for example, reply in zip(examples, replies, strict=True):
-            folder.add(*_judge(example, reply))
-        folder.tidy()
-        figures = {key: manifest[key] for key in ("method", "dataset", "model")}
-        figures |= summary.accuracy_figures(manifest["dataset"], examples, folder.rows())
+    # Before the folder is opened, so that a stop halfway leaves an earlier scoring whole.
+    lines = [_lines(example, pool) for example, pool in pools]
+    rows = [row for row, _ in lines]
+    figures = {key: manifest[key] for key in ("method", "dataset", "model")}
+    figures |= summary.accuracy_figures(manifest["dataset"], examples, rows) | sample_figures(rows)
+    out = Path(config.out).expanduser()
+    with open_run(out, manifest, manifest["problem_ids"], replace=True) as folder:
+        for row, trace in lines:
+            folder.add(row, trace)
         folder.summarize(figures)
     return figures
 
 
-def _judge(example: Example, reply: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The problem's lines of results.jsonl and traces.jsonl."""
-    answer = answers.extract(reply, example.problem)
-    outcome = Outcome.NO_ANSWER if answer is None else Outcome.ANSWERED
-    call = Call.of(Chat("reply", ()), Served(reply, "stop"))
-    trace = trace_of(example.problem, Finished(0, Result(answer, outcome, 1), (call,)))
-    return summary.verdict(example, answer, outcome), trace
+def _lines(example: Example, pool: Pool) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The problem's lines of results.jsonl and traces.jsonl. The vote chooses its answer."""
+    problem = example.problem
+    served = [
+        Served(text, cast(Any, finish), completion_tokens=tokens)
+        for text, finish, tokens in zip(
+            pool.replies, pool.finishes, pool.completion_tokens, strict=True
+        )
+    ]
+    attempts = [_read(problem, Completion(each.content, each.finish)) for each in served]
+    votes = [each.answer for each in attempts]
+    answer = answers.vote(votes, problem)
+    chosen = attempts[votes.index(answer)] if attempts else Attempt("", None, Outcome.NO_ANSWER)
+    row = summary.verdict(example, answer, chosen.outcome)
+    details = {}
+    if not pool.single:
+        row["samples"] = judge_samples(example, votes)
+        row |= {"adaptive": True} if pool.adaptive else {}
+        details = {"solution": chosen.text, "votes": votes}
+    calls = tuple(Call.of(Chat("reply", (), sample=n), each) for n, each in enumerate(served))
+    result = Result(answer, chosen.outcome, len(votes), details=details)
+    return row, trace_of(problem, Finished(0, result, calls))
+
+
+def _read(problem: Problem, reply: Completion) -> Attempt:
+    """Reads a reply as a method would. That plan yields only notes, which nobody counts here."""
+    plan = read_solution(problem, reply)
+    try:
+        while True:
+            next(plan)
+    except StopIteration as finished:
+        return finished.value

@@ -12,6 +12,7 @@ from graphmind_jax.methods import registry
 from graphmind_jax.runs.folder import read_run
 from graphmind_jax.runs.summary import wilson
 from graphmind_jax.workflows.dry_run import estimate
+from tests.fake_server import Response, completion
 from tests.runtime.support import write_problems
 
 TUTORED = "--method=tests.runtime.support:TUTORED"
@@ -188,3 +189,15 @@ def test_score_judges_replies_in_row_order(lab, capsys):
     assert score("#### 1000") == 1
     assert "1 replies for 12 problems" in capsys.readouterr().err
     assert "--method was score" in lab.fail()
+
+
+def test_a_cached_rerun_reports_the_methods_money_and_its_servers_build(lab):
+    body = completion("The answer is 1.", usage=(10, 5)).body | {"system_fingerprint": "b42"}
+    lab.server.reply = lambda _: Response(200, body)
+    lab.run()
+    assert "costing 3" in lab.run("--prompt_price=20000", "--completion_price=10000", out="again")
+    lab.run(out="again")
+    summary, manifest = lab.read("summary.json", "again"), lab.read("run.json", "again")
+    assert (summary["money"], summary["paid"]["money"]) == (3, 0)
+    assert summary["prices"] == {"prompt_price": 20000, "completion_price": 10000}
+    assert manifest["server_builds"] == ["b42"]

@@ -1,0 +1,1 @@
+from tests.runtime.conftest import lab, server, short_waits  # noqa: F401
