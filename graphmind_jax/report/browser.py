@@ -8,6 +8,7 @@ from typing import Any
 
 from graphmind_jax.llm.calls import Cost
 from graphmind_jax.report.comparison import Benchmark
+from graphmind_jax.report.doubt import with_doubts
 from graphmind_jax.report.figures import verdict
 from graphmind_jax.report.frame import pack
 from graphmind_jax.runs.summary import Row
@@ -47,7 +48,7 @@ def build_browser(benchmark: Benchmark, place: int, with_traces: bool) -> Browse
                 run_cells[trace["id"]]["trace"] = (len(packs), slot)
                 steps = (trace.get("details") or {}).get("graph", {}).get("steps", ())
                 applied[trace["id"]] = [step["statement"] for step in steps]
-            packs.append((f"traces-{place}-{len(packs)}", pack(batch)))
+            packs.append((f"traces-{place}-{len(packs)}", pack([*map(with_doubts, batch)])))
         cells.append(run_cells)
         usage.append(_usage(applied, run.verdicts))
     golds = {
@@ -71,6 +72,8 @@ def build_browser(benchmark: Benchmark, place: int, with_traces: bool) -> Browse
 
 def _cell(row: Row) -> dict[str, Any]:
     cell = {"verdict": verdict(row), "prediction": row.get("prediction")}
+    if "samples" in row:
+        cell["samples"] = [(each["answer"], each["correct"]) for each in row["samples"]]
     if "calls" in row:
         cost = Cost.from_json(row)
         tokens = cost.prompt_tokens + cost.completion_tokens

@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import urllib.parse
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.config import options_of
@@ -60,7 +62,7 @@ def compare(runs: Sequence[Merged]) -> tuple[Benchmark, ...]:
             groups.append([run])
         else:
             home.append(run)
-    names = _numbered([_benchmark_name(group[0]) for group in groups])
+    names = numbered([_benchmark_name(group[0]) for group in groups])
     return tuple(
         Benchmark(name, tuple(group), _labels(group), _contrasts(group))
         for name, group in zip(names, groups, strict=True)
@@ -115,9 +117,9 @@ def _labels(runs: Sequence[Merged]) -> tuple[str, ...]:
         return " ".join([method, *settings, *([_model(run)] if len(_models(runs)) > 1 else [])])
 
     labels = [label(run, flags).strip() for run, flags in zip(runs, all_flags, strict=True)]
-    return _numbered(
+    return numbered(
         [
-            f"{name} ({run.parts[0].folder.resolve().name})" if labels.count(name) > 1 else name
+            f"{name} ({folder_name(run.parts[0].folder)})" if labels.count(name) > 1 else name
             for name, run in zip(labels, runs, strict=True)
         ]
     )
@@ -131,7 +133,12 @@ def _defaults(method: str) -> dict[str, Any]:
     return json.loads(json.dumps({field.name: field.default for field in fields}))
 
 
-def _numbered(names: Sequence[str]) -> tuple[str, ...]:
+def folder_name(folder: Path) -> str:
+    """Sweeps of the first release escaped their folders' names."""
+    return urllib.parse.unquote(folder.resolve().name)
+
+
+def numbered(names: Sequence[str]) -> tuple[str, ...]:
     totals = Counter(names)
     return tuple(
         f"{name} #{names[: place + 1].count(name)}" if totals[name] > 1 else name

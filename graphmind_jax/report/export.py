@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import read_json, write_json, write_text
-from graphmind_jax.report.merging import checked_run, find_runs
-from graphmind_jax.runs.folder import RESULTS, RUN, SUMMARY, VERSION, Run
+from graphmind_jax.report.finding import Folders, Place, find, path_of
+from graphmind_jax.report.merging import checked_run
+from graphmind_jax.runs.folder import RESULTS, RUN, SUMMARY, TRACES, VERSION, Run
 
 # A list of what may stay, so that a field added to results.jsonl is private until it is named here.
 _ROW_FIELDS = (
@@ -22,16 +24,18 @@ _PATH = re.compile(r"[/~\\]|\.\.?[/\\]|[A-Za-z]:[/\\]")
 _ADDRESS = re.compile(r"\w+://[^\s\"']*")
 
 
-def export_runs(folders: Sequence[Path], out: Path) -> tuple[Path, ...]:
+def export_runs(folders: Folders, out: Place) -> tuple[Path, ...]:
     """Copies each of `folders` into `out`, under its own name, and returns the run folders made.
 
     An earlier export is replaced. Any other folder in the way is refused, and nothing is written.
     """
     planned: dict[Path, Run] = {}
-    for given, folder in find_runs(folders):
-        target = out / given.resolve().name / folder.relative_to(given)
+    for given, folder in find(folders, RUN):
+        target = path_of(out) / given.resolve().name / folder.relative_to(given)
         if target in planned:
             raise GraphMindError(f"{planned[target].folder} and {folder} would both be {target}")
+        if blocked := next((each for each in target.parents if each.is_file()), None):
+            raise GraphMindError(f"{blocked} is a file, not a folder: choose another --export")
         if target.exists() and not _is_replaceable(target):
             raise GraphMindError(f"{target} exists and is not an export: choose another --export")
         planned[target] = checked_run(folder)
@@ -60,6 +64,7 @@ def portable(value: Any, key: str = "") -> Any:
 
 
 def _is_replaceable(folder: Path) -> bool:
-    if (folder / RUN).exists():
-        return read_json(folder / RUN, VERSION).get("exported", False)
+    if (folder / RUN).exists():  # With traces, an export has been resumed, and is a run again.
+        is_exported = read_json(folder / RUN, VERSION).get("exported", False)
+        return is_exported and next(journal.scan(folder / TRACES), None) is None
     return folder.is_dir() and not any(folder.iterdir())

@@ -1,13 +1,16 @@
 """A benchmark's figures as tables. The page and the Markdown, CSV and LaTeX files share them."""
 
+import math
 from collections import Counter
 from statistics import fmean
 
 from graphmind_jax.core.problem import Outcome
 from graphmind_jax.llm.calls import Cost
 from graphmind_jax.report.comparison import Benchmark
+from graphmind_jax.report.groups import group_table
 from graphmind_jax.report.merging import Merged
-from graphmind_jax.report.tables import Table
+from graphmind_jax.report.sampling import sample_table
+from graphmind_jax.report.tables import Table, percent, span
 from graphmind_jax.runs.summary import Row
 
 VERDICTS = ("correct", "wrong", "unscored", *(o.value for o in Outcome if o != Outcome.ANSWERED))
@@ -22,11 +25,13 @@ def verdict(row: Row) -> str:
     return "unscored" if row["correct"] is None else "wrong"
 
 
-def tables(benchmark: Benchmark) -> dict[str, Table]:
+def tables(benchmark: Benchmark, group_by: str | None = None) -> dict[str, Table]:
     """The tables that have rows, by name."""
     made = {
         "accuracy": _accuracy(benchmark),
+        **({"groups": group_table(benchmark, group_by)} if group_by else {}),
         "paired": _paired(benchmark),
+        "samples": sample_table(benchmark),
         "cost": _cost(benchmark),
         "outcomes": _outcomes(benchmark),
     }
@@ -38,11 +43,10 @@ def _accuracy(benchmark: Benchmark) -> Table:
     metrics = sorted({official[0] for official in officials if official})
     rows = []
     for label, run, official in zip(benchmark.labels, benchmark.runs, officials, strict=True):
-        own = [_percent(official[1]) if official and official[0] == m else "" for m in metrics]
-        low, high = run.interval
-        span = f"{_percent(low)} to {_percent(high)}" if run.verdicts else ""
+        own = [percent(official[1]) if official and official[0] == m else "" for m in metrics]
+        interval = span(run.interval if run.verdicts else None)
         counts = str(len(run.verdicts)), str(sum(run.verdicts.values()))
-        rows.append((label, *counts, _percent(run.accuracy), span, *own))
+        rows.append((label, *counts, percent(run.accuracy), interval, *own))
     header = ["Run", "n", "Correct", "Accuracy (%)", "95% interval"]
     header += [f"Official {metric.replace('_', ' ')} (%)" for metric in metrics]
     notes = ["Wilson intervals."]
@@ -80,6 +84,7 @@ def _paired(benchmark: Benchmark) -> Table:
 
 
 def _cost(benchmark: Benchmark) -> Table:
+    is_priced = any(run.money is not None for run in benchmark.runs)
     rows, notes = [], ["Means for one problem, whether replies came from the server or the cache."]
     for label, run in zip(benchmark.labels, benchmark.runs, strict=True):
         if not (cost := run.cost):
@@ -87,14 +92,24 @@ def _cost(benchmark: Benchmark) -> Table:
         n = len(run.ended)
         tokens = (cost.prompt_tokens / n, cost.completion_tokens / n, run.tokens)
         calls, paths = f"{cost.calls / n:.1f}", f"{run.paths:.2f}"
-        rows.append((label, calls, *(f"{each:.0f}" for each in tokens), paths))
+        money = ["" if run.money is None else _dollars(run.money * count) for count in (1000, n)]
+        rows.append((label, calls, *(f"{t:.0f}" for t in tokens), paths, *money * is_priced))
         if cost.unmetered:
             notes.append(f"{label}: tokens are estimates for {cost.unmetered:,} unmetered calls.")
         if setup := _setup(run):
             spent = setup.prompt_tokens + setup.completion_tokens
             notes.append(f"{label} also spent {setup.calls:,} calls and {spent:,} tokens on setup.")
-    header = ("Run", "Calls", "Prompt tokens", "Completion tokens", "All tokens", "Paths")
-    return Table(f"Cost: {benchmark.name}", header, tuple(rows), tuple(notes))
+    header = ["Run", "Calls", "Prompt tokens", "Completion tokens", "All tokens", "Paths"]
+    if is_priced:
+        header += ["Dollars for 1,000 problems", "Dollars for the run"]
+        notes.append("Dollars are at the prices that each run was given.")
+    return Table(f"Cost: {benchmark.name}", tuple(header), tuple(rows), tuple(notes))
+
+
+def _dollars(amount: float) -> str:
+    """To the cent, or to two digits where that would hide them."""
+    places = max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2
+    return f"{amount:.{places}f}"
 
 
 def _setup(run: Merged) -> Cost | None:
@@ -111,16 +126,12 @@ def _outcomes(benchmark: Benchmark) -> Table:
         taken = [row["fallbacks"] for row in run.ended if "fallbacks" in row]
         commonest = Counter(name for names in taken for name in names).most_common()
         fallbacks = ", ".join(f"{name} {times}" for name, times in commonest)
-        rate = _percent(fmean(map(bool, taken)) if taken else None)
+        rate = percent(fmean(map(bool, taken)) if taken else None)
         rows.append((label, *(str(count[name]) for name in shown), rate, fallbacks))
     names = (name.replace("_", " ").capitalize() for name in shown)
     header = ("Run", *names, "Fell back (%)", "Fallbacks")
     note = "A fallback is a stage that could not do its job. The rate is of problems with any."
     return Table(f"Outcomes: {benchmark.name}", header, tuple(rows), (note,))
-
-
-def _percent(share: float | None) -> str:
-    return "" if share is None else f"{100 * share:.1f}"
 
 
 def _p_value(p: float) -> str:

@@ -11,19 +11,29 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.files import atomic
+from graphmind_jax.report.doubt import with_doubts
+from graphmind_jax.report.finding import Place, path_of
+from graphmind_jax.report.outputs import SOLUTION, check_replaceable
 
-_SHARED_SCRIPTS = ("dom.js", "graph.js", "trace.js")
+_SHARED_SCRIPTS = ("dom.js", "graph.js", "judged.js", "trace.js")
 
 
 def write_solution(
-    trace: Mapping[str, Any], out: Path, *, method: str, model: str, answer: str | None
+    trace: Mapping[str, Any], out: Place, *, method: str, model: str, answer: str | None
 ) -> None:
     """Writes the report's view of one problem, from a record like a line of traces.jsonl."""
     calls = trace["calls"]
     sides = ("prompt_tokens", "completion_tokens")
     tokens = sum(call.get(side) or 0 for call in calls for side in sides)
     values = {"method": method, "model": model, "answer": answer}
-    write_page("solution", out, [("trace", pack(trace))], calls=len(calls), tokens=tokens, **values)
+    packs = [("trace", pack(with_doubts(trace)))]
+    write_page("solution", solution_path(out), packs, calls=len(calls), tokens=tokens, **values)
+
+
+def solution_path(out: Place) -> Path:
+    """Where a solution's page may go. Ask before solving, and a refusal costs nothing."""
+    check_replaceable(path := path_of(out), SOLUTION, "--html")
+    return path
 
 
 def write_page(name: str, out: Path, packs: Iterable[tuple[str, str]], **values: Any) -> None:

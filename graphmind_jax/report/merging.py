@@ -1,4 +1,4 @@
-"""Finds run folders, and joins the shards of each run."""
+"""Reads run folders, and joins the shards of each run."""
 
 import json
 from collections import defaultdict
@@ -12,7 +12,9 @@ from typing import Any
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import Outcome
 from graphmind_jax.llm.calls import Cost, total
+from graphmind_jax.report.finding import Folders, find
 from graphmind_jax.runs.folder import RESULTS, RUN, Run, read_run
+from graphmind_jax.runs.samples import sample_figures
 from graphmind_jax.runs.summary import Row, wilson
 
 # Shards are parts of one run when they agree on all of these.
@@ -62,6 +64,11 @@ class Merged:
         return wilson(sum(self.verdicts.values()), len(self.verdicts))
 
     @cached_property
+    def sample_figures(self) -> Mapping[str, Any]:
+        """As in summary.json, but over all shards. Empty if each problem has one sample."""
+        return sample_figures(self.ended)
+
+    @cached_property
     def cost(self) -> Cost | None:
         """None for replies that were made elsewhere and only scored here."""
         is_known = self.ended and all("calls" in row for row in self.ended)
@@ -73,6 +80,14 @@ class Merged:
         if self.cost is None:
             return None
         return (self.cost.prompt_tokens + self.cost.completion_tokens) / len(self.ended)
+
+    @property
+    def money(self) -> float | None:
+        """What the method costs for a problem, cached replies included, if it was given prices."""
+        summaries = [part.summary or {} for part in self.parts]
+        if not all(each.get("money") is not None and each.get("n") for each in summaries):
+            return None
+        return sum(each["money"] for each in summaries) / sum(each["n"] for each in summaries)
 
     @property
     def paths(self) -> float | None:
@@ -134,9 +149,14 @@ class Merged:
         return f"; shards not given: {_some(absent)}" if absent else ""
 
 
-def load_runs(folders: Sequence[Path]) -> tuple[Merged, ...]:
+def load_runs(folders: Folders) -> tuple[Merged, ...]:
     """The runs in these folders or anywhere below them, in the order given."""
-    runs = [checked_run(found) for _, found in find_runs(folders)]
+    return merge([found for _, found in find(folders, RUN)])
+
+
+def merge(folders: Sequence[Path]) -> tuple[Merged, ...]:
+    """The runs that these very folders hold."""
+    runs = [checked_run(folder) for folder in folders]
 
     def identity(run: Run) -> str:
         if not run.manifest.get("shard"):
@@ -144,23 +164,6 @@ def load_runs(folders: Sequence[Path]) -> tuple[Merged, ...]:
         return json.dumps([run.manifest.get(key) for key in _IDENTITY], sort_keys=True)
 
     return tuple(Merged(tuple(parts)) for parts in _grouped(runs, identity).values())
-
-
-def find_runs(folders: Sequence[Path]) -> list[tuple[Path, Path]]:
-    """Each run folder once, after the given folder that holds it."""
-    if not folders:
-        raise GraphMindError("name at least one run folder: graphmind report RUN_DIR... --out=FILE")
-    found: dict[Path, tuple[Path, Path]] = {}
-    for folder in folders:
-        if not folder.is_dir():
-            cause = "is not a folder" if folder.exists() else "does not exist"
-            raise GraphMindError(f"{folder} {cause}: name a folder that eval or score wrote")
-        below = sorted(manifest.parent for manifest in folder.rglob(RUN))
-        if not below:
-            raise GraphMindError(f"{folder} holds no run: there is no {RUN} in it or below it")
-        for each in below:
-            found.setdefault(each.resolve(), (folder, each))
-    return list(found.values())
 
 
 def checked_run(folder: Path) -> Run:
@@ -172,12 +175,19 @@ def checked_run(folder: Path) -> Run:
             "'id'": isinstance(row["id"], str),
             "'correct'": isinstance(row.get("correct", ...), bool | None),
             "'outcome'": row.get("outcome") in list(Outcome),
+            "'samples'": _are_samples(row.get("samples", [])),
             "cost": "calls" not in row or _has_cost(row),
         }
         if broken := [key for key, valid in is_valid.items() if not valid]:
             path = run.folder / RESULTS
             raise GraphMindError(f"{path}: problem {row['id']!r} has no valid {broken[0]}")
     return run
+
+
+def _are_samples(samples: Any) -> bool:
+    return isinstance(samples, list) and all(
+        isinstance(each, dict) and each.keys() >= {"answer", "correct"} for each in samples
+    )
 
 
 def _has_cost(row: Row) -> bool:

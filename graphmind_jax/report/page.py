@@ -1,55 +1,87 @@
-"""`write_report`: run folders in; one HTML page, or its tables, out."""
+"""`write_report`: run and selector folders in; one HTML page, or its tables, out."""
 
 import contextlib
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import write_text
 from graphmind_jax.report import figures, plots
 from graphmind_jax.report.browser import Browser, build_browser
-from graphmind_jax.report.comparison import Benchmark, compare
+from graphmind_jax.report.comparison import Benchmark
+from graphmind_jax.report.contents import Contents, read_contents
 from graphmind_jax.report.export import portable
+from graphmind_jax.report.finding import Folders, Place, path_of
 from graphmind_jax.report.frame import write_page
-from graphmind_jax.report.merging import Merged, load_runs
+from graphmind_jax.report.groups import groups
+from graphmind_jax.report.merging import Merged
+from graphmind_jax.report.outputs import REPORT, check_replaceable
+from graphmind_jax.report.sampling import sample_plot
+from graphmind_jax.report.selectors import Trained, read_metrics, selector_table
 from graphmind_jax.report.tables import FORMATS
 from graphmind_jax.selector import serving
-from graphmind_jax.selector.folder import METRICS
 
 _UNSHOWN = ("version", "problem_ids", "shard")
 
 
-def write_report(folders: Sequence[Path], out: Path, *, traces: bool = True) -> tuple[str, ...]:
-    """Compares the runs in or below `folders`, and returns warnings about missing problems.
+def write_report(
+    folders: Folders, out: Place, *, traces: bool = True, group_by: str | None = None
+) -> tuple[str, ...]:
+    """Compares the runs and selectors in or below `folders`, and returns warnings about the runs.
 
     The suffix of `out` chooses the form: .html is the whole report, and .md, .csv and .tex are
     its tables. Without `traces`, the page holds no questions, prompts or replies.
     """
-    suffix = out.suffix.lower()
-    if suffix not in (".html", *FORMATS) or out.is_dir():
+    path = report_path(out)
+    contents = read_contents(folders, group_by)
+    write_contents(contents, path, traces=traces)
+    return contents.warnings
+
+
+def report_path(out: Place) -> Path:
+    """Raises unless a report may be written there."""
+    path = path_of(out)
+    if path.suffix.lower() not in (".html", *FORMATS) or path.is_dir():
         raise GraphMindError(f"--out must be a file ending in .html, {', '.join(FORMATS)}: {out}")
-    benchmarks = compare(load_runs(folders))
-    warnings = tuple(warning for benchmark in benchmarks for warning in benchmark.warnings())
-    if suffix in FORMATS:
-        tables = [table for each in benchmarks for table in figures.tables(each).values()]
-        write_text(out, FORMATS[suffix](tables))
-        return warnings
+    check_replaceable(path, REPORT)
+    return path
+
+
+def write_contents(contents: Contents, out: Path, *, traces: bool) -> None:
+    if form := FORMATS.get(out.suffix.lower()):
+        write_text(out, form(contents.tables))
+        return
+    benchmarks = contents.benchmarks
     browsers = [build_browser(each, place, traces) for place, each in enumerate(benchmarks)]
     write_page(
         "report",
         out,
         (pack for browser in browsers for pack in browser.packs),
-        sections=[_section(*each) for each in zip(benchmarks, browsers, strict=True)],
-        warnings=warnings,
+        sections=[_section(*e, contents.group_by) for e in zip(benchmarks, browsers, strict=True)],
+        selectors=_selectors(contents.selectors) if contents.selectors else None,
+        warnings=contents.warnings,
     )
-    return warnings
 
 
-def _section(benchmark: Benchmark, browser: Browser) -> dict[str, Any]:
+def _selectors(selectors: Sequence[Trained]) -> dict[str, Any]:
+    """What the template shows of the selector folders."""
+    intervals = [each.probe.get("next_op_ci95") or () for each in selectors]
+    ends = [100 * end for interval in intervals for end in interval] or [0, 100]
+    return {
+        "each": selectors,
+        "table": selector_table(selectors),
+        "colours": [plots.colour(index) for index in range(len(selectors))],
+        "range": (math.ceil(min(ends)) - 1, math.floor(max(ends)) + 1),
+        "curves": plots.learning_curves([(each.label, each.metrics) for each in selectors]),
+        "settings": [json.dumps(each.settings, indent=2, ensure_ascii=False) for each in selectors],
+    }
+
+
+def _section(benchmark: Benchmark, browser: Browser, group_by: str | None) -> dict[str, Any]:
     """What the template shows of one benchmark."""
     colours = [plots.colour(index) for index in range(len(benchmark.runs))]
     points = [
@@ -60,12 +92,15 @@ def _section(benchmark: Benchmark, browser: Browser) -> dict[str, Any]:
     ends = [abs(end) for contrast in benchmark.contrasts for end in contrast.counts.interval]
     return {
         "benchmark": benchmark,
-        "tables": figures.tables(benchmark),
+        "tables": figures.tables(benchmark, group_by),
+        "group_by": group_by,
+        "groups": groups(benchmark, group_by) if group_by else (),
         "colours": colours,
         "problems": len({name for run in benchmark.runs for name in run.rows}),
         "reach": max(ends, default=1.0),
         "stacks": [_stack(run) for run in benchmark.runs],
         "cost_plot": plots.cost_accuracy(points) if points else None,
+        "sample_plot": sample_plot(benchmark),
         "curves": list(_curves(benchmark)),
         "usage": browser.usage,
         "settings": [_settings(run) for run in benchmark.runs],
@@ -89,7 +124,7 @@ def _curves(benchmark: Benchmark) -> Iterator[tuple[str, str]]:
         if folder := _selector_of(run):
             users.setdefault(folder, []).append(label)
     for folder, labels in users.items():
-        if metrics := [row for _, row in journal.scan(folder / METRICS) if "step" in row]:
+        if metrics := read_metrics(folder):
             yield ", ".join(labels), plots.training_curves(metrics)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ _STYLE: dict[Any, Any] = {
     "ytick.color": _GREY,
     "ytick.labelcolor": "black",
 }
+_BELOW: Any = "outside lower center"
 _MAX_NAMED_POINTS = 12
 _SIDES = (
     (1, 0, "left", "center"),
@@ -53,6 +55,19 @@ class Point:
     tokens: float
     accuracy: float
     interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """A run's own answer, and its curves over 1, 2, ... samples if it drew several."""
+
+    name: str
+    index: int
+    accuracy: float
+    samples: float | None  # These two are means for a problem.
+    tokens: float | None
+    vote: tuple[float, ...]
+    passes: tuple[float, ...]
 
 
 def colour(index: int) -> str:
@@ -91,6 +106,37 @@ def cost_accuracy(points: Sequence[Point]) -> str:
         axes.set_xlim(0, 1.25 * max(point.tokens for point in points))
         if len(points) <= _MAX_NAMED_POINTS:
             name_points(axes, [(p.name, p.tokens, 100 * p.accuracy, 3) for p in points])
+        return _svg(drawn)
+
+
+def sample_curves(runs: Sequence[Sampled]) -> str:
+    """SVG: the vote and pass@k, against samples and against tokens."""
+    from matplotlib.lines import Line2D
+    from matplotlib.ticker import MaxNLocator
+
+    styles: dict[str, dict[str, Any]] = {
+        "vote": {"linestyle": "-"},
+        "pass@k": {"linestyle": "--"},
+        "the run's own answer": {"linestyle": "", "marker": "*", "markersize": 10},
+    }
+    vote, passes, own = styles.values()
+    with figure(12, 3.6 + 0.2 * math.ceil(len(runs) / 4)) as drawn:
+        by_samples, by_tokens = drawn.subplots(1, 2, sharey=True)
+        for run in runs:
+            for axes, total in ((by_samples, run.samples), (by_tokens, run.tokens)):
+                if total:
+                    places = [total * k / (run.samples or 1) for k in range(1, len(run.vote) + 1)]
+                    line = _line(run.index) | {"markersize": 4 * (len(places) < 40)}
+                    axes.plot(places, [100 * share for share in run.vote], **line | vote)
+                    axes.plot(places, [100 * share for share in run.passes], **line | passes)
+                    axes.plot(total, 100 * run.accuracy, **line | own)
+        by_samples.set(xlabel="Samples per problem", ylabel="Accuracy (%)")
+        by_samples.xaxis.set_major_locator(MaxNLocator(integer=True))
+        by_tokens.set(xlabel="Completion tokens per problem", xlim=(0, None))
+        keys = [_line(run.index) | ({} if run.vote else own) for run in runs]
+        keys += [{"color": _GREY, **style} for style in styles.values()]
+        names = [*(run.name for run in runs), *styles]
+        drawn.legend([Line2D([], [], **key) for key in keys], names, loc=_BELOW, ncols=4)
         return _svg(drawn)
 
 
@@ -136,6 +182,29 @@ def training_curves(metrics: Sequence[Mapping[str, Any]]) -> str:
             if axes.lines:
                 axes.legend()
         return _svg(drawn)
+
+
+def learning_curves(selectors: Sequence[tuple[str, Sequence[Mapping[str, Any]]]]) -> str:
+    """SVG: a line for each named selector's metrics.jsonl, in three panels."""
+    panels = {
+        "loss": "Training loss",
+        "val_loss": "Validation loss",
+        "val_next_op_accuracy": "Validation accuracy of the next operation",
+    }
+    with figure(12, 3.2 + 0.2 * math.ceil(len(selectors) / 3)) as drawn:
+        for axes, (key, title) in zip(drawn.subplots(1, 3), panels.items(), strict=True):
+            for index, (_, metrics) in enumerate(selectors):
+                known = [(row["step"], row[key]) for row in metrics if row.get(key) is not None]
+                steps, values = [step for step, _ in known], [value for _, value in known]
+                axes.plot(steps, values, markersize=4 * (len(known) < 40), **_line(index))
+            axes.set(title=title, xlabel="Step")
+        drawn.legend(axes.lines, [name for name, _ in selectors], loc=_BELOW, ncols=3)
+        return _svg(drawn)
+
+
+def _line(index: int) -> dict[str, Any]:
+    """Seven markers and eight colours tell 56 lines apart."""
+    return {"color": colour(index), "marker": "os^Dv<>"[index % 7], "linewidth": 1.3}
 
 
 def _svg(drawn: "Figure") -> str:

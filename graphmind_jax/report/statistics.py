@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from graphmind_jax.runs.summary import wilson
 
@@ -49,13 +50,13 @@ class Paired:
         above = joined(high1 - first / n, second / n - low2)
         return max(-1.0, self.difference - below), min(1.0, self.difference + above)
 
-    @property
+    @cached_property
     def p(self) -> float:
         """The two-sided p-value of McNemar's exact test."""
-        from scipy.special import bdtr
+        from scipy.stats import binomtest
 
-        fewer, more = sorted((self.only_first, self.only_second))
-        return 1.0 if fewer == more else min(1.0, 2 * float(bdtr(fewer, fewer + more, 0.5)))
+        disagreements = self.only_first + self.only_second
+        return float(binomtest(self.only_first, disagreements).pvalue) if disagreements else 1.0
 
 
 def pair(first: Mapping[str, bool], second: Mapping[str, bool]) -> Paired:

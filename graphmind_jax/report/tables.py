@@ -102,5 +102,35 @@ FORMATS: dict[str, Callable[[Sequence[Table]], str]] = {
 }
 
 
+def opens_with(text: str, suffix: str, columns: Sequence[str]) -> bool:
+    """Whether the text begins as a table in this form does, whose first columns are these."""
+    opening = {
+        ".md": r"### .*\n\n" + re.escape(f"| {' | '.join(columns)} |"),
+        ".csv": re.escape(",".join(["Table", *columns])) + "[,\n]",
+        ".tex": r"\\begin\{table\*\}\n\\centering\\small\n.*\n\\toprule\n"
+        + re.escape(" & ".join(columns).replace("%", r"\%") + " "),
+    }
+    return bool(re.match(opening[suffix], text))
+
+
+def holds_nothing_else(text: str, suffix: str) -> bool:
+    """False for a document that someone has written around or after our tables."""
+    if suffix == ".tex":
+        *floats, rest = text.split("\\end{table*}")
+        return not rest.strip() and all(f.lstrip().startswith(r"\begin{table*}") for f in floats)
+    if suffix == ".md":  # A heading of ours leads to a table, and a note is one escaped line.
+        _, *notes = re.split(r"^### .*\n\n(?:\|.*\n)+", text, flags=re.MULTILINE)
+        return not any(re.search(r"^[#|`]|\S\n.", each, re.MULTILINE) for each in notes)
+    return True
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{100 * share:.1f}"
+
+
+def span(interval: Sequence[float] | None) -> str:
+    return " to ".join(map(percent, interval or ()))
+
+
 def _one_line(cell: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in cell).split())

@@ -99,3 +99,22 @@ def write_run(folder, letters, method="cot", *, details=None, text=None, row=Non
 
 def shard(index, count):
     return {"index": index, "count": count}
+
+
+def write_selector(folder, accuracy, **config):
+    """Only the records of a selector. With no accuracy, it has not been probed."""
+    folder.mkdir(parents=True)
+    manifest = {"version": 1, "dataset": "gsm8k", "config": {"hidden": 8} | config}
+    (folder / "selector.json").write_text(json.dumps(manifest))
+    lines = [{"step": 1, "loss": 2.0}, {"step": 2, "loss": 1.0, "val_next_op_accuracy": 0.5}]
+    (folder / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    if accuracy is not None:
+        scores = {"version": 1, "steps": 400, "top1": 0.3, "next_op_accuracy": accuracy}
+        interval = {"next_op_ci95": [accuracy - 0.04, accuracy + 0.04]}
+        (folder / "probe.json").write_text(json.dumps(scores | interval))
+    return folder
+
+
+def samples(digits):
+    """The field of a row whose samples gave these answers."""
+    return {"samples": [{"answer": digit, "correct": digit == "7"} for digit in digits]}

@@ -1,12 +1,14 @@
 """The pages as a reader meets them, in headless Chromium."""
 
+import json
 import os
 import shutil
 
 import pytest
 
+from graphmind_jax.cli.main import run as graphmind
 from graphmind_jax.report import export_runs, write_report, write_solution
-from tests.report.folders import GRAPH, SOT, trace, write_run
+from tests.report.folders import GRAPH, SOT, trace, write_run, write_selector
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs the playwright package")
 expect = playwright.expect
@@ -153,3 +155,52 @@ def test_one_solved_question_gets_the_same_view(page, visit, tmp_path):
     expect(page.locator(".faults")).to_have_text("9 has no source")
     page.get_by_text("All 1 call").click()
     expect(page.locator(".call pre")).to_have_text(["[user]\nSolve q", "Reply to q"])
+
+
+def test_judged_steps_show_their_scores_and_the_first_doubt(page, visit, tmp_path):
+    def solution(answer, score, scores, chosen=False):
+        steps = [{"text": f"{MARKUP[:-1]} {n}", "score": each} for n, each in enumerate(scores)]
+        return {"answer": answer, "score": score, "chosen": chosen, "steps": steps}
+
+    judged = [solution("8", 0.1, [0.9, 0.3, 0.1]), solution("7", 0.9, [0.8, 0.9], True)]
+    details = {"judged": [*judged, solution(None, None, [])]}
+    write_report(write_run(tmp_path / "a", "r", details=details), tmp_path / "report.html")
+    write_solution(trace("q", details), tmp_path / "one.html", method="m", model="m", answer="7")
+    for name in ("report.html", "one.html"):
+        visit(tmp_path / name)
+        expect(page.locator(".solutions .chip")).to_have_text(
+            ["10%", "90%", "chosen", "unreadable"]
+        )
+        expect(page.locator(".judged .note")).to_contain_text("No step is doubtful")
+        page.get_by_role("button", name="1: 8").click()
+        expect(page.locator(".scored .score")).to_have_text(["90%", "30%", "10%"])
+        expect(page.locator(".scored li").nth(1)).to_contain_text("first doubtful step")
+        expect(page.locator(".doubtful, img, #planted")).to_have_count(1)
+        colours = "items => new Set(items.map(li => getComputedStyle(li).borderLeftColor)).size"
+        assert page.locator(".scored li").evaluate_all(colours) == 3
+
+
+def test_selectors_get_a_tab_beside_the_runs(page, visit, tmp_path):
+    write_run(tmp_path / "run", "rw")
+    for rate in (0.001, 0.004):
+        write_selector(tmp_path / str(rate), 0.6 + rate, learning_rate=rate)
+    write_report(tmp_path, tmp_path / "out.html")
+    visit(tmp_path / "out.html")
+    page.get_by_role("button", name="Selectors").click()
+    expect(page.locator(".probe td > b")).to_have_text(["60.1", "60.4"])
+    expect(page.locator(".probe .interval:visible")).to_have_count(2)
+    expect(page.locator(".learning")).to_contain_text("learning_rate=0.004")
+
+
+def test_a_scored_pool_shows_its_curves_and_every_reply(page, visit, tmp_path):
+    replies = ["The answer is 8.", "The answer is 7.", "So the answer is 7.", "No idea."]
+    pool = tmp_path / "pool.jsonl"
+    pool.write_text(json.dumps({"question": "Q?", "answer": "7", "replies": replies}))
+    flags = ["--dataset=custom", f"--data={pool}", f"--replies={pool}", f"--out={tmp_path / 'a'}"]
+    assert graphmind(["score", *flags]) == 0
+    write_report(tmp_path, tmp_path / "out.html")
+    visit(tmp_path / "out.html")
+    expect(page.locator(".samples svg")).to_contain_text("Completion tokens per problem")
+    expect(page.locator(".call .preview")).to_have_text(replies)
+    expect(page.locator(".call .mark.correct")).to_have_count(2)
+    expect(page.locator(".votes .vote").first).to_have_text("72 votes")

@@ -132,7 +132,8 @@ function browser(root, { runs, problems }, place) {
       if (trace) statement.replaceChildren(h("div", problemView(trace)));
       work.replaceChildren(
         costLine(cell),
-        trace ? traceView(trace) : h("p.note", "The report holds no trace of this problem."),
+        votesLine(cell.samples ?? []),
+        trace ? traceView(trace, cell.samples) : h("p.note", "The report holds no trace of this problem."),
       );
     }
 
@@ -172,6 +173,15 @@ function costLine(cell) {
   );
 }
 
+/** Each distinct answer among the samples, commonest first. */
+function votesLine(samples) {
+  const votes = new Map();
+  for (const sample of samples) votes.set(sample[0], [...(votes.get(sample[0]) ?? []), sample]);
+  const ranked = [...votes.values()].sort((a, b) => b.length - a.length);
+  const tallies = ranked.map((same) => h("span.vote", sampleMark(same[0]), h("span.answer", same[0][0] ?? "no answer"), h("span.note", count(same.length, "vote"))));
+  return h("p.cost.votes", { hidden: !samples.length }, tallies);
+}
+
 function filterPairs(section) {
   const choice = section.querySelector("select.against");
   if (!choice) return;
@@ -183,21 +193,25 @@ function filterPairs(section) {
   choice.oninput();
 }
 
-const sections = [...document.querySelectorAll(".benchmark")];
+const sections = [...document.querySelectorAll("main")];
 const started = new Set();
 
-async function showBenchmark(place) {
+async function showSection(place) {
   sections.forEach((section, index) => (section.hidden = index !== place));
   if (started.has(place)) return;
   started.add(place);
   const section = sections[place];
+  if (section.matches(".benchmark")) await startBenchmark(section, place);
+  document.body.dataset.ready = "true";
+}
+
+async function startBenchmark(section, place) {
   filterPairs(section);
   const contrast = browser(section.querySelector(".problems"), await unpack(`index-${place}`), place);
   for (const button of section.querySelectorAll("button[data-contrast]")) {
     button.onclick = () => contrast(...button.dataset.contrast.split(" "));
   }
-  document.body.dataset.ready = "true";
 }
 
-const switcher = tabs("benchmarks", sections.map((section) => section.dataset.name), 0, showBenchmark);
+const switcher = tabs("benchmarks", sections.map((section) => section.dataset.name), 0, showSection);
 if (sections.length > 1) document.getElementById("switcher").append(switcher);

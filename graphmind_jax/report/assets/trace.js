@@ -11,18 +11,28 @@ function problemView(problem) {
   ];
 }
 
-function traceView({ calls, details }) {
+/** The mark of one sample's [answer, correct]. */
+function sampleMark([answer, correct]) {
+  const verdict = answer == null ? "no_answer" : correct == null ? "unscored" : correct ? "correct" : "wrong";
+  return h(`i.mark.${verdict}`, { title: OUTCOME_NAMES[verdict] });
+}
+
+function traceView({ calls, details, doubtful }, samples = []) {
+  const sampleOf = (items) => (items.length === samples.length ? samples : []);
   const { graph, branches, auxiliary, chosen, sot, ...other } = details ?? {};
   const drawn = branches?.length
     ? branchesView(branches, chosen, auxiliary)
     : graph && graphView(graph, auxiliary);
   if (!branches && chosen !== undefined) other.chosen = chosen;
-  const list = () => calls.map((call, index) => callView(call, index, calls.length === 1));
+  const judged = doubtful && judgedView(other.judged, doubtful, sampleOf(other.judged));
+  if (judged) delete other.judged;
+  const list = () => calls.map((call, index) => callView(call, index, calls.length === 1, sampleOf(calls)[index]));
   return h(
     "div.trace",
+    judged,
     drawn,
     sot && sotView(sot),
-    drawn || sot ? folded(`All ${count(calls.length, "call")}`, list) : list(),
+    judged || drawn || sot ? folded(`All ${count(calls.length, "call")}`, list) : list(),
     Object.keys(other).length > 0 &&
       folded("Other details", () => h("pre", JSON.stringify(other, null, 2))),
   );
@@ -75,9 +85,10 @@ function sotView({ betti, mappings, conditions, candidates, chosen }) {
   );
 }
 
-function callView(call, index, isOnly) {
+function callView(call, index, isOnly, sample) {
   const summary = [
     h("b", `${index + 1}. ${call.stage}`),
+    sample && h("span.vote", sampleMark(sample), h("span.answer", sample[0] ?? "no answer")),
     call.finish !== "stop" && chip("truncated", call.finish),
     call.prompt_tokens != null &&
       h("span.note", `${call.prompt_tokens} + ${call.completion_tokens} tokens`),

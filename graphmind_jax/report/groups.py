@@ -1,0 +1,74 @@
+"""Accuracy within each value of one of the dataset's columns. Pure."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.report.comparison import Benchmark
+from graphmind_jax.report.tables import Table, percent, span
+from graphmind_jax.runs.summary import Row, wilson
+
+_BLANK = "(blank)"
+
+
+@dataclass(frozen=True)
+class Group:
+    """One run on the problems that share a value."""
+
+    benchmark: str
+    value: str
+    label: str
+    n: int
+    correct: int
+    accuracy: float
+    ci95: tuple[float, float]
+
+
+def check_column(benchmarks: Sequence[Benchmark], column: str) -> None:
+    known = sorted({name for each in benchmarks for row in _rows(each) for name in _columns(row)})
+    if column not in known:
+        others = f"theirs are {', '.join(known)}" if known else "they hold no extra columns"
+        raise GraphMindError(f"--group_by={column} is no column of these runs: {others}")
+
+
+def groups(benchmark: Benchmark, column: str) -> tuple[Group, ...]:
+    """Empty if no run has the column. A run that lacks it takes the values from the others."""
+    values = {r["id"]: _columns(r)[column] for r in _rows(benchmark) if column in _columns(r)}
+    members = defaultdict(list)
+    for name in dict.fromkeys(row["id"] for row in _rows(benchmark)) if values else ():
+        members[_BLANK if values.get(name) in (None, "") else str(values[name])].append(name)
+    found = []
+    for value in sorted(members, key=_order):
+        for label, run in zip(benchmark.labels, benchmark.runs, strict=True):
+            if verdicts := [run.verdicts[n] for n in members[value] if n in run.verdicts]:
+                n, right = len(verdicts), sum(verdicts)
+                found.append(
+                    Group(benchmark.name, value, label, n, right, right / n, wilson(right, n))
+                )
+    return tuple(found)
+
+
+def group_table(benchmark: Benchmark, column: str) -> Table:
+    rows = tuple(
+        (g.value, g.label, str(g.n), str(g.correct), percent(g.accuracy), span(g.ci95))
+        for g in groups(benchmark, column)
+    )
+    header = ("Group", "Run", "n", "Correct", "Accuracy (%)", "95% interval")
+    title = f"Accuracy by {column}: {benchmark.name}"
+    return Table(title, header, rows, ("Wilson intervals.",), labels=2)
+
+
+def _rows(benchmark: Benchmark) -> Iterator[Row]:
+    return (row for run in benchmark.runs for row in run.rows.values())
+
+
+def _columns(row: Row) -> Mapping[str, Any]:
+    return ({"task": row["task"]} if row.get("task") else {}) | (row.get("columns") or {})
+
+
+def _order(value: str) -> tuple[bool, float, str]:
+    """Numbers by size, so that grade 10 follows grade 9; then words; then the blank."""
+    is_number = value.removeprefix("-").replace(".", "", 1).isdecimal()
+    return value == _BLANK, float(value) if is_number else float("inf"), value.casefold()

@@ -1,0 +1,89 @@
+"""Selector folders, as the report compares them. Reads their records and none of their code."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from graphmind_jax.core import journal
+from graphmind_jax.core.files import read_json
+from graphmind_jax.report.comparison import folder_name, numbered
+from graphmind_jax.report.export import portable
+from graphmind_jax.report.tables import Table, percent, span
+from graphmind_jax.selector import folder as stored
+
+PROBE = "probe.json"
+
+
+@dataclass(frozen=True)
+class Trained:
+    """One selector."""
+
+    label: str
+    folder: Path
+    settings: Mapping[str, Any]
+    metrics: tuple[Mapping[str, Any], ...]  # The lines of metrics.jsonl.
+    probe: Mapping[str, Any]  # Empty if it was never probed.
+
+
+def load_selectors(folders: Sequence[Path]) -> tuple[Trained, ...]:
+    """The selectors in these very folders, each named by the settings in which they differ."""
+    settings = [_settings(folder) for folder in folders]
+    varied = [
+        name
+        for name in dict.fromkeys(name for each in settings for name in each)
+        if len({str(each[name]) for each in settings if name in each}) > 1
+    ]
+    varied.sort(key=lambda name: name == "seed")
+    names = [" ".join(f"{k}={each[k]}" for k in varied if k in each) for each in settings]
+    labels = [
+        name if name and names.count(name) == 1 else f"{name} {_name(folder)}".strip()
+        for name, folder in zip(names, folders, strict=True)
+    ]
+    return tuple(
+        Trained(label, folder, each, read_metrics(folder), _probe(folder))
+        for label, folder, each in zip(numbered(labels), folders, settings, strict=True)
+    )
+
+
+def read_metrics(folder: Path) -> tuple[Mapping[str, Any], ...]:
+    return tuple(row for _, row in journal.scan(folder / stored.METRICS) if "step" in row)
+
+
+def selector_table(selectors: Sequence[Trained]) -> Table:
+    rows = []
+    for each in selectors:
+        probe = each.probe
+        rows.append(
+            (
+                each.label,
+                str(probe.get("steps", "")),
+                *(percent(probe.get("next_op_accuracy")), span(probe.get("next_op_ci95"))),
+                *(percent(probe.get("top1")), span(probe.get("top1_ci95"))),
+                percent(probe.get("top5")),
+                "" if probe.get("mrr") is None else f"{probe['mrr']:.3f}",
+            )
+        )
+    header = ("Selector", "Steps", "Next operation (%)", "95% interval", "Top 1 (%)")
+    header += ("Top 1, 95% interval", "Top 5 (%)", "MRR")
+    notes = ["Intervals treat problems, not their steps, as independent."]
+    if len({(e.probe.get("dataset"), e.probe["steps"]) for e in selectors if e.probe}) > 1:
+        notes.append("The selectors were probed on different problems.")
+    if not all(each.probe for each in selectors):
+        notes.append("A blank row has not been probed: run graphmind probe.")
+    return Table("Selectors: probe scores", header, tuple(rows), tuple(notes))
+
+
+def _settings(folder: Path) -> dict[str, Any]:
+    manifest = portable(read_json(folder / stored.MANIFEST, stored.VERSION))
+    return {key: manifest.get(key) for key in ("dataset", "encoder")} | manifest.get("config", {})
+
+
+def _probe(folder: Path) -> Mapping[str, Any]:
+    return read_json(folder / PROBE, stored.VERSION) if (folder / PROBE).exists() else {}
+
+
+def _name(folder: Path) -> str:
+    """A sweep calls each of its selectors' folders `selector`, so the parent names those."""
+    folder = folder.resolve()
+    return folder_name(folder.parent if folder.name == "selector" else folder)
