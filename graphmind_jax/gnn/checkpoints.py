@@ -1,0 +1,102 @@
+"""Orbax checkpoints, one folder for each step, with a checksum of each file."""
+
+import json
+import logging
+import shutil
+import uuid
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import orbax.checkpoint as ocp
+
+from graphmind_jax.core import files
+from graphmind_jax.core.progress import say
+from graphmind_jax.gnn import devices
+from graphmind_jax.gnn.folder import CHECKPOINTS
+from graphmind_jax.gnn.update import TrainState
+
+_SUMS = "checksums.json"  # Orbax has none of its own for the arrays.
+
+
+class Progress(NamedTuple):
+    """Early stopping's memory. It is saved with each checkpoint."""
+
+    best_score: float = -1e30
+    best_step: int = 0
+    stale_epochs: int = 0
+
+
+class Checkpoints:
+    """Keeps the best state and the two latest. A save is atomic."""
+
+    def __init__(self, folder: Path) -> None:
+        logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax warns of its own routine.
+        self._root = folder.resolve() / CHECKPOINTS
+        self._orbax = ocp.Checkpointer(ocp.CompositeCheckpointHandler())
+        self._root.mkdir(parents=True, exist_ok=True)
+        for unfinished in self._root.glob("*.orbax-checkpoint-tmp*") if devices.leads() else ():
+            shutil.rmtree(unfinished)
+
+    def steps(self) -> list[int]:
+        return sorted(int(path.name) for path in self._root.iterdir() if path.name.isdecimal())
+
+    def save(self, step: int, state: TrainState, progress: Progress) -> None:
+        path = self._root / str(step)
+        items = ocp.args.Composite(
+            state=ocp.args.StandardSave(state), progress=ocp.args.JsonSave(progress._asdict())
+        )
+        self._orbax.save(path, args=items)
+        if devices.leads():
+            saved = (each for each in sorted(path.rglob("*")) if each.is_file())
+            sums = {each.relative_to(path).as_posix(): _checksum(each) for each in saved}
+            files.write_text(path / _SUMS, json.dumps(sums))
+            for old in set(self.steps()[:-2]) - {progress.best_step}:
+                shutil.rmtree(self._root / str(old))
+
+    def latest(self, like: TrainState) -> tuple[TrainState, Progress] | None:
+        """The last good checkpoint, on the devices of `like`, whichever devices saved it."""
+        steps = self.steps()
+        devices.gather(0)  # Every process has its list before any is set aside.
+        return next(filter(None, (self.restore(step, like) for step in reversed(steps))), None)
+
+    def restore(self, step: int, like: TrainState) -> tuple[TrainState, Progress] | None:
+        """One checkpoint. If it is damaged, it is named and set aside."""
+        path = self._root / str(step)
+        fault = _first_damaged(path)
+        if not devices.gather(fault is not None).any():
+            items = ocp.args.Composite(
+                state=ocp.args.StandardRestore(like), progress=ocp.args.JsonRestore()
+            )
+            try:
+                restored = self._orbax.restore(path, args=items)
+                return restored["state"], Progress(**restored["progress"])
+            except Exception:  # Orbax and TensorStore raise many kinds, and some bare ones.
+                if (path / _SUMS).exists():  # The files are as written, so the fault is elsewhere.
+                    raise
+        if devices.leads() and path.exists():
+            aside = path.rename(path.with_name(f"{step}.damaged-{uuid.uuid4().hex[:4]}"))
+            say(f"note: {fault or path} is damaged; that checkpoint is set aside as {aside.name}")
+        return None
+
+    def close(self) -> None:
+        self._orbax.close()
+
+
+def _first_damaged(path: Path) -> Path | None:
+    """A file that is not as it was written. Without checksums, only JSON files can tell."""
+    described = (_SUMS, "progress/metadata", "state/_METADATA", "_CHECKPOINT_METADATA")
+    parsed = {}
+    for name in described if (path / _SUMS).exists() else described[1:]:
+        try:
+            parsed[name] = dict(json.loads((path / name).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return path / name
+    for name, expected in parsed.get(_SUMS, {}).items():
+        if not (path / name).is_file() or _checksum(path / name) != expected:
+            return path / name
+    return None
+
+
+def _checksum(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())

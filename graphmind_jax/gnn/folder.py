@@ -1,0 +1,122 @@
+"""What the folders of all heads share: weights, metrics, and the rules for writing into one."""
+
+import contextlib
+import dataclasses
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from graphmind_jax.core import files
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.gnn.config import GnnConfig
+
+if TYPE_CHECKING:
+    import numpy as np
+
+WEIGHTS = "weights.npz"
+METRICS = "metrics.jsonl"
+CHECKPOINTS = "checkpoints"
+
+
+def local_path(out: str | Path) -> Path:
+    """`out` as a path. A bucket's address would silently become a local folder, so is refused."""
+    if re.match(r"[a-z][a-z0-9+]+:/", str(out)):
+        raise GraphMindError(
+            f"--out={out} is an address, not a folder: mount the bucket, as gcsfuse does, "
+            "or train locally and copy the folder"
+        )
+    return Path(out)
+
+
+def check_destination(out: Path, manifest: str) -> None:
+    """Refuses a folder that holds files but not the head's `manifest`."""
+    files.check_folder(out)
+    occupied = any(out.glob("[!.]*"))  # Asked first: process 0 may be writing the manifest now.
+    if occupied and not (out / manifest).exists():
+        raise GraphMindError(f"--out={out} holds other files: choose a new folder")
+
+
+def changed_settings(before: GnnConfig, now: GnnConfig) -> list[str]:
+    """The flags, with their earlier values, in which two configs differ."""
+    names = (field.name for field in dataclasses.fields(before))
+    return [f"--{n}={getattr(before, n)}" for n in names if getattr(before, n) != getattr(now, n)]
+
+
+def check_resumable(out: Path, changes: Sequence[str]) -> None:
+    """Refuses a folder whose run differs by `changes`, or has nothing to resume from."""
+    if changes:
+        raise GraphMindError(
+            f"{out} holds a run with {', '.join(changes)}: match it to resume, or change --out"
+        )
+    if (out / WEIGHTS).exists() and not (out / CHECKPOINTS).exists():
+        raise GraphMindError(f"{out} holds weights without checkpoints: change --out")
+
+
+@contextlib.contextmanager
+def writing(out: Path) -> Iterator[bool]:
+    """Holds `out` for a run. Yields whether this process is the one that writes the manifest."""
+    from graphmind_jax.gnn import devices
+
+    with files.locked(out) if devices.leads() else contextlib.nullcontext():
+        yield devices.leads()
+
+
+def write_weights(folder: Path, params: Any, extras: Mapping[str, "np.ndarray"]) -> None:
+    """Exports parameters in half precision, beside `extras`. Checkpoints keep them in full."""
+    import numpy as np
+    from flax import traverse_util
+
+    arrays: dict[str, Any] = dict(extras)
+    for name, value in traverse_util.flatten_dict(params, sep="/").items():
+        fits = np.abs(value).max(initial=0) <= np.finfo(np.float16).max
+        arrays[name] = np.asarray(value, np.float16 if fits else np.float32)
+    with files.atomic(folder / WEIGHTS) as scratch:
+        np.savez_compressed(scratch, **arrays)
+
+
+def weights_path(folder: Path) -> Path:
+    if not (folder / WEIGHTS).is_file():
+        raise GraphMindError(f"{folder} has no weights yet: run the same graphmind train again")
+    return folder / WEIGHTS
+
+
+def read_weights(folder: Path, *extras: str) -> tuple[Any, ...]:
+    """The tree of parameters in float32, then each of the named extras."""
+    import numpy as np
+
+    try:
+        with weights_path(folder).open("rb") as file:
+            arrays = dict(np.load(file))
+        wanted = [arrays[name] for name in extras]
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError):
+        raise GraphMindError(
+            f"{folder / WEIGHTS} is damaged: the same graphmind train restores it from a checkpoint"
+        ) from None
+    params: dict[str, Any] = {}
+    for name, value in arrays.items():
+        *path, leaf = name.split("/")
+        if path:
+            branch = params
+            for key in path:
+                branch = branch.setdefault(key, {})
+            branch[leaf] = value.astype(np.float32)
+    return params, *wanted
+
+
+def read_metrics(folder: Path) -> list[dict[str, Any]]:
+    """The logged rows. A torn last line is dropped; damage elsewhere is named, and skipped."""
+    from graphmind_jax.core.progress import say
+
+    path, rows = folder / METRICS, []
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    for number, line in enumerate(lines, 1):
+        try:
+            row = json.loads(line)
+            rows.append(row | {"step": int(row["step"])})
+        except (ValueError, TypeError, KeyError):
+            say(f"note: {path}, line {number}, is damaged and left out")
+    return rows

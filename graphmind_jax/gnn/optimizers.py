@@ -1,0 +1,50 @@
+"""The built-in optimizers. Like optax's, each takes a learning rate, here a schedule."""
+
+import inspect
+
+import jax
+import optax
+
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.gnn import parts
+from graphmind_jax.gnn.config import GnnConfig
+
+
+def adamw(learning_rate: optax.Schedule, weight_decay: float) -> optax.GradientTransformation:
+    """With clipping, and no decay of biases and norms."""
+    return optax.chain(
+        optax.clip_by_global_norm(1.0),
+        optax.adamw(
+            learning_rate,
+            b2=0.99,
+            weight_decay=weight_decay,
+            mask=lambda params: jax.tree.map(lambda leaf: leaf.ndim > 1, params),
+        ),
+    )
+
+
+def sgd(learning_rate: optax.Schedule) -> optax.GradientTransformation:
+    """With clipping and Nesterov's momentum."""
+    return optax.chain(optax.clip_by_global_norm(1.0), optax.sgd(learning_rate, 0.9, nesterov=True))
+
+
+def learning_rates(config: GnnConfig, steps: int) -> optax.Schedule:
+    warmup = steps // 20
+    peak = config.learning_rate
+    return optax.warmup_cosine_decay_schedule(peak / 20, peak, warmup, steps, peak / 20)
+
+
+def build(config: GnnConfig, steps: int) -> optax.GradientTransformation:
+    """The configured optimizer for a run of `steps`. A finished transformation is used as it is."""
+    part = parts.find("optimizer", config.optimizer)
+    if callable(part):
+        decay = inspect.signature(part).parameters.get("weight_decay")
+        takes_decay = decay and "weight_decay" not in getattr(part, "keywords", ())
+        keywords = {"weight_decay": config.weight_decay} if takes_decay else {}
+        part = part(learning_rates(config, steps), **keywords)
+    if not isinstance(part, optax.GradientTransformation):
+        raise GraphMindError(
+            f"the optimizer {config.optimizer} must be an optax transformation, "
+            "or a function from a learning rate to one"
+        )
+    return part

@@ -1,0 +1,152 @@
+"""Graphs packed into padded `jraph.GraphsTuple`s of one fixed shape.
+
+A pack is what `jraph.pad_with_graphs` would make: nodes and edges lie graph by graph, and the last
+graph holds the padding of both. Receivers are sorted. An `EMPTY` slot is a graph with no nodes.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import jraph
+import numpy as np
+from flax import struct
+
+from graphmind_jax.gnn.graphs import EMPTY, Graphs, ranges
+
+_SMALLEST_BUCKET = 32
+
+
+@struct.dataclass
+class Edges:
+    """A pack's `edges`. A padding edge is all zeros."""
+
+    relation: Any  # bool [E, R], one-hot.
+    weight: Any  # [E, 1]: one over the receiver's degree in that relation.
+    features: Any = None  # [E, F], if the graphs have any.
+    # The most edges that each relation has. It is static, so that a layer can group by relation.
+    limits: tuple[int, ...] = struct.field(pytree_node=False, default=())
+
+
+class Capacity(NamedTuple):
+    """The shape of a pack."""
+
+    graphs: int  # Not counting the padding graph.
+    nodes: int
+    edges: int
+    limits: tuple[int, ...]  # Edges of each relation.
+
+
+def capacity_for(graphs: Graphs, slots: np.ndarray) -> Capacity:
+    """The smallest shape that holds each pack of `slots`, [..., graphs per pack]."""
+    flat = slots.reshape(-1, slots.shape[-1])
+    filled = flat != EMPTY
+    nodes = (graphs.n_node[flat] * filled).sum(axis=1)
+    edges = np.array([(column[flat] * filled).sum(axis=1) for column in graphs.n_edge.T], int)
+    edges = edges.reshape(-1, len(flat))  # [R, packs], also when R is 0.
+    return Capacity(
+        graphs=slots.shape[-1],
+        nodes=_round_up(nodes.max() + 1),
+        edges=_round_up(edges.sum(axis=0).max()),
+        limits=tuple(map(_round_up, edges.max(axis=1))),
+    )
+
+
+def pack(graphs: Graphs, slots: np.ndarray, capacity: Capacity) -> jraph.GraphsTuple:
+    """Packs each row of `slots`, [..., capacity.graphs]. Every array gets those leading axes."""
+    flat = slots.reshape(-1, capacity.graphs)
+    filled = flat != EMPTY
+    n_node, n_edge = graphs.n_node[flat] * filled, graphs.n_edge[flat].sum(axis=2) * filled
+    first_node = n_node.cumsum(axis=1) - n_node
+
+    def placer(starts: np.ndarray, counts: np.ndarray, size: int) -> Any:
+        """The rows that the packs take from the flat arrays, and a function that pads them."""
+        real = np.arange(size)[None] < counts.sum(axis=1, keepdims=True)
+        to = np.flatnonzero(real)
+
+        def place(values: np.ndarray, fill: Any = 0) -> np.ndarray:
+            padded = np.zeros((real.size, *values.shape[1:]), values.dtype)
+            if np.any(fill):
+                padded[:] = np.repeat(fill, size)
+            padded[to] = values
+            return padded.reshape(*slots.shape[:-1], size, *values.shape[1:])
+
+        return ranges(starts[flat], counts), place
+
+    def per_graph(values: np.ndarray, padding: Any = 0) -> np.ndarray:
+        padded = np.zeros((len(flat), capacity.graphs + 1, *values.shape[2:]), values.dtype)
+        padded[:, :-1][filled], padded[:, -1] = values[filled], padding
+        return padded.reshape(*slots.shape[:-1], *padded.shape[1:])
+
+    nodes, place_nodes = placer(graphs.node_start, n_node, capacity.nodes)
+    edges, place_edges = placer(graphs.edge_start, n_edge, capacity.edges)
+    offset = np.repeat(first_node.ravel().astype(np.int32), n_edge.ravel())
+    first_padding = n_node.sum(axis=1)
+    one_hot = np.eye(max(1, len(capacity.limits)), dtype=bool)
+    return jraph.GraphsTuple(
+        nodes=jax.tree.map(lambda leaf: place_nodes(leaf.take(nodes, axis=0)), graphs.nodes),
+        edges=Edges(
+            relation=place_edges(one_hot.take(graphs.relation[edges], axis=0)),
+            weight=place_edges(graphs.weight[edges])[..., None],
+            features=jax.tree.map(lambda leaf: place_edges(leaf[edges]), graphs.edge_features),
+            limits=capacity.limits,
+        ),
+        senders=place_edges(graphs.senders[edges] + offset, first_padding),
+        receivers=place_edges(graphs.receivers[edges] + offset, first_padding),
+        globals=jax.tree.map(lambda leaf: per_graph(leaf[flat]), graphs.globals),
+        n_node=per_graph(n_node.astype(np.int32), capacity.nodes - first_padding),
+        n_edge=per_graph(n_edge.astype(np.int32), capacity.edges - n_edge.sum(axis=1)),
+    )
+
+
+def pack_all(graphs: Graphs) -> jraph.GraphsTuple:
+    """All of `graphs`, in order, in one of a few shapes, each twice the last. For serving."""
+    need = capacity_for(graphs, np.arange(len(graphs)))
+    least = max(_SMALLEST_BUCKET, 4 * need.graphs, need.nodes, need.edges // 4, *need.limits)
+    size = 1 << (least - 1).bit_length()
+    slots = np.full(size // 4, EMPTY)
+    slots[: len(graphs)] = np.arange(len(graphs))
+    return pack(graphs, slots, Capacity(size // 4, size, 4 * size + 8, (size,) * len(need.limits)))
+
+
+def packs_of(
+    graphs: Graphs, chosen: np.ndarray, size: int
+) -> Iterator[tuple[np.ndarray, jraph.GraphsTuple]]:
+    """The `chosen` graphs in packs of one shape and at most `size`, each with its slots."""
+    count = math.ceil(len(chosen) / size)
+    if count:
+        slots = even_batches(graphs, chosen[:, None], count, np.random.default_rng(0))[..., 0]
+        capacity = capacity_for(graphs, slots)
+        yield from ((row, pack(graphs, row, capacity)) for row in slots)
+
+
+def even_batches(
+    graphs: Graphs, examples: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Shuffles `examples`, [X, K] graphs, into `count` batches: [count, slots, K], large first.
+
+    Each batch gets one example from each band of sizes, so little padding is needed.
+    """
+    shuffled = examples[rng.permutation(len(examples))]
+    sizes = (graphs.n_node + graphs.n_edge.sum(axis=1))[shuffled] * (shuffled != EMPTY)
+    bands = np.full(math.ceil(len(examples) / count) * count, EMPTY)
+    bands[: len(examples)] = np.argsort(-sizes.sum(axis=1), kind="stable")
+    places = rng.permuted(bands.reshape(-1, count), axis=1).T
+    return np.where(places[..., None] == EMPTY, EMPTY, shuffled[places])
+
+
+def owners(graph: jraph.GraphsTuple) -> jax.Array:
+    """The graph of each node: [N], sorted. Padding nodes have G."""
+    slots = len(jax.tree.leaves(graph.nodes)[0])
+    return jnp.repeat(jnp.arange(len(graph.n_node)), graph.n_node, total_repeat_length=slots)
+
+
+def real_graphs(graph: jraph.GraphsTuple) -> jax.Array:
+    """Which slots hold a graph: bool [G]. For nodes, see `jraph.get_node_padding_mask`."""
+    return graph.n_node[:-1] > 0
+
+
+def _round_up(count: int) -> int:
+    return max(8, -(-int(count) // 8) * 8)
