@@ -1,14 +1,15 @@
 """absl flags in, frozen configs out."""
 
 import difflib
-import os.path
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from absl import flags
 
-from graphmind_jax.core.config import Config, flag_type, options_of
+from graphmind_jax.core.config import Config, flag_type, options_of, with_home
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 
 C = TypeVar("C", bound=Config)
 
@@ -27,19 +28,20 @@ class Flags:
     def __init__(self, argv: Sequence[str], configs: Sequence[type[Config]]) -> None:
         self._values = _define(configs)
         try:
-            self.arguments: list[str] = list(_typed(self._values(["graphmind", *argv])[1:]))
+            rest = self._values(["graphmind", *with_flagfiles(argv)])[1:]
         except flags.UnrecognizedFlagError as error:
             close = difflib.get_close_matches(error.flagname, list(self._values), n=1)
             hint = f"did you mean --{close[0]}?" if close else "--help lists the flags"
             raise GraphMindError(f"unknown flag --{error.flagname}: {hint}") from None
         except flags.Error as error:
             raise GraphMindError(str(error)) from None
+        self.arguments: list[str] = list(map(with_home, rest))
 
     def read(self, config: type[C]) -> C:
         """The config, with its own default for each flag that was not given."""
         given = {f.name: self._values[f.name].value for f in options_of(config)}
         given = {name: value for name, value in given.items() if self._values[name].present}
-        return config(**{name: _typed(value) for name, value in given.items()})
+        return config(**given)
 
 
 def peek(argv: Sequence[str], name: str) -> str | None:
@@ -47,10 +49,10 @@ def peek(argv: Sequence[str], name: str) -> str | None:
     values = flags.FlagValues()
     flags.DEFINE_string(name, None, name, flag_values=values)
     try:
-        values(["graphmind", *argv], known_only=True)
+        values(["graphmind", *with_flagfiles(argv)], known_only=True)
     except flags.Error as error:
         raise GraphMindError(str(error)) from None
-    return _typed(values[name].value)
+    return values[name].value and with_home(values[name].value)
 
 
 def describe(configs: Sequence[type[Config]]) -> str:
@@ -71,13 +73,29 @@ def describe(configs: Sequence[type[Config]]) -> str:
     return "\n".join(lines)
 
 
-def _typed(value: Any) -> Any:
-    """A flag's value as a config holds it. Shells leave the ~ of --out=~/x alone, so we do not."""
-    if isinstance(value, list):
-        return tuple(map(_typed, value))
-    if isinstance(value, str) and value.startswith("~/"):
-        return os.path.expanduser(value)  # noqa: PTH111  (Path would also rewrite the rest.)
-    return value
+def with_flagfiles(argv: Iterable[str], within: tuple[Path, ...] = ()) -> list[str]:
+    """`argv` with each --flagfile replaced by its lines, which absl reads in one encoding only."""
+    words, found = iter(argv), []
+    for word in words:
+        flag, equals, name = word.partition("=")
+        if flag not in ("--flagfile", "-flagfile"):
+            found += [word, *words] if word == "--" else [word]
+        elif not equals and not (name := next(words, "")):
+            raise GraphMindError("--flagfile needs a file's name")
+        elif name and (path := user_path(name)).resolve() not in within:
+            found += with_flagfiles(_flag_lines(path), (*within, path.resolve()))
+    return found
+
+
+def _flag_lines(path: Path) -> list[str]:
+    from graphmind_jax.data.decoding import read_text
+
+    try:
+        lines = [line.strip() for line in read_text(path).split("\n")]
+    except GraphMindError as error:
+        cause = str(error).partition(": save ")[0].partition(": give ")[0]
+        raise GraphMindError(f"--flagfile must be text, one flag a line: {cause}") from None
+    return [line for line in lines if line and not line.startswith(("#", "//"))]
 
 
 def _define(configs: Sequence[type[Config]]) -> flags.FlagValues:

@@ -5,11 +5,13 @@ import functools
 import math
 import numbers
 import os
+import re
 import types
 import typing
 from typing import Any, TypeVar
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 
 T = TypeVar("T")
 
@@ -61,6 +63,12 @@ def flag_type(config: type[Config], name: str) -> type:
     return next((each for each in _FLAG_TYPES if each in _types(config)[name]), str)
 
 
+def with_home(text: str) -> str:
+    """Shells leave the ~ of --out=~/x and --out=~name/x alone, so we do not."""
+    home = re.match(r"~(?:[A-Za-z_][\w.-]*)?(?=/)", text)
+    return f"{user_path(home[0])}{text[home.end() :]}" if home else text
+
+
 @functools.cache
 def _types(config: type[Config]) -> dict[str, tuple[Any, ...]]:
     """The types that each option's annotation admits."""
@@ -78,16 +86,16 @@ def _types(config: type[Config]) -> dict[str, tuple[Any, ...]]:
 
 def _typed(value: Any, name: str, admitted: tuple[Any, ...]) -> Any:
     """A Python caller's value as the command line would give it."""
-    if isinstance(value, os.PathLike) and str in admitted:
-        return os.fspath(value)
+    if isinstance(value, os.PathLike | str) and str in admitted:
+        return with_home(os.fspath(value))
     if isinstance(value, list | tuple | range) and tuple in admitted:
-        plain = (os.fspath(each) if isinstance(each, os.PathLike) else each for each in value)
-        return tuple(str(each) if isinstance(each, numbers.Real) else each for each in plain)
+        plain = str | os.PathLike | numbers.Real
+        return tuple(with_home(str(each)) if isinstance(each, plain) else each for each in value)
     if type(value).__module__ == "numpy" and value.ndim == 0:
         value = value.item()
     fits = type(value) in admitted or (type(value) is int and float in admitted)
     takes_objects = any(each not in (*_FLAG_TYPES, types.NoneType) for each in admitted)
-    if fits or takes_objects or (isinstance(value, str) and str in admitted):
+    if fits or takes_objects:
         return value
     wanted = " or ".join(_FLAG_TYPES[each] for each in admitted if each in _FLAG_TYPES)
     # The value itself may be a secret.

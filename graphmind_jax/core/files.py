@@ -1,6 +1,7 @@
 """The file conventions that every stored format shares: atomic writes, locks and a version."""
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -14,10 +15,26 @@ import platformdirs
 from graphmind_jax.core.errors import GraphMindError
 
 
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """A path as a user wrote it, where a leading ~ or ~name is a home folder."""
+    path = Path(name)
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        if os.path.lexists(path.parts[0]):
+            return path
+        raise GraphMindError(f"{path.parts[0]} is not the home folder of any user") from None
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def cache_root(cache_dir: str | None = None) -> Path:
     """Where replies, embeddings, models and downloads are kept."""
     chosen = cache_dir or os.environ.get("GRAPHMIND_CACHE")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("graphmind-jax")
+    return user_path(chosen) if chosen else platformdirs.user_cache_path("graphmind-jax")
 
 
 @contextlib.contextmanager
@@ -77,8 +94,8 @@ def read_json(path: Path, version: int) -> dict[str, Any]:
         content = json.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         raise GraphMindError(f"{path} does not exist") from None
-    except ValueError as error:
-        raise GraphMindError(f"{path} is not valid JSON: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise GraphMindError(f"{path} is damaged: it is not valid JSON ({error})") from None
     found = content.get("version") if isinstance(content, dict) else None
     if not isinstance(found, int):
         raise GraphMindError(f"{path} has no format version, so graphmind did not write it")

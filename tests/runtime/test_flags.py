@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from graphmind_jax.cli import demo
 from graphmind_jax.cli.flags import Flags, peek
+from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.llm.redaction import public_flag
 from graphmind_jax.workflows.job import EvalConfig
 from tests.fake_server import error
@@ -23,6 +24,32 @@ def test_a_leading_tilde_is_home(monkeypatch, tmp_path):
     flags = Flags(argv, [EvalConfig])
     assert flags.read(EvalConfig) == EvalConfig("~5 pens", f"{tmp_path}/x", "a/~/b")
     assert (flags.arguments, peek(argv, "out")) == ([f"{tmp_path}/y"], f"{tmp_path}/x")
+
+
+@pytest.mark.parametrize("word", ["--out=~nouser/x", "--flagfile=~nouser/x", "~nouser/x"])
+def test_an_unknown_home_is_named(word):
+    with pytest.raises(GraphMindError, match="~nouser is not the home folder"):
+        Flags([word], [EvalConfig]).read(EvalConfig)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_flag_files_nest_and_later_flags_win(tmp_path, encoding):
+    outer, inner = tmp_path / "outer", tmp_path / "inner"
+    outer.write_text(f"--method=a\r\n# Why.\r\n--flagfile={inner}\r\n", encoding=encoding)
+    inner.write_text(f"--out=é\n--selector=b\n--flagfile={outer}\n", encoding=encoding)
+    flags = Flags(["--flagfile", str(outer), "--selector=c"], [EvalConfig])
+    assert flags.read(EvalConfig) == EvalConfig("a", "é", "c")
+
+
+@pytest.mark.parametrize(
+    "content", [bytes(range(256)), b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"--out=a\0b\n", None]
+)
+def test_an_unreadable_flag_file_is_named(tmp_path, content):
+    path = tmp_path / "bad"
+    path.mkdir() if content is None else path.write_bytes(content)
+    for read in (lambda argv: Flags(argv, [EvalConfig]), lambda argv: peek(argv, "out")):
+        with pytest.raises(GraphMindError, match=r"--flagfile must be text.*bad"):
+            read([f"--flagfile={path}"])
 
 
 @pytest.mark.parametrize(
@@ -43,9 +70,14 @@ def test_a_flag_is_shown_without_its_secrets(name, value, kept):
     assert public_flag(name, shown) == shown
 
 
-@given(st.sampled_from(["extra_body", "base_url", "other"]), st.text(max_size=20))
-def test_any_text_can_be_shown(name, text):
-    assert isinstance(public_flag(name, text), str)
+@given(st.text(max_size=12), st.text(max_size=12))
+def test_a_secret_is_hidden_whatever_surrounds_it_and_its_change_shows(before, after):
+    secret = f"{before}SECRET{after}"
+    assert "SECRET" not in public_flag("data_mirror", f"https://me:{secret}@host/x")
+    for body in (secret, json.dumps({"key": [secret]})):
+        shown = public_flag("extra_body", body)
+        assert "SECRET" not in shown
+        assert shown != public_flag("extra_body", body.replace("SECRET", "OTHER"))
 
 
 def test_a_run_keeps_no_secret_and_still_notices_its_change(lab):
