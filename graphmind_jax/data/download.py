@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import atomic, cache_root
+from graphmind_jax.core.files import atomic, cache_root, checksum, write_text
 from graphmind_jax.data.config import DataConfig
-from graphmind_jax.data.decoding import MAX_FILE_BYTES, read_text
+from graphmind_jax.data.decoding import MAX_FILE_BYTES, log, read_text
 from graphmind_jax.data.formats import SUFFIXES, read_records
 from graphmind_jax.data.sources import addresses
 
@@ -21,7 +21,7 @@ def download(config: DataConfig, split: str) -> list[Path]:
     folder = cache_root(config.cache_dir) / "datasets" / f"v{LAYOUT}" / config.dataset
     files = addresses(config, split)
     for name, address in files.items():
-        if not (folder / name).is_file():
+        if not _is_whole(folder / name):
             source, via = address, ""
             if config.data_mirror:  # It may hold a password, so no message repeats it.
                 source = f"{config.data_mirror.rstrip('/')}/{address.removeprefix('https://')}"
@@ -37,13 +37,29 @@ def download(config: DataConfig, split: str) -> list[Path]:
     return sorted(folder / name for name in wanted if name.endswith(SUFFIXES))
 
 
+def _is_whole(path: Path) -> bool:
+    """Whether the cache has the file as it arrived. One that was saved by hand has no checksum."""
+    if not path.is_file():
+        return False
+    recorded = _checksum_file(path)
+    whole = recorded.read_bytes() == checksum(path).encode() if recorded.is_file() else _reads(path)
+    if not whole:
+        log.warning("%s is cut short or damaged: downloading it again", path)
+    return whole
+
+
+def _checksum_file(path: Path) -> Path:
+    return path.with_name(f".{path.name}.sha256")
+
+
 def _fetch(address: str, path: Path, label: str) -> None:
-    import requests
+    import httpx2
     from tqdm import tqdm
 
+    timeout = httpx2.Timeout(TIMEOUT_SECONDS[1], connect=TIMEOUT_SECONDS[0])
     try:
-        with requests.get(address, stream=True, timeout=TIMEOUT_SECONDS) as response:
-            if not response.ok:
+        with httpx2.stream("GET", address, timeout=timeout, follow_redirects=True) as response:
+            if not response.is_success:
                 raise GraphMindError(f"HTTP {response.status_code}")
             length = response.headers.get("Content-Length", "")
             exact = length.isdigit() and "Content-Encoding" not in response.headers
@@ -51,29 +67,28 @@ def _fetch(address: str, path: Path, label: str) -> None:
             bar = tqdm(desc=label, total=size, unit="B", unit_scale=True)
             with bar, atomic(path) as scratch:
                 with scratch.open("wb") as file:
-                    for chunk in response.iter_content(2**16):
+                    for chunk in response.iter_bytes(2**16):
                         bar.update(file.write(chunk))
                         if file.tell() > MAX_FILE_BYTES:
                             raise GraphMindError("the file is too large")
-                _check(scratch)
-    except requests.Timeout:
+                if not _reads(scratch):
+                    raise GraphMindError("what arrived is not the data")
+                write_text(_checksum_file(path), checksum(scratch))
+    except httpx2.TimeoutException:
         raise GraphMindError("timed out") from None
-    except requests.exceptions.ChunkedEncodingError:
+    except (httpx2.RemoteProtocolError, httpx2.ReadError):
         raise GraphMindError("the transfer broke off") from None
-    except requests.ConnectionError:
+    except httpx2.ConnectError:
         raise GraphMindError("no connection") from None
-    except requests.RequestException as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise GraphMindError(type(error).__name__) from None
 
 
-def _check(path: Path) -> None:
-    """Keeps a proxy's login page or a torn file out of the cache."""
+def _reads(path: Path) -> bool:
+    """False for a proxy's login page or a torn file."""
     try:
         if path.suffix in SUFFIXES:
-            sound = sum(any(map(each.has, _MARKS)) for each in read_records(path, _MARKS, None)) > 0
-        else:
-            sound = not read_text(path).lstrip().startswith("<")
+            return sum(any(map(each.has, _MARKS)) for each in read_records(path, _MARKS, None)) > 0
+        return read_text(path).lstrip()[:1] not in ("", "<")
     except GraphMindError:
-        sound = False
-    if not sound:
-        raise GraphMindError("what arrived is not the data")
+        return False

@@ -32,6 +32,9 @@ def legalbench(path: Path, config: DataConfig) -> Iterator[Example]:
     records = list(read_records(path, ["answer"], config.encoding))
     if not records:
         return
+    if task == "scalr":
+        yield from map(_holdings, records)
+        return
     prompt = _read_prompt(path.with_name("base_prompt.txt"), records[0], config)
     answers = {record.text("answer") for record in records}
     if task in _LABEL_SETS:
@@ -46,6 +49,16 @@ def legalbench(path: Path, config: DataConfig) -> Iterator[Example]:
         gold = tuple(sorted(map(tidy, answer.split(",")))) if task in _LABEL_SETS else answer
         problem = Problem(record.id_in(task), question, kind, premises, choices, prompt.rule, task)
         yield Example(problem, gold)
+
+
+def _holdings(record: Record) -> Example:
+    """SCALR: each row has options of its own, and the right one's position."""
+    choices = tuple(record.text(f"choice_{index}") for index in range(5))
+    if (answer := record.text("answer")) not in list("01234"):
+        raise record.error(f"the answer {answer[:40]!r} is not a position from 0 to 4")
+    question = f"{record.text('question')}\nWhich holding best answers this question?"
+    problem = Problem(record.id_in("scalr"), question, AnswerKind.CHOICE, (), choices, "", "scalr")
+    return Example(problem, ascii_uppercase[int(answer)])
 
 
 def _read_prompt(path: Path, first: Record, config: DataConfig) -> Prompt:

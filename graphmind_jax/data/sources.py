@@ -102,9 +102,12 @@ def _chosen(tasks: tuple[str, ...], config: DataConfig) -> list[str]:
 
 
 def _legalbench(config: DataConfig, split: str) -> dict[str, str]:
-    named = [each for each in patterns(config.task) if re.fullmatch(r"[\w-]+", each)]
+    named = [each for each in patterns(config.task) if re.fullmatch(r"[\w(),-]+", each)]
     found = {}
     for task in _chosen((*_LEGAL_TASKS, *named), config):
+        if task == "scalr":  # It has no train rows, and its reader needs no prompt.
+            found |= {"scalr/test.tsv": f"{_LEGALBENCH}/scalr/test.tsv"} if split == "test" else {}
+            continue
         found[f"{task}/base_prompt.txt"] = f"{_LEGALBENCH_TASKS}/{task}/base_prompt.txt"
         for part in ("train", split):
             found[f"{task}/{part}.tsv"] = f"{_LEGALBENCH}/{task}/{part}.tsv"

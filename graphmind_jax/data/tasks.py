@@ -1,6 +1,7 @@
 """`--task`: names or shell patterns, separated by commas."""
 
 import fnmatch
+import re
 from collections.abc import Sequence
 
 from graphmind_jax.core.errors import GraphMindError
@@ -8,7 +9,8 @@ from graphmind_jax.core.problem import Example
 
 
 def patterns(flag: str | None) -> list[str]:
-    return [each.strip().lower() for each in (flag or "").split(",") if each.strip()]
+    # No name starts with _, and one has a comma: opp115_user_access,_edit_and_deletion.
+    return [each.strip().lower() for each in re.split(",(?!_)", flag or "") if each.strip()]
 
 
 def selects(flag: str | None, task: str) -> bool:

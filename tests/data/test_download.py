@@ -26,6 +26,9 @@ def published(path):
     page = {"pre_text": [question], "post_text": [], "table": []}
     contents = {
         "base_prompt.txt": "A rule.\n\nQ: {{text}}\nA:",
+        "scalr/test": "question\tanswer\t"
+        + "\t".join(f"choice_{n}" for n in range(5))
+        + "\nIs it so?\t3\ta\tb\tc\td\te\n",
         "legalbench": f"text\tanswer\n{question}\tYes\n",
         "ASDiv.xml": "<a><Problem><Question>Q?</Question><Answer>1</Answer></Problem></a>",
         "CLUTRR_": f"story,query,target\n{question},Al Bo,son\n",
@@ -50,7 +53,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.rfile.read(1)  # Until the client gives up.
             return
         body = b"<html>Please log in</html>" if fault == "login" else body
-        self.send_response(404 if fault == "missing" else 200)
+        self.send_response(404 if fault == "missing" or "scalr/train" in self.path else 200)
         self.send_header("Content-Length", str(len(body) + (fault == "torn")))
         self.end_headers()
         self.wfile.write(body)
@@ -93,6 +96,26 @@ def test_only_what_is_asked_for_is_downloaded_with_progress(fetch, server, capsy
     assert example.problem.instruction == "A rule."
     assert len(server.paths) == 3
     assert "100%" in capsys.readouterr().err
+
+
+def test_legal_tasks_with_odd_names_or_no_train_rows(fetch):
+    tasks = ["maud_fls_(mae)_standard", "opp115_user_access,_edit_and_deletion", "scalr"]
+    examples = fetch("legalbench", task=",".join(tasks))
+    assert [each.problem.task for each in examples] == tasks
+    assert (examples[2].problem.choices, examples[2].gold) == (tuple("abcde"), "D")
+
+
+@pytest.mark.parametrize(
+    ("damage", "has_checksum"), [(b'{"question": "Q?", "answer": "2"}\n', True), (b"", False)]
+)
+def test_a_damaged_file_is_named_and_fetched_again(fetch, tmp_path, caplog, damage, has_checksum):
+    examples = fetch()
+    path = next(tmp_path.rglob("test.jsonl"))
+    path.write_bytes(damage)
+    if not has_checksum:
+        path.with_name(".test.jsonl.sha256").unlink()
+    assert fetch() == examples
+    assert f"{path} is cut short or damaged" in caplog.text
 
 
 def test_the_sot_version_is_cached_beside_the_publisher_s(fetch):
