@@ -2,9 +2,9 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.files import user_path
 from graphmind_jax.core.problem import AnswerKind
 from graphmind_jax.data.memory import InMemory, in_memory
 
@@ -52,7 +52,9 @@ class DataConfig(Config):
         None, "Download from MIRROR/HOST/PATH in place of https://HOST/PATH."
     )
     cache_dir: str | None = option(None, "Where replies, embeddings and downloads are kept.")
-    encoding: str | None = option(None, "Text encoding of --data, where it cannot be detected.")
+    encoding: str | None = option(
+        None, "Text encoding of --data, unless it is Unicode or Windows-1252."
+    )
     question_column: str = option("question", "Custom files: the column of questions.")
     answer_column: str = option("answer", "Custom files: the column of gold answers.")
     premises_column: str = option("premises", "Custom files: the column, or columns, of context.")
@@ -86,4 +88,4 @@ class DataConfig(Config):
         """Whether the data is a single file, with no train and test parts to tell apart."""
         if self.resplit or not self.data:
             return False
-        return isinstance(self.data, InMemory) or Path(self.data).expanduser().is_file()
+        return isinstance(self.data, InMemory) or user_path(self.data).is_file()

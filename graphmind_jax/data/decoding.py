@@ -1,6 +1,5 @@
 """The one path from a file's bytes to text, and the limits on what is read."""
 
-import codecs
 import gzip
 import logging
 import re
@@ -17,12 +16,11 @@ MAX_DEPTH = 64
 
 log = logging.getLogger("graphmind_jax.data")
 
-# UTF-32's mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-    "utf-8": (codecs.BOM_UTF8,),
-}
+# chardet chooses among these. Short Western files would be misread if it could choose any.
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")
+_READ = (*_MARKED, "ascii", "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
+# Any bytes pass as Windows-1252: those of UTF-8 letters or of another alphabet are refused.
+_NOT_WESTERN = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xc0-\xff]{3}")
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or zip archive: save it as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel workbook: save it as CSV",
@@ -30,11 +28,6 @@ _NOT_TEXT = {
     b"%PDF-": "a PDF document: give CSV, TSV, JSON or JSON Lines",
     b"version https://git-lfs": "a Git LFS pointer: fetch its content with `git lfs pull`",
 }
-_UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
-# Western text has few accents in a row, and no curly quote or dagger inside a word.
-_NOT_WESTERN = re.compile(
-    rb"[\xc0-\xff]{3}|[\x80-\xff]{4}|[a-z][\x82-\x84\x86-\x89\x8a\x8e\x9f\xc0-\xd6][a-z ]"
-)
 
 
 def check_size(path: Path) -> None:
@@ -47,7 +40,7 @@ def unpacked(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
-def read_bytes(path: Path) -> bytearray:
+def read_bytes(path: Path) -> bytes:
     """A file's content, unpacked if its name ends in .gz."""
     try:
         check_size(path)
@@ -64,7 +57,7 @@ def read_bytes(path: Path) -> bytearray:
         raise GraphMindError(f"{path} cannot be read: {error.strerror}") from None
     if len(content) > MAX_FILE_BYTES:
         raise _too_large(path)
-    return content
+    return bytes(content)
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -103,29 +96,30 @@ def _too_large(path: Path) -> GraphMindError:
     return GraphMindError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MB: split it")
 
 
-def _decode(content: bytearray, path: Path, encoding: str | None) -> str:
-    known = next((name for name, marks in _MARKS.items() if content.startswith(marks)), encoding)
-    known = known or _wide_encoding(content)
+def _decode(content: bytes, path: Path, encoding: str | None) -> str:
+    import chardet
+
+    found = chardet.detect(
+        content.rstrip(b"\x1a"),
+        max_bytes=MAX_FILE_BYTES,
+        include_encodings=_READ,
+        compat_names=False,
+    )["encoding"]
+    name = found if found in _MARKED else encoding or found or "utf-8"
+    guessed = name == "cp1252" and not encoding
+    if guessed and _NOT_WESTERN.search(content):
+        name = "utf-8"  # So that the error below names the line.
     try:
-        return content.decode(known or "utf-8")
+        text = content.decode(name)
     except LookupError:
         raise GraphMindError(f"--encoding={encoding} is no known text encoding") from None
     except UnicodeDecodeError as error:
-        line = content[: error.start].decode(known or "utf-8", "replace").count("\n") + 1
-    if not (known or _UTF8_LETTER.search(content) or _NOT_WESTERN.search(content)):
-        text = content.decode("cp1252", "replace")
-        if "\ufffd" not in text:
-            log.warning("%s is not UTF-8: read as Windows-1252 (--encoding overrides)", path)
-            return text
-    raise GraphMindError(
-        f"{path}, line {line}: not valid {known or 'UTF-8'}: save the file as UTF-8, "
-        "or name its encoding, as in --encoding=cp1251"
-    )
-
-
-def _wide_encoding(content: bytearray) -> str | None:
-    """UTF-16 without a mark shows in the zero half of each ASCII character."""
-    even, odd = (content[start:4096:2].count(0) for start in (0, 1))
-    if max(even, odd) > max(4 * min(even, odd), min(len(content), 4096) // 16):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+        line = content[: error.start].decode(name, "replace").count("\n") + 1
+        raise GraphMindError(
+            f"{path}, line {line}: not valid {'UTF-8' if guessed else name.upper()}: "
+            "save the file as UTF-8, or name its encoding, as in --encoding=cp1251"
+        ) from None
+    if guessed and (odd := re.search(r"[^\0-\x7f]\S{0,20}", text)):
+        sample = text[max(0, odd.start() - 10) : odd.end()]
+        log.warning("%s is read as Windows-1252, as in %r (--encoding overrides)", path, sample)
+    return text

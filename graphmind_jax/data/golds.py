@@ -51,10 +51,8 @@ def _unanswered(row: Row, kind: AnswerKind | None, labels: tuple[str, ...]) -> G
 def _check_present(row: Row, labels: tuple[str, ...]) -> None:
     text = row.text
     if not text or (_MISSING.fullmatch(text) and text not in row.choices + labels):
-        raise row.record.error(
-            f"no answer{f' ({text!r})' if text else ''}, though other rows have one: "
-            "fill it in or delete the row"
-        )
+        cause = f" ({text!r} marks a missing value)" if text else ", though other rows have one"
+        raise row.record.error(f"no answer{cause}: fill it in or delete the row")
     if len(text) > MAX_ANSWER_CHARACTERS or "\n" in text:
         raise row.record.error(
             f"the answer must be one line of at most {MAX_ANSWER_CHARACTERS:,} characters: "

@@ -14,14 +14,15 @@ from graphmind_jax.data.record import REPEATED, Record, field_key, keyed
 _SPACE = re.compile(r"(?:\s+|(?://|#)[^\n]*)*+")  # Comment lines between records hold no data.
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object, in which a key with two values has the value `REPEATED`."""
     fields = dict(pairs)
-    if len(fields) < len(pairs):
-        fields |= {name: REPEATED for name, value in pairs if fields[name] != value}
+    if len(fields) < len(pairs):  # Unlike !=, `in` finds that NaN is itself.
+        fields |= {name: REPEATED for name, value in pairs if value not in [fields[name]]}
     return fields
 
 
-_DECODER = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=_unique, strict=False)
+_DECODER = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=unique, strict=False)
 
 
 def json_records(text: str, path: Path, names: Sequence[str]) -> Iterator[Record]:
@@ -40,7 +41,10 @@ def json_records(text: str, path: Path, names: Sequence[str]) -> Iterator[Record
             raise GraphMindError(f"{path}, {place}: expected an object with a {names[0]!r} field")
         if _too_deep(value):
             raise GraphMindError(f"{path}, {place}: nested more than {MAX_DEPTH} levels deep")
-        inner = None if in_array or _has(value, wanted) else _unwrapped(value, wanted)
+        wraps = not in_array and not _has(value, wanted)
+        if wraps and (twice := [name for name in value if value[name] is REPEATED]):
+            raise GraphMindError(f"{path}, {place}: {twice[0]!r} is given twice")
+        inner = _unwrapped(value, wanted) if wraps else None
         for number, each in enumerate([value] if inner is None else inner, start=1):
             place = place if inner is None else f"record {number}"
             if not isinstance(each, dict):

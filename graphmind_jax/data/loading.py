@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import maths, memory, reasoning, splits
 from graphmind_jax.data.config import DataConfig
@@ -81,7 +82,7 @@ def _given_path(config: DataConfig) -> Path | None:
         return memory.PATH
     if not config.data.strip():
         raise GraphMindError("--data is empty: give a file or folder, or leave the flag out")
-    path = Path(config.data).expanduser()
+    path = user_path(config.data)
     if not path.exists():
         raise GraphMindError(f"{path} does not exist")
     return path

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ def keyed(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in pairs:
         key = field_key(name)
-        fields[key] = REPEATED if fields.get(key, value) != value else value
+        fields[key] = REPEATED if key in fields and fields[key] != value else value
     return fields
 
 
@@ -72,12 +73,22 @@ class Record:
 
     def text(self, *names: str) -> str:
         """Like `optional`, but there must be some."""
+        self.check_finite(names[0])
         if found := self.optional(*names):
             return found
         if any(map(self.has, names)):
             raise self.error(f"{next(filter(self.has, names))!r} is empty")
         present = ", ".join(list(self.fields)[:12]) or "none"
         raise self.error(f"no {names[0]!r} field (found: {present}): check --dataset")
+
+    def check_finite(self, name: str) -> None:
+        value = self.get(name)
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(each, float) and not math.isfinite(each):
+                raise self.error(
+                    f"{name!r} is {json.dumps(each)}, not a finite number: "
+                    "fill it in or delete the row"
+                )
 
     def items(self, name: str) -> list[Any]:
         value = self.get(name)

@@ -17,7 +17,7 @@ _AMOUNT = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)\.?(?:[eE](?P<power>[-+]?\d{1,2}))?"
     r"(?:/(?P<bottom>[1-9]\d*))?"
     rf"(?P<after>-?) ?(?:%|°[CF]?|{_CURRENCY})?(?P<close>\))?"
-    r"(?: (?!(?:hundred|thousand|[mb]illion|dozen|[ap]m|pi|i)\b)[a-z]+(?:/[a-z]+)?){0,2}"
+    r"(?: (?!(?:[ap]m|pi|i)\b)[a-z]+(?:/[a-z]+)?){0,2}"
 )
 _CONVENTIONS = {
     name: re.compile(

@@ -46,6 +46,11 @@ def table_records(
                 f"{path}, line {line}: {len(cells)} cells under a header of {width}: "
                 f"put quotes around text that contains {delimiter!r}, and name every column"
             )
+        if delimiter != _NO_DELIMITER and (count := _merged_rows(cells, delimiter)):
+            raise GraphMindError(
+                f"{path}, line {line}: a quote joins {count} lines that each look like a row: "
+                'write a quote that is part of the text as "" within quotes, or use JSON Lines'
+            )
         pairs = itertools.zip_longest(header[:width], cells[:width], fillvalue="")
         fields = keyed(pair for pair in pairs if pair[0])
         yield Record(path, f"line {line}", index, fields, delimiter)
@@ -89,6 +94,19 @@ def _parse(text: str, path: Path, delimiter: str, first_line: int, quoted: bool)
         )
         raise GraphMindError(f"{path}, line {line}: {cause}") from None
     return rows
+
+
+def _merged_rows(cells: list[str], delimiter: str) -> int:
+    """How many rows two stray quotes have made into this one; 0 if it looks like one row."""
+    if not any("\n" in cell for cell in cells):
+        return 0
+    text = delimiter.join(c if "\n" in c else c.replace(delimiter, "") for c in cells)
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)|[,;] ", "", text) if delimiter in ",;" else text
+    rows = [line.split(delimiter) for line in text.split("\n") if line.strip()]
+    if len(rows) < 2 or any(len(row) != len(cells) for row in rows):
+        return 0
+    numeric = {tuple(bool(re.fullmatch(r"\W*\d[\W\d]*", cell)) for cell in row[1:]) for row in rows}
+    return len(rows) if len(numeric) == 1 or (len(rows) > 2 and delimiter == "\t") else 0
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:

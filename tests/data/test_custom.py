@@ -80,6 +80,25 @@ def test_every_way_to_save_a_file_reads_alike(write, read, name):
         ("a.csv", "question,answer\nWhy?,01/02/2024\n", "line 2.*--date_order"),
         ("a.csv", "question,answer\nWhat is 3/4?,4-Mar\n", "line 2.*without its full year"),
         ("a.csv", "question,answer\nWhen is it?,45353\n", "line 2.*number for a date"),
+        ("a.csv", 'question,answer\na,"12,500"\nb,"2,3"\n', "line 3: the comma in .*'2,3'"),
+        ("a.csv", 'question,answer\na,"12,500"\nb,"2,5 €"\n', "line 2.*12500 or 12.5"),
+        ("a.csv", "question;answer\na;12,500\nb;2,3\nc;[1,2]\n", "line 3: the comma"),
+        ("a.csv", "question;answer\na;(3,4)\n", "line 2: the comma"),
+        ("a.tsv", "question\tanswer\na\t(1,200)\nb\t(3,4)\n", "line 2: the comma"),
+        ("a.jsonl", '{"question": "a", "answer": "1,2; 3,4"}', "line 1: the comma"),
+        ("a.tsv", 'question\tanswer\n"Hi\t2\nWho?\tAl\nIt is 5"\t5\n', "line 2: a quote joins 3"),
+        ("a.csv", 'question,answer\n"Hi, Al?,2\nIt is 5",5\n', "line 2: a quote joins 2"),
+        ("a.tsv", 'question\tanswer\nHi?\t"2\nHow long?\t5"\n', "line 2: a quote joins 2"),
+        ("a.csv", 'question,choices,answer\nWhy?,"2|x|+1, 3|x|+1",B\n', "line 2.*parted at '.' or"),
+        (
+            "a.csv",
+            'question,choices,answer\nWhy?,"a|b, b|c",B\n',
+            "line 2.*parted at '.' or at ','",
+        ),
+        ("a.jsonl", '{"question": "a", "answer": NaN}', "line 1: 'answer' is NaN, not a finite"),
+        ("a.jsonl", '{"question": "a", "answer": [1, -Infinity]}', "'answer' is -Infinity"),
+        ("a.json", '{"a": {"question": "a"}, "a": {"question": "b"}}', "'a' is given twice"),
+        ("a.json", '[{"question": "a", "choices": {"A": 1, "B": 2, "A": 3}}]', "each once"),
         ("a.csv", "question,choices,answer\nWhy?,red|blue,green\n", "line 2.*neither a choice"),
         ("a.csv", "question,choices,answer\nWhy?,red|blue,1\n", "line 2.*from 0 or 1"),
         ("a.csv", "question,choices,answer\nWhy?,B|A,A\n", "line 2.*letter and another's text"),
@@ -146,6 +165,13 @@ def test_size_limits(write, read, monkeypatch):
         ("\\sqrt{2}", "latex", "\\sqrt{2}"),
         ("10²", "text", "10²"),
         ("3 pm", "text", "3 pm"),
+        ("(3,4)", "text", "(3,4)"),
+        ("5 km/h", "number", "5"),
+        ("7 years old", "number", "7"),
+        ("$5 each", "number", "5"),
+        ("4 sheep", "number", "4"),
+        ("2 x", "text", "2 x"),
+        ("6 inverted", "text", "6 inverted"),
         ("not guilty", "text", "not guilty"),
     ],
 )
@@ -159,6 +185,75 @@ def test_a_column_or_a_flag_settles_a_spelling(golds):
     assert golds("1,234", decimal="comma") == [("number", "1.234")]
     assert golds("01/02/2024", "25/12/2024")[0] == ("date", "02/01/2024")
     assert golds("01/02/2024", date_order="mdy") == [("date", "01/02/2024")]
+
+
+def test_a_flag_says_whether_a_comma_parts_numbers(golds):
+    answers = ("12,500", "2,3", "(3,4)")
+    parted = [("number", "12500"), ("list", ("2", "3")), ("text", "(3,4)")]
+    assert golds(*answers, decimal="point") == parted
+    assert [gold for _, gold in golds(*answers, decimal="comma")] == ["12.5", "2.3", "-3.4"]
+    assert golds("12,500", "(3,4)") == parted[::2]
+    assert golds("2,3", answer_kind="list") == [parted[1]]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *("3 million", "5k", "$2.5 bn", "2 thirds", "1 half", "3 quarters", "7 tenths", "3 Lakh"),
+        *("2 crores", "2 dozens", "2 squared", "4 cubed", "5 below zero", "5 or more", "44 BC"),
+    ],
+)
+def test_a_word_that_changes_a_number_is_never_dropped(golds, answer):
+    with pytest.raises(GraphMindError, match=r"line 2: .* may change the value"):
+        golds(answer)
+    assert golds(answer, answer_kind="text") == [("text", answer)]
+
+
+def test_the_question_shows_what_is_counted(write, read):
+    rows = "How many quarters are left?,3 quarters\nHow much cattle is sold?,4 cattle\n"
+    assert [e.gold for e in read("custom", write("a.csv", "question,answer\n" + rows))] == [
+        "3",
+        "4",
+    ]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("P(A|B)", "P(A)", "P(B|A)"),
+        ("x", "|x|", "2"),
+        ("|x|", "|y|"),
+        ("(1, 2)", "[0, 1)", "{a; b}"),
+        ("1,200", "f(a,b)"),
+        ('"Stop, now"', "a\\,b"),
+    ],
+)
+def test_a_separator_inside_an_option_parts_nothing(write, read, options):
+    for separator in (", ", "; "):
+        row = {"question": "q", "choices": separator.join(options), "answer": "B"}
+        assert read("custom", write("a.json", [row]))[0].problem.choices == options
+
+
+def test_a_column_of_choices_keeps_to_one_separator(write, read):
+    def first(*cells):
+        rows = [{"question": "q", "choices": cell} for cell in cells]
+        return read("custom", write("a.json", rows))[0].problem.choices
+
+    assert first("a|b, c", "x, y") == ("a|b", "c")
+    assert first("a|b, c", "x|y") == ("a", "b, c")
+    assert first("Oslo, Norway|Rome, Italy") == ("Oslo, Norway", "Rome, Italy")
+
+
+def test_nan_in_an_optional_field_is_an_empty_cell(write, read):
+    (example,) = read("custom", write("a.jsonl", '{"question": "a", "answer": 1, "solution": NaN}'))
+    assert (example.gold, example.solution) == ("1", "")
+
+
+@pytest.mark.parametrize("text", ["Il est à 5 km?", "5 × 3 €?", "Janet’s “ducks”?", "½ of £5?"])
+def test_a_short_western_file_is_not_taken_for_another_alphabet(write, read, caplog, text):
+    path = write("a.csv", f"question\n{text}\n".encode("cp1252"))
+    assert read("custom", path)[0].problem.question == text
+    assert "read as Windows-1252" in caplog.text
 
 
 def test_a_json_number_is_never_in_doubt(write, read):
