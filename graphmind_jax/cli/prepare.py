@@ -1,7 +1,8 @@
 """`graphmind prepare`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core.config import Config
@@ -9,10 +10,9 @@ from graphmind_jax.data import DataConfig
 from graphmind_jax.embedding.encoders import EncoderConfig
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods.retrieval import RetrievalConfig
-from graphmind_jax.theorems import prepared
 from graphmind_jax.theorems.annotator import AnnotatorConfig
 from graphmind_jax.theorems.balance import BalanceConfig
-from graphmind_jax.workflows.preparation import Preparation, PrepareConfig, estimate, prepare
+from graphmind_jax.workflows.preparation import Preparation, PrepareConfig, run_preparation
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
@@ -30,18 +30,29 @@ def run(flags: Flags) -> None:
         annotator=flags.read(AnnotatorConfig),
         model=flags.read(ModelConfig),
     )
-    print(estimate(job) if job.run.dry_run else _describe(prepare(job), Path(job.run.out or "")))
+    figures = run_preparation(job)
+    print(_describe_estimate(figures) if job.run.dry_run else _describe(figures))
 
 
-def _describe(result: prepared.Prepared, out: Path) -> str:
-    record = result.record
+def _describe_estimate(most: Mapping[str, Any]) -> str:
+    if not most["calls"]:
+        return f"{most['problems']:,} problems; --annotator=gold makes no LLM calls"
+    return (
+        f"{most['problems']:,} problems: at most {most['calls']:,} calls, about "
+        f"{most['prompt_tokens']:,} prompt tokens and at most {most['completion_tokens']:,} "
+        "completion tokens"
+    ) + ("" if most["cost"] is None else f", which would cost {most['cost']:,.2f}")
+
+
+def _describe(record: Mapping[str, Any]) -> str:
+    out = Path(record["out"])
     used = sum(count > 0 for count in record["steps_per_theorem"].values())
     lines = [
-        f"yield: {len(result.train) + len(result.validation):,} chains from "
+        f"yield: {record['train_chains'] + record['validation_chains']:,} chains from "
         f"{record['problems']:,} problems ({record['yield']:.1%})",
-        f"train: {len(result.train):,} chains, {record['train_steps']:,} steps "
+        f"train: {record['train_chains']:,} chains, {record['train_steps']:,} steps "
         f"({record['balanced_steps']:,} with --balance_labels)",
-        f"validation: {len(result.validation):,} chains, {record['validation_steps']:,} steps",
+        f"validation: {record['validation_chains']:,} chains, {record['validation_steps']:,} steps",
         f"library: {record['theorems']:,} theorems, {used:,} in use: {out / 'library.json'}",
     ]
     if "verdicts" in record:

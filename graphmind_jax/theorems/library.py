@@ -10,11 +10,15 @@ from typing import Any
 from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Theorem
+from graphmind_jax.data.decoding import read_text
+from graphmind_jax.data.json_files import unique
+from graphmind_jax.data.record import REPEATED
 from graphmind_jax.theorems.cues import CUES
 
 VERSION = 1
 OPERATIONS = ("+", "-", "*", "/", "^", "mix", "compare", "max", "min")
 _FIELDS = ("id", "statement", "operation", "cues")
+_OPENING = f'{{"version": {VERSION}, "theorems": ['
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,12 @@ class Library:
 def read_library(path: str | Path) -> Library:
     """Reads `{"version": 1, "theorems": [...]}`, or just the list."""
     try:
-        content = json.loads(Path(path).read_bytes())
-    except FileNotFoundError:
-        raise GraphMindError(f"the library {path} does not exist") from None
+        content = json.loads(read_text(files.user_path(path)), object_pairs_hook=unique)
     except (ValueError, RecursionError) as error:
         raise GraphMindError(f"{path} is not valid JSON: {error}") from None
     if isinstance(content, dict):
+        if fault := _repeated(content):
+            raise GraphMindError(f"{path}: {fault}")
         version = content.get("version", VERSION)
         if version not in range(1, VERSION + 1):
             raise GraphMindError(f"{path} has format {version!r}, not {VERSION}: upgrade graphmind")
@@ -61,18 +65,39 @@ def read_library(path: str | Path) -> Library:
 
 def write_library(path: str | Path, library: Library) -> None:
     """Writes one theorem a line, so that the file is easy to read and to compare."""
+    path = files.user_path(path)
+    if path.exists() and not _is_library(path):
+        raise GraphMindError(f"{path} is not a theorem library, so it is kept: choose another name")
     lines = []
     for theorem in library.theorems:
         values = (theorem.id, theorem.statement, theorem.operation, library.cues.get(theorem.id))
         entry = {key: value for key, value in zip(_FIELDS, values, strict=True) if value}
         lines.append("  " + json.dumps(entry, ensure_ascii=False))
     body = ",\n".join(lines)
-    files.write_text(Path(path), f'{{"version": {VERSION}, "theorems": [\n{body}\n]}}\n')
+    files.write_text(path, f"{_OPENING}\n{body}\n]}}\n")
+
+
+def _is_library(path: Path) -> bool:
+    """Whether a file is a library, or what is left of one that `write_library` wrote."""
+    try:
+        return bool(read_library(path))
+    except GraphMindError:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return f"{_OPENING}\n".encode().startswith(file.readline(100))
+
+
+def _repeated(entry: dict[str, Any]) -> str | None:
+    twice = [key for key, value in entry.items() if value is REPEATED]
+    return f"{twice[0]!r} is given twice: each theorem needs braces of its own" if twice else None
 
 
 def _fault(entry: Any) -> str | None:
     if not isinstance(entry, dict):
         return 'write it as {"id": "...", "statement": "..."}'
+    if fault := _repeated(entry):
+        return fault
     if unknown := [key for key in entry if key not in _FIELDS]:
         return f"unknown field {unknown[0]!r}; the fields are {', '.join(_FIELDS)}"
     if type(entry.get("id")) not in (str, int) or not str(entry["id"]).strip():

@@ -7,11 +7,14 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from tokenize import TokenError
 from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.graph import Chain, ReasoningGraph, Step
+from graphmind_jax.core.graph import Chain
+from graphmind_jax.core.progress import say
+from graphmind_jax.theorems.chain_files import Draws, chain_lines, read_chains
 from graphmind_jax.theorems.library import Library, read_library, write_library
 
 if TYPE_CHECKING:
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
 
 VERSION = 1
 _MANIFEST = "prepared.json"
+_CHECKED = ("train.jsonl", "validation.jsonl", "texts.json", "embeddings.npy")
+_FINISHED = {"dataset": str, "encoder": str, "balance_labels": bool, "record": dict}
 
 
 @dataclass(frozen=True)
@@ -54,43 +59,53 @@ def claim(folder: Path, library: str | None = None) -> Iterator[None]:
     others = [path for path in folder.glob("[!.]*") if not (reread and path == kept)]
     if others and not manifest.exists():
         raise GraphMindError(f"--out={folder} holds other files: choose a new folder")
-    if (
-        kept.exists()
-        and not reread
-        and library_digest(read_library(kept)) not in _replaceable(manifest, library)
-    ):
-        raise GraphMindError(
-            f"{kept} was edited or supplied: pass it as --library, or choose another --out"
-        )
+    if kept.exists() and not reread:
+        _check_replaceable(folder, library)
     with files.locked(folder):
         if not manifest.exists():
             files.write_json(manifest, {"complete": False}, VERSION)
         yield
 
 
-def is_complete(folder: Path) -> bool:
-    """Whether a `prepare` has finished in a folder that `claim` holds."""
-    return bool(files.read_json(folder / _MANIFEST, VERSION).get("complete"))
+def finished_record(folder: Path) -> Mapping[str, Any] | None:
+    """The record of the `prepare` that has finished in a folder that `claim` holds, if one has."""
+    manifest = _read_manifest(folder)
+    return manifest.get("record", {}) if manifest["complete"] else None
 
 
 def save_prepared(folder: str | Path, prepared: Prepared) -> None:
     import numpy as np
 
-    folder = Path(folder)
+    folder = files.user_path(folder)
+    files.check_folder(folder)
+    is_ours = (folder / _MANIFEST).exists()
+    if not is_ours and (taken := [name for name in _CHECKED if (folder / name).exists()]):
+        raise GraphMindError(f"{folder} is no prepared folder, yet has {taken[0]}: choose another")
+    before = _read_manifest(folder).get("checksums", {}) if is_ours else {}
+    table = np.stack(list(prepared.embeddings.values()))
     # Until the last line, the manifest marks the folder as ours but not to be read.
     found = None if prepared.record.get("library_given") else library_digest(prepared.library)
-    files.write_json(folder / _MANIFEST, {"complete": False, "found_library": found}, VERSION)
+    manifest = {"complete": False, "found_library": found, "checksums": before}
+    files.write_json(folder / _MANIFEST, manifest, VERSION)
     write_library(folder / "library.json", prepared.library)
     draws = prepared.draws or [(1,) * len(chain.graph.steps) for chain in prepared.train]
-    train = [_row(c) | {"draws": d} for c, d in zip(prepared.train, draws, strict=True)]
-    for name, rows in (("train", train), ("validation", map(_row, prepared.validation))):
-        files.write_text(folder / f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    for name, text in (
+        ("train.jsonl", chain_lines(zip(prepared.train, draws, strict=True))),
+        ("validation.jsonl", chain_lines((chain, None) for chain in prepared.validation)),
+    ):
+        _keep_edits(folder / name, before.get(name), text)
+        files.write_text(folder / name, text)
     files.write_json(folder / "texts.json", {"texts": list(prepared.embeddings)}, VERSION)
     with files.atomic(folder / "embeddings.npy") as scratch:
-        np.save(scratch, np.stack(list(prepared.embeddings.values())))
-    names = ("dataset", "encoder", "balance_labels")
-    manifest = {"complete": True, **{name: getattr(prepared, name) for name in names}}
-    manifest |= {"found_library": found, "record": prepared.record}
+        np.save(scratch, table)
+    manifest |= {name: getattr(prepared, name) for name in ("dataset", "encoder", "balance_labels")}
+    manifest |= {
+        "complete": True,
+        "train_chains": len(prepared.train),
+        "validation_chains": len(prepared.validation),
+        "checksums": {name: files.checksum(folder / name) for name in _CHECKED},
+        "record": prepared.record,
+    }
     files.write_json(folder / _MANIFEST, manifest, VERSION)
 
 
@@ -99,74 +114,101 @@ def load_prepared(folder: str | Path) -> Prepared:
 
     A statement or step that was edited afterwards has no entry in `embeddings`.
     """
-    import numpy as np
-
-    folder = Path(folder)
+    folder = files.user_path(folder)
     if not (folder / _MANIFEST).is_file():
         raise GraphMindError(f"{folder} is not a prepared folder: run graphmind prepare first")
-    manifest = files.read_json(folder / _MANIFEST, VERSION)
-    if not manifest.get("complete"):
+    manifest = _read_manifest(folder)
+    if not manifest["complete"]:
         raise GraphMindError(f"{folder} is unfinished: run the same graphmind prepare again")
+    if lost := [name for name in _CHECKED if not (folder / name).is_file()]:
+        raise _damaged(folder / lost[0], "it is missing")
+    recorded = manifest.get("checksums", {})  # The first release kept counts only.
+    changed = [n for n in _CHECKED if n in recorded and files.checksum(folder / n) != recorded[n]]
+    if made := [name for name in changed if not name.endswith(".jsonl")]:
+        raise _damaged(folder / made[0], "it is not as it was written")
     library = read_library(folder / "library.json")
-    train = _read_chains(folder / "train.jsonl", library)
-    validation = _read_chains(folder / "validation.jsonl", library)
-    try:
-        texts = files.read_json(folder / "texts.json", VERSION)["texts"]
-        table = np.asarray(np.load(folder / "embeddings.npy", mmap_mode="r"))
-        return Prepared(
-            dataset=manifest["dataset"],
-            encoder=manifest["encoder"],
-            library=library,
-            train=tuple(chain for chain, _ in train),
-            validation=tuple(chain for chain, _ in validation),
-            embeddings=dict(zip(texts, table, strict=True)),
-            draws=tuple(draws for _, draws in train),
-            balance_labels=manifest["balance_labels"],
-            record=manifest["record"],
+    train, validation = (_part(folder, name, library, manifest) for name in ("train", "validation"))
+    for name in changed:
+        say(f"note: {folder / name} was edited or damaged after it was prepared")
+    return Prepared(
+        dataset=manifest["dataset"],
+        encoder=manifest["encoder"],
+        library=library,
+        train=tuple(chain for chain, _ in train),
+        validation=tuple(chain for chain, _ in validation),
+        embeddings=_embeddings(folder, checked=bool(recorded)),
+        draws=tuple(draws for _, draws in train),
+        balance_labels=manifest["balance_labels"],
+        record=manifest["record"],
+    )
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    manifest = files.read_json(folder / _MANIFEST, VERSION)
+    needed = _FINISHED if manifest.get("complete") else {"complete": bool}
+    if bad := [name for name, kind in needed.items() if not isinstance(manifest.get(name), kind)]:
+        raise GraphMindError(f"{folder / _MANIFEST} is damaged or not ours: it has no {bad[0]!r}")
+    return manifest
+
+
+def _part(
+    folder: Path, name: str, library: Library, manifest: Mapping[str, Any]
+) -> list[tuple[Chain, Draws]]:
+    path, key = folder / f"{name}.jsonl", f"{name}_chains"
+    chains, written = read_chains(path, library), manifest.get(key, manifest["record"].get(key))
+    if isinstance(written, int) and len(chains) < written:
+        raise GraphMindError(
+            f"{path} is cut short, with {len(chains):,} of {written:,} chains: run the same "
+            f"graphmind prepare again or, if you removed some, lower {key} in {_MANIFEST}"
         )
-    except (KeyError, ValueError, EOFError) as error:
-        raise GraphMindError(f"{folder} is damaged ({error}): prepare it again") from None
+    return chains
 
 
-def _replaceable(manifest: Path, library: str | None) -> set[str | None]:
-    """The digests of libraries that can be had again: the one that was found, or the given one."""
-    found = files.read_json(manifest, VERSION).get("found_library")
-    return {found, library_digest(read_library(library)) if library else None}
+def _embeddings(folder: Path, checked: bool) -> dict[str, "np.ndarray"]:
+    import numpy as np
+
+    path = folder / "embeddings.npy"
+    texts = files.read_json(folder / "texts.json", VERSION).get("texts")
+    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+        raise _damaged(folder / "texts.json", "it has no list of texts")
+    try:
+        table = np.asarray(np.load(path, mmap_mode="r"))
+    except (ValueError, EOFError, SyntaxError, TokenError):
+        raise _damaged(path, "it is cut short, or no array") from None
+    if table.ndim != 2 or len(table) != len(texts):
+        raise _damaged(path, f"it has no vector for each of the {len(texts):,} in texts.json")
+    if not checked and not np.isfinite(table).all():
+        raise _damaged(path, "it holds values that are not finite")
+    return dict(zip(texts, table, strict=True))
+
+
+def _damaged(path: Path, cause: str) -> GraphMindError:
+    return GraphMindError(f"{path} is damaged ({cause}): run the same graphmind prepare again")
+
+
+def _keep_edits(path: Path, recorded: str | None, text: str) -> None:
+    """Sets a chain file aside unless it is as it was written, or no more than the new text."""
+    if not path.exists() or text.encode().startswith(path.read_bytes()):
+        return
+    if (found := files.checksum(path)) != recorded:
+        kept = path.replace(path.with_name(f"{path.name}.{found[:8]}.bak"))
+        say(f"note: {path} may hold your edits, so it is kept as {kept.name}")
+
+
+def _check_replaceable(folder: Path, library: str | None) -> None:
+    """Only a library that can be had again may go: the one that was found, or the given one."""
+    kept = folder / "library.json"
+    try:
+        digest = library_digest(read_library(kept))
+    except GraphMindError as error:
+        raise GraphMindError(f"{error}; mend it, or delete it to have it made again") from None
+    given = library_digest(read_library(library)) if library else None
+    if digest not in (_read_manifest(folder).get("found_library"), given):
+        raise GraphMindError(
+            f"{kept} was edited or supplied: pass it as --library, or choose another --out"
+        )
 
 
 def library_digest(library: Library) -> str:
     content = [dataclasses.astuple(theorem) for theorem in library.theorems], dict(library.cues)
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-
-def _row(chain: Chain) -> dict[str, Any]:
-    return {"id": chain.id, **dataclasses.asdict(chain.graph)}
-
-
-def _read_chains(path: Path, library: Library) -> list[tuple[Chain, tuple[int, ...]]]:
-    known = {theorem.id for theorem in library.theorems}
-    chains = []
-    for number, line in enumerate(path.read_bytes().splitlines(), 1):
-        try:
-            chain, draws = _parse_chain(json.loads(line))
-        except (KeyError, TypeError, ValueError) as error:
-            raise GraphMindError(f"{path}, line {number}, is not a chain: {error!r}") from None
-        if lost := {step.theorem for step in chain.graph.steps} - known:
-            raise GraphMindError(
-                f"{path}, line {number}, uses the theorem {min(lost)!r}, which the library lacks: "
-                "put it back, or run graphmind prepare with --library"
-            )
-        chains.append((chain, draws))
-    return chains
-
-
-def _parse_chain(row: dict[str, Any]) -> tuple[Chain, tuple[int, ...]]:
-    conditions = tuple(row["conditions"])
-    steps = tuple(Step(**step | {"uses": tuple(step["uses"])}) for step in row["steps"])
-    draws = tuple(row.get("draws", (1,) * len(steps)))
-    for known, step in enumerate(steps, len(conditions)):
-        if not all(0 <= index < known for index in step.uses):
-            raise ValueError("a step uses a fact that does not come before it")
-    if len(draws) != len(steps):
-        raise ValueError("draws and steps differ in number")
-    return Chain(row["id"], ReasoningGraph(conditions, steps)), draws

@@ -11,7 +11,7 @@ from graphmind_jax.core.problem import Example
 from graphmind_jax.core.quantities import NUMBER, to_fraction
 
 _ANNOTATION = re.compile(r"(?P<unit>[$€£]?)\s?<<(?P<expression>[^<>=]*)=[^<>]*>>")
-_CALL = re.compile(r"(\w+)\((.*?), ([^,()]*)\)(?:, |$)")
+_CALL = re.compile(r"\b(\w+)\((.*?), ([^,()]*)\)(?:, |$)")
 _ARGUMENT = re.compile(rf"\$? ?(?P<sign>-?)\$? ?(?P<digits>{NUMBER}) ?(?P<percent>%?)")
 _BINARY = {
     "add": ("+", "sum"),
@@ -62,7 +62,7 @@ def _annotated_line(line: str) -> Line | None:
 
 def _unmarked(mark: re.Match[str]) -> str:
     """Drops an annotation, or spells it out where the line would otherwise hide its arithmetic."""
-    before = mark.string[: mark.start()].rstrip()
+    before = mark.string[max(0, mark.start() - 200) : mark.start()].rstrip()
     plain = mark[0].partition("<<")[0]
     if before.endswith(("=", "= -", "=-")) or not arithmetic.operation_of(mark["expression"]):
         return plain

@@ -91,13 +91,13 @@ def _first_answer(ending: str, problem: Problem) -> str | None:
 
 def _cited_steps(body: str) -> list[tuple[int, str]]:
     """Each citation with its text, which runs on to the next citation."""
-    steps: list[tuple[int, str]] = []
+    steps: list[tuple[int, list[str]]] = []
     for line in body.splitlines():
         if citation := _CITATION.match(line):
-            steps.append((int(citation["number"]), line[citation.end() :]))
+            steps.append((int(citation["number"]), [line[citation.end() :]]))
         elif steps:
-            steps[-1] = (steps[-1][0], f"{steps[-1][1]} {line}")
-    return steps
+            steps[-1][1].append(line)
+    return [(number, " ".join(lines)) for number, lines in steps]
 
 
 def _conclusion(text: str, theorem: Theorem) -> str:

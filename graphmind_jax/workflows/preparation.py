@@ -4,7 +4,6 @@ import dataclasses
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from graphmind_jax import data
@@ -64,13 +63,18 @@ class Preparation:
     model: ModelConfig = field(default_factory=ModelConfig)
 
 
+def run_preparation(job: Preparation) -> dict[str, Any]:
+    """Does what `graphmind prepare` does, and returns its figures: with --dry_run, an estimate."""
+    return estimate(job) if job.run.dry_run else {"out": job.run.out, **prepare(job).record}
+
+
 def prepare(job: Preparation) -> prepared.Prepared:
     """Writes the folder `job.run.out`, or resumes it."""
     config, source = job.run, job.data
     if not config.out:
         raise GraphMindError("--out is needed: the folder to write")
     library, examples = _inputs(job)
-    out, given = Path(config.out), _flags_of(*vars(job).values())
+    out, given = files.user_path(config.out), _flags_of(*vars(job).values())
     encoder = open_encoder(job.encoder)
     with prepared.claim(out, config.library):
         target = resolve(job.model) if config.annotator == "llm" else None
@@ -100,23 +104,25 @@ def prepare(job: Preparation) -> prepared.Prepared:
     return result
 
 
-def estimate(job: Preparation) -> str:
+def estimate(job: Preparation) -> dict[str, Any]:
     """What `prepare` would cost at most. Sends and writes nothing."""
     _, examples = _inputs(job)
     config = job.run
-    if config.annotator == "gold":
-        return f"{len(examples):,} problems; --annotator=gold makes no LLM calls"
-    calls, prompt, completion = annotator.most_cost(
-        job.annotator,
-        [example.problem for example in examples],
-        job.retrieval.premise_tokens,
-        0 if config.library else config.library_size,
-    )
-    price = job.model.price(prompt, completion)
-    return (
-        f"{len(examples):,} problems: at most {calls:,} calls, about {prompt:,} prompt tokens and "
-        f"at most {completion:,} completion tokens"
-    ) + ("" if price is None else f", which would cost {price:,.2f}")
+    calls = prompt = completion = 0
+    if config.annotator == "llm":
+        calls, prompt, completion = annotator.most_cost(
+            job.annotator,
+            [example.problem for example in examples],
+            job.retrieval.premise_tokens,
+            0 if config.library else config.library_size,
+        )
+    return {
+        "problems": len(examples),
+        "calls": calls,
+        "prompt_tokens": prompt,
+        "completion_tokens": completion,
+        "cost": job.model.price(prompt, completion),
+    }
 
 
 def _inputs(job: Preparation) -> tuple[Library | None, Sequence[Example]]:
@@ -184,7 +190,7 @@ def _with_llm(
 ) -> _Annotated:
     config = job.run
     model = dataclasses.replace(job.model, model=target.model)
-    out, retrieval = Path(config.out or ""), job.retrieval
+    out, retrieval = files.user_path(config.out or ""), job.retrieval
     examples = [
         dataclasses.replace(example, problem=retrieve_with(encoder, retrieval, example.problem))
         for example in examples

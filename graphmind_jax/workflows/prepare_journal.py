@@ -8,6 +8,7 @@ from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import read_json, write_json
 from graphmind_jax.core.machine import Method
+from graphmind_jax.core.progress import say
 from graphmind_jax.llm.calls import Cost
 from graphmind_jax.llm.transcript import Transcript
 from graphmind_jax.runs import folder as runs
@@ -19,14 +20,45 @@ _SETTINGS, _REPLIES = "settings.json", "replies.jsonl"
 
 
 def bind(folder: Path, settings: Mapping[str, Any]) -> None:
-    """Records a claimed folder's settings, or refuses if it holds work done with others."""
-    path, complete = folder / _SETTINGS, prepared.is_complete(folder)
-    if path.exists() and (complete or any(journal.scan(folder / _REPLIES))):
+    """Records a claimed folder's settings, or refuses if its work could not be done again."""
+    path, finished = folder / _SETTINGS, prepared.finished_record(folder)
+    replies = _count_replies(folder / _REPLIES)
+    if finished is not None and not path.exists():
+        raise GraphMindError(
+            f"{path} is missing, so nothing shows that this command made the folder's chains: "
+            "choose another --out"
+        )
+    if path.exists() and (finished is not None or replies):
         begun = read_json(path, _VERSION)
-        if complete:  # Editing the library and labelling the chains anew is the intended use.
+        if not all(isinstance(begun.get(key), dict) for key in ("flags", "selection")):
+            raise GraphMindError(f"{path} is damaged: choose another --out")
+        if finished is not None:  # Editing the library and labelling anew is the intended use.
             begun["flags"].pop("library", None)
         runs.refuse_changes(folder, begun, settings)
+    if finished and replies < (needed := _replies_behind(finished)):
+        raise GraphMindError(
+            f"{folder / _REPLIES} has {replies:,} of the {needed:,} replies behind the folder's "
+            "chains, which new replies would replace: restore it, or choose another --out"
+        )
     write_json(path, settings, _VERSION)
+
+
+def _count_replies(path: Path) -> int:
+    """The journal's intact replies. Other lines are reported."""
+    records = [record for _, record in journal.scan(path)]
+    if not all({"version", "key", "reply"} <= record.keys() for record in records):
+        raise GraphMindError(f"{path} is damaged: delete each line that has no key or no reply")
+    if path.exists():
+        with path.open("rb") as file:
+            if damaged := sum(not line.isspace() for line in file) - len(records):
+                say(f"note: {path} has {damaged:,} damaged line(s), which hold no reply")
+    return len(records)
+
+
+def _replies_behind(record: Mapping[str, Any]) -> int:
+    """The first release counted calls only, and journalled none that was rejected or too long."""
+    unkept = record.get("rejected_requests", 0) + record.get("verdicts", {}).get("truncated", 0)
+    return record.get("replies", record.get("calls", 0) - unkept)
 
 
 class Stages:
@@ -34,7 +66,8 @@ class Stages:
 
     def __init__(self, driver: Driver, folder: Path) -> None:
         self._driver = driver
-        self._transcript = Transcript(folder / _REPLIES, overflows=False)
+        self._path = folder / _REPLIES
+        self._transcript = Transcript(self._path, overflows=False)
         self._cost = Cost()
         self._rejections: list[str] = []
 
@@ -51,6 +84,7 @@ class Stages:
     def record(self) -> dict[str, Any]:
         return {
             **self._cost.to_json(),
+            "replies": sum(1 for _ in journal.scan(self._path)),
             "rejected_requests": len(self._rejections),
             "first_rejection": next(iter(self._rejections), None),
         }

@@ -46,6 +46,31 @@ def test_faults_name_their_cause(tmp_path, content, message):
         read_library(tmp_path / "mine.json")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"id": "a", "statement": "One.", "id": "b", "statement": "Two."}]',
+        json.dumps({"theorems": [RULE], "also": [RULE | {"id": "b"}]}).replace("also", "theorems"),
+    ],
+)
+def test_a_repeated_key_drops_no_theorem(tmp_path, text):
+    (tmp_path / "mine.json").write_text(text)
+    with pytest.raises(GraphMindError, match="is given twice"):
+        read_library(tmp_path / "mine.json")
+
+
+def test_a_library_replaces_only_a_library(tmp_path):
+    path, library = tmp_path / "mine.json", Library((Theorem("b", "Another."),))
+    for old in ("", json.dumps([RULE]), '{"version": 1, "theorems": [\n  {"id'):
+        path.write_text(old)
+        write_library(path, library)
+        assert read_library(path) == library
+    path.write_text(quiz := '[{"id": "a", "question": "Why?"}]')
+    with pytest.raises(GraphMindError, match="not a theorem library"):
+        write_library(path, library)
+    assert path.read_text() == quiz
+
+
 def test_missing_and_broken_files(tmp_path):
     with pytest.raises(GraphMindError, match="does not exist"):
         read_library(tmp_path / "mine.json")

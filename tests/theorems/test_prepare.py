@@ -141,13 +141,59 @@ def test_bad_flags_and_places_are_refused(tmp_path, prepare, capsys):
     assert "another process is writing" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", ["train.jsonl", "embeddings.npy", "texts.json"])
-def test_a_damaged_folder_is_one_line(tmp_path, prepare, name):
+@pytest.mark.parametrize("released", [False, True])
+def test_a_damaged_file_is_named(tmp_path, prepare, released):
+    assert prepare() == 0
+    out = tmp_path / "out"
+    if released:  # Its manifest had the record's counts only.
+        manifest = json.loads((out / "prepared.json").read_text())
+        for key in ("checksums", "train_chains", "validation_chains"):
+            del manifest[key]
+        (out / "prepared.json").write_text(json.dumps(manifest))
+    whole = load_prepared(out).train
+    for name in ("prepared.json", "library.json", *prepared._CHECKED):
+        content = (out / name).read_bytes()
+        at_a_line_end = content[: content.rstrip().rfind(b"\n") + 1]
+        for damaged in (b"", content[:-20], at_a_line_end, content[:-40] + b"\xff" * 40, b"{}"):
+            (out / name).write_bytes(damaged)
+            with pytest.raises(GraphMindError, match=name):
+                load_prepared(out)
+        (out / name).write_bytes(content)
+    (out / "train.jsonl").write_bytes(b"")
+    assert prepare() == 0
+    assert load_prepared(out).train == whole and not list(out.glob("*.bak"))
+
+
+def test_edited_chains_are_read_and_never_lost(tmp_path, prepare, capsys):
     assert prepare("--limit=5") == 0
-    path = tmp_path / "out" / name
-    path.write_bytes(path.read_bytes()[:-20])
-    with pytest.raises(GraphMindError, match=r"is not|damaged"):
-        load_prepared(tmp_path / "out")
+    path = tmp_path / "out/train.jsonl"
+    path.write_text(edited := path.read_text().replace("He has", "Al has"))
+    assert load_prepared(path.parent).train[0].graph.steps[0].text.startswith("Al has")
+    assert "train.jsonl was edited or damaged" in capsys.readouterr().err
+    assert prepare("--limit=5") == 0
+    assert [each.read_text() for each in path.parent.glob("*.bak")] == [edited]
+
+
+def test_saving_replaces_no_dataset(tmp_path, prepare, problems):
+    assert prepare("--limit=5") == 0
+    before = problems.read_text()
+    with pytest.raises(GraphMindError, match=r"no prepared folder, yet has train\.jsonl"):
+        prepared.save_prepared(problems.parent, load_prepared(tmp_path / "out"))
+    assert problems.read_text() == before
+
+
+def test_chains_that_cannot_be_made_again_are_kept(tmp_path, prepare, capsys):
+    flags, out = ("--annotator=llm", "--limit=6"), tmp_path / "out"
+    assert prepare(*flags) == 0
+    chains = (out / "train.jsonl").read_bytes()
+    for name in ("replies.jsonl", "settings.json"):
+        content = (out / name).read_bytes()
+        (out / name).write_bytes(b"".join(content.splitlines(keepends=True)[:-1]))
+        assert prepare(*flags) == 1 and name in capsys.readouterr().err
+        (out / name).unlink()
+        assert prepare(*flags) == 1 and name in capsys.readouterr().err
+        (out / name).write_bytes(content)
+    assert prepare(*flags) == 0 and (out / "train.jsonl").read_bytes() == chains
 
 
 def test_a_model_that_favours_one_label_is_shown_up(tmp_path, prepare, endpoint, capsys):
