@@ -30,7 +30,9 @@ def completion(content, finish="stop", usage=(10, 5), **message):
     choice = {"message": {"role": "assistant", "content": content, **message}}
     body = {"choices": [{"index": 0, "finish_reason": finish, **choice}]}
     if usage:
-        body["usage"] = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
+        body["usage"] = dict(
+            zip(("prompt_tokens", "completion_tokens", "total_tokens"), usage, strict=False)
+        )
     return Response(200, body)
 
 

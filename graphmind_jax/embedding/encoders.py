@@ -23,10 +23,11 @@ if TYPE_CHECKING:
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
-_CHUNK = 512  # Texts between two writes to the cache, and in one request.
+_CHUNK = 500  # Texts between two writes to the cache.
 _BATCH_TOKENS = 512  # Small enough for a batch's activations to stay in the CPU's cache.
 _MAX_TOKENS = 256  # Of a text, for a local model; the rest is cut off.
 _MAX_CHARACTERS = 16_000  # Within the 8,191 tokens that OpenAI's encoders take.
+_REQUEST_TEXTS = 100  # The most that Gemini takes.
 _REQUEST_CHARACTERS = 400_000  # Within the 300,000 tokens of one request.
 
 Backend = Callable[[Sequence[str]], "np.ndarray"]
@@ -206,10 +207,15 @@ def _hosted(name: str, address: Address) -> Backend:
     client = blocking_client(address, seconds=120).with_options(max_retries=5)
 
     def request(texts: Sequence[str]) -> list[list[float]]:
+        if len(texts) > _REQUEST_TEXTS:
+            return request(texts[:_REQUEST_TEXTS]) + request(texts[_REQUEST_TEXTS:])
         if sum(map(len, texts)) > _REQUEST_CHARACTERS:
             return request(texts[: len(texts) // 2]) + request(texts[len(texts) // 2 :])
         items = client.embeddings.create(model=name, input=list(texts)).data
-        return [item.embedding for item in sorted(items, key=lambda item: item.index)]
+        if len(items) != len(texts):
+            raise ValueError("vectors are missing")
+        # Gemini leaves out an index of 0.
+        return [item.embedding for item in sorted(items, key=lambda item: item.index or 0)]
 
     def embed(texts: Sequence[str]) -> np.ndarray:
         try:

@@ -1,69 +1,30 @@
-"""The reply cache: one SQLite file that any number of processes on a machine can share."""
+"""The reply cache, which any number of processes on a machine can share."""
 
-import contextlib
 import json
-import sqlite3
-from collections.abc import Iterator
 from pathlib import Path
 
-from filelock import FileLock
-
-from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import check_version
-from graphmind_jax.llm.calls import Served
-
-_VERSION = 1
-_BUSY_SECONDS = 300
+from graphmind_jax.llm.calls import DAMAGE, Served
+from graphmind_jax.llm.store import Store
 
 
 class ReplyCache:
-    """Each reply is committed as it arrives, so a killed process loses none."""
-
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._path = folder / "replies.sqlite"
-        # SQLite does not wait its turn when two processes switch a new file to WAL.
-        with self._explained(), FileLock(folder / "replies.lock"):
-            self._db = sqlite3.connect(
-                self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            try:
-                self._prepare()
-            except BaseException:
-                self._db.close()
-                raise
+        path = folder / "replies.sqlite"
+        # A write-ahead log commits each reply without waiting for the disk.
+        self._store = Store(path, "reply cache", "replies", "reply", "journal_mode = WAL")
+        self._store.read(())  # A bad file is refused before a model is fetched.
 
     def get(self, key: str) -> Served | None:
-        with self._explained():
-            row = self._db.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()
-        return None if row is None else Served.from_json(json.loads(row[0]))
+        (text,) = self._store.read([key])
+        try:
+            return None if text is None else Served.from_json(json.loads(text))
+        except DAMAGE:
+            raise self._store.damaged("a reply cannot be read") from None
 
     def put(self, key: str, served: Served) -> Served:
         """Returns what the cache now holds, which is another process's reply if that came first."""
-        with self._explained():
-            row = (key, json.dumps(served.to_json()))
-            added = self._db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", row).rowcount
+        added = self._store.add({key: json.dumps(served.to_json())})
         return served if added else self.get(key) or served
 
     def close(self) -> None:
-        self._db.close()
-
-    def _prepare(self) -> None:
-        (found,) = self._db.execute("PRAGMA user_version").fetchone()
-        check_version(self._path, found, _VERSION)
-        self._db.execute("PRAGMA journal_mode = WAL")
-        self._db.execute("PRAGMA synchronous = NORMAL")
-        if not found:
-            self._db.execute(
-                "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)"
-            )
-            self._db.execute(f"PRAGMA user_version = {_VERSION}")
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            passing = isinstance(error, sqlite3.OperationalError)
-            cure = "is the disk full or read-only?" if passing else "move it away to start afresh"
-            raise GraphMindError(f"reply cache {self._path}: {error}; {cure}") from None
+        self._store.close()

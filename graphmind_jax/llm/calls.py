@@ -8,10 +8,12 @@ from typing import Any, Literal
 from graphmind_jax.answers import visible_text
 from graphmind_jax.core.hashing import digest
 from graphmind_jax.core.requests import Chat, Completion, Token
+from graphmind_jax.core.tokens import estimate_tokens
 from graphmind_jax.llm.config import ModelConfig
 
-_CHARACTERS_PER_TOKEN = 3.5
-_TOKENS_PER_MESSAGE = 5  # What a chat template wraps around each.
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError)  # Of reading a spoilt record.
+
+_TOKENS_PER_MESSAGE = 4  # What a chat template wraps around each.
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,16 @@ class Served:
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Served":
+        """Raises one of `DAMAGE` if `to_json` did not write the fields."""
         tokens = tuple(
             Token(token["text"], token["logprob"], tuple(map(tuple, token["top"])))
             for token in fields.get("logprobs", ())
         )
-        return cls(**{**fields, "notes": tuple(fields["notes"]), "logprobs": tokens})
+        served = cls(**{**fields, "notes": tuple(fields["notes"]), "logprobs": tokens})
+        counts = (served.prompt_tokens, served.completion_tokens)
+        if not (isinstance(served.content, str) and all(isinstance(n, int | None) for n in counts)):
+            raise TypeError("not a reply")
+        return served
 
 
 @dataclass(frozen=True)
@@ -167,10 +174,6 @@ def cost_of(request: Chat, served: Served) -> Cost:
         completion_tokens=estimate_tokens(served.content) if completion is None else completion,
         unmetered=int(prompt is None or completion is None),
     )
-
-
-def estimate_tokens(text: str) -> int:
-    return round(len(text) / _CHARACTERS_PER_TOKEN)
 
 
 def estimate_prompt(request: Chat) -> int:

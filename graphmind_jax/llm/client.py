@@ -7,24 +7,14 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence, Set
 from typing import Any, TypeVar
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.hashing import digest
-from graphmind_jax.core.progress import say
 from graphmind_jax.core.requests import Chat
-from graphmind_jax.llm import wire
-from graphmind_jax.llm.calls import (
-    Served,
-    charged,
-    cost_of,
-    estimate_prompt,
-    lacks_logprobs,
-    request_digest,
-    total,
-)
+from graphmind_jax.llm.calls import Served, charged, cost_of, request_digest, total
 from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.dialect import PROMPT_TRUNCATED, Dialect, ended_in_thought, was_truncated
+from graphmind_jax.llm.faults import Fault, Kind
 from graphmind_jax.llm.limiter import Limiter
 from graphmind_jax.llm.meter import Meter
 from graphmind_jax.llm.target import Target
-from graphmind_jax.llm.wire import Fault, Kind
 
 _FIRST_DELAY = 0.5
 _LONGEST_DELAY = 30.0
@@ -59,11 +49,7 @@ class Client:
         self._config = config
         self._meter = meter
         self._limiter = Limiter(target.concurrency)
-        self._length_fields = _length_fields(config, target)
-        self._refused = set() if config.prefill else {"prefill"}  # What the server does not take.
-        self._refused_schemas: set[str] = set()  # One schema's fault does not free the others.
-        self._most_samples = target.concurrency  # In one request. llama.cpp gives each a slot.
-        self._misses_logprobs = False
+        self._dialect = Dialect(target, config)
         self._replies = 0
         self._stopped: GraphMindError | None = None
 
@@ -74,18 +60,17 @@ class Client:
 
         `most` limits the samples in one request, after the server has objected to more.
         """
-        size = min(self._most_samples, most or len(samples))
+        size = min(self._dialect.most_samples, most or len(samples))
         size = size if samples[0].temperature > 0 else 1  # vLLM refuses several greedy samples.
 
         async def buy(batch: Sequence[Chat]) -> list[Served]:
             got = await self._buy(batch, priority, keep)
             if got and most and len(got) == most:
-                self._learn_most_samples(most)
+                self._dialect.limit_samples(most)
             if rest := batch[len(got) :]:
-                refused = not got and len(batch) <= self._most_samples
-                got += await self.complete(
-                    rest, priority, keep, len(rest) // 2 if refused else None
-                )
+                refused = not got and len(batch) <= self._dialect.most_samples
+                fewer = len(rest) // 2 if refused else None
+                got += await self.complete(rest, priority, keep, fewer)
             return got
 
         if len(samples) <= size:
@@ -99,15 +84,12 @@ class Client:
         blamed: set[str] = set()  # Believed of other requests only once this one succeeds without.
         limited, failures, replies_seen = True, 0, self._replies
         while True:
-            async with (
-                self._limiter.slot(priority, request.n),
-                self._meter.reserve(estimate_prompt(request), request.n * request.max_tokens),
-            ):
-                if request.n > self._most_samples:  # That was learnt while this one waited.
+            async with self._limiter.slot(priority, request.n), self._meter.reserve(request):
+                if request.n > self._dialect.most_samples:  # That was learnt while this one waited.
                     return []
                 outcome = await self._try(request, blamed, limited)
                 if not isinstance(outcome, Fault):
-                    self._learn(request, blamed, outcome)
+                    self._dialect.learn(request, blamed, outcome)
                     return self._accept(batch, outcome, keep)
                 fault = outcome
                 if fault.kind is Kind.FILTERED:
@@ -120,9 +102,11 @@ class Client:
                 self._meter.count(fault.kind.value)
                 if request.n > 1 and _may_be_too_many(fault, failures >= self._config.max_retries):
                     return []
-                if fault.kind is Kind.PARAMETER:
+                if fault.parameter:
+                    if not self._dialect.can_spare(fault.parameter, blamed):
+                        refusal = f"refuses {fault.parameter} ({fault.message})"
+                        raise self._stop(f"{self._target.endpoint} {refusal}")
                     blamed.add(fault.parameter)
-                    self._check_dispensable(blamed, fault)
                     continue
                 # While others get through, a rate limit is a queue and not a failure.
                 failures += fault.kind is not Kind.RATE_LIMIT or self._replies == replies_seen
@@ -136,59 +120,36 @@ class Client:
     async def _try(self, request: Chat, blamed: Set[str], limited: bool) -> list[Served] | Fault:
         if self._stopped:
             raise self._stopped
-        without = self._refused | blamed
-        if self._refused_schemas and digest(request.schema) in self._refused_schemas:
-            without.add("response_format")
-        field = min(self._length_fields, key=without.__contains__) if limited else None
-        whole = wire.request_body(request, self._target.model, self._config, field)
-        body, lost = wire.reduced(whole, without - set(wire.LENGTH_FIELDS))
+        body, lost = self._dialect.body(request, blamed, limited)
         outcome = await self._send(body)
         if isinstance(outcome, Fault):
             if outcome.kind is not Kind.TRUNCATED:
                 return outcome
             outcome = [Served("", "length", None, request.max_tokens)] * request.n  # All unseen.
+        if len(outcome) < request.n:
+            self._meter.count("fewer_samples")
         notes = tuple(f"without_{name}" for name in lost)
+        notes += (PROMPT_TRUNCATED,) * was_truncated(request, outcome[0])
         batch = request_digest(request, self._config)[:8] if len(outcome) > 1 else None
-        return [dataclasses.replace(s, notes=s.notes + notes, batch=batch) for s in outcome]
+        got = [dataclasses.replace(s, notes=s.notes + notes, batch=batch) for s in outcome]
+        stoppable = "stop" in body and self._dialect.can_spare("stop", blamed)
+        if stoppable and any(ended_in_thought(request, served) for served in got):
+            self._pay(request, got)
+            return Fault(Kind.STOPPED_THINKING, "a stop sequence cut the model's thinking", "stop")
+        return got
 
     def _accept(self, batch: Sequence[Chat], got: Sequence[Served], keep: Keep) -> list[Served]:
         self._replies += 1
         self._limiter.succeeded()
         try:
             kept = list(map(keep, batch, got))
-            self._meter.pay(total(map(cost_of, batch, charged(got))))
+            self._pay(batch[0], got)
         except GraphMindError as error:  # Nothing more is bought while it cannot be stored.
             raise self._stop(str(error)) from None
         return kept
 
-    def _learn_most_samples(self, most: int) -> None:
-        if most < self._most_samples:
-            say(f"The server gives fewer samples than asked, so requests now ask for {most} each.")
-            self._most_samples = most
-
-    def _learn(self, request: Chat, blamed: Set[str], got: Sequence[Served]) -> None:
-        if len(got) < request.n:
-            self._meter.count("fewer_samples")
-            self._learn_most_samples(len(got))
-        if not self._misses_logprobs and lacks_logprobs(request, got[0]):
-            say("The server gives no log-probabilities; such replies count as without_logprobs.")
-            self._misses_logprobs = True
-        for name in sorted(blamed - self._refused):
-            if name == "response_format":
-                if not self._refused_schemas:
-                    say("The server refuses a JSON schema, so such replies are not constrained.")
-                self._refused_schemas.add(digest(request.schema))
-                continue
-            if name not in (*wire.LENGTH_FIELDS, "logprobs"):
-                say(f"The server refuses `{name}`, so requests now go without it.")
-            self._refused.add(name)
-
-    def _check_dispensable(self, blamed: Set[str], fault: Fault) -> None:
-        """What the user set stays, and so does some limit on a reply's length and cost."""
-        unlimited = (self._refused | blamed).issuperset(self._length_fields)
-        fields = wire.PREFILL_FIELDS if fault.parameter == "prefill" else [fault.parameter]
-        if unlimited or self._config.extra_fields().keys() - {"logprobs"} & set(fields):
-            raise self._stop(f"{self._target.endpoint} refuses {fault.parameter} ({fault.message})")
+    def _pay(self, request: Chat, got: Sequence[Served]) -> None:
+        self._meter.pay(total(cost_of(request, served) for served in charged(got)))
 
     def _delay(self, fault: Fault, failures: int) -> float:
         """Seconds before the next try. Raises if there is to be none."""
@@ -228,10 +189,3 @@ def _may_be_too_many(fault: Fault, last_try: bool) -> bool:
     """Servers word a refusal of `n` in many ways, so any objection is met with fewer samples."""
     objects = fault.parameter == "n" or fault.kind is Kind.BAD_REQUEST
     return objects or (last_try and fault.kind is Kind.SERVER_ERROR)
-
-
-def _length_fields(config: ModelConfig, target: Target) -> list[str]:
-    """The names to try, in order. Ollama silently ignores the newer one, so it goes second."""
-    if config.max_tokens_field:
-        return [config.max_tokens_field]
-    return list(reversed(wire.LENGTH_FIELDS) if target.is_openai else wire.LENGTH_FIELDS)

@@ -9,9 +9,10 @@ from typing import Any
 
 from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import check_version
-from graphmind_jax.llm.calls import Cost
+from graphmind_jax.core.requests import Chat
+from graphmind_jax.llm.calls import Cost, estimate_prompt
 from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.lines import read_lines
 
 _VERSION = 1
 
@@ -51,11 +52,15 @@ class Meter:
         return text + (f", {self.events.total()} faults" if self.events else "")
 
     @contextlib.asynccontextmanager
-    async def reserve(self, prompt_tokens: int, completion_tokens: int) -> AsyncIterator[None]:
+    async def reserve(self, request: Chat) -> AsyncIterator[None]:
         """Holds the most that a call can cost, so that concurrent calls cannot overrun a budget.
 
         The run stops only when nothing is in flight, so no paid reply is abandoned.
         """
+        if self._config.token_budget is None and self._config.money_budget is None:
+            yield
+            return
+        prompt_tokens, completion_tokens = estimate_prompt(request), request.n * request.max_tokens
         while reached := self._reached(self.paid + self._reserved):
             if not self._reserved.calls:
                 raise GraphMindError(f"{reached}; raise the budget, and the run resumes")
@@ -73,12 +78,11 @@ class Meter:
             self._ledger.close()
 
     def _resume(self, ledger: Path) -> None:
-        for _, entry in journal.scan(ledger):
-            check_version(ledger, entry.get("version", _VERSION), _VERSION)
-            if "event" in entry:
-                self.events[entry["event"]] += 1
-            elif "paid" in entry:
-                self.paid += Cost(**entry["paid"])
+        for entry in read_lines(ledger, _VERSION, _entry, "some spending may go uncounted"):
+            if isinstance(entry, Cost):
+                self.paid += entry
+            else:
+                self.events[entry] += 1
 
     def _reached(self, cost: Cost) -> str | None:
         config = self._config
@@ -93,3 +97,8 @@ class Meter:
     def _write(self, entry: dict[str, Any]) -> None:
         if self._ledger is not None:
             self._ledger.append({"version": _VERSION, **entry})
+
+
+def _entry(line: dict[str, Any]) -> Cost | str:
+    """A payment or an event. Adding to nothing refuses counts that are not numbers."""
+    return str(line["event"]) if "event" in line else Cost() + Cost(**line["paid"])

@@ -17,13 +17,14 @@ from graphmind_jax.llm.cache import ReplyCache
 from graphmind_jax.llm.calls import Call, Served, cache_key, charged, with_overrides
 from graphmind_jax.llm.client import Client, settled
 from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.dialect import PROMPT_TRUNCATED
+from graphmind_jax.llm.faults import Fault
 from graphmind_jax.llm.local import weights
 from graphmind_jax.llm.local.server import EmbeddedServer
 from graphmind_jax.llm.meter import Meter
 from graphmind_jax.llm.redaction import secrets_in
 from graphmind_jax.llm.target import Target
 from graphmind_jax.llm.transcript import Transcript
-from graphmind_jax.llm.wire import Fault
 
 T = TypeVar("T")
 
@@ -83,6 +84,8 @@ class Llm:
         keys = {each.sample: key for key, each in wanted.items()}
 
         def keep(request: Chat, served: Served) -> Served:
+            if PROMPT_TRUNCATED in served.notes:  # A larger window must get a new reply.
+                return served
             return self._cache.put(keys[request.sample], served)
 
         client = await asyncio.shield(self._client)

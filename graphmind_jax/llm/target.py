@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.llm.address import Address, address_at
 from graphmind_jax.llm.config import DEFAULT_MODEL, ModelConfig
+from graphmind_jax.llm.faults import Fault, Kind
 from graphmind_jax.llm.local import server, weights
-from graphmind_jax.llm.wire import Fault, Kind
 
 OPENAI_URL = "https://api.openai.com/v1"
 _OPENAI_MODEL = re.compile(r"(gpt-|chatgpt-|o\d+(-|$)|ft:)[^/]*")

@@ -1,10 +1,12 @@
 """Replies kept beside the work that they shaped, which then outlives its cache and its server."""
 
 from pathlib import Path
+from typing import Any
 
 from graphmind_jax.core import journal
-from graphmind_jax.core.files import check_version
 from graphmind_jax.llm.calls import Served
+from graphmind_jax.llm.dialect import PROMPT_TRUNCATED
+from graphmind_jax.llm.lines import read_lines
 
 _VERSION = 1
 
@@ -15,18 +17,20 @@ class Transcript:
     def __init__(self, path: Path, *, overflows: bool) -> None:
         self._journal = journal.Journal(path)
         self._overflows = overflows
-        self._replies: dict[str, Served] = {}
-        for _, line in journal.scan(path):
-            check_version(path, line["version"], _VERSION)
-            self._replies[line["key"]] = Served.from_json(line["reply"])
+        self._replies = dict(read_lines(path, _VERSION, _entry, "those replies are asked again"))
 
     def get(self, key: str) -> Served | None:
         return self._replies.get(key)
 
     def put(self, key: str, served: Served) -> None:
-        if key not in self._replies and (self._overflows or served.finish != "overflow"):
+        fitted = served.finish != "overflow" and PROMPT_TRUNCATED not in served.notes
+        if key not in self._replies and (self._overflows or fitted):
             self._journal.append({"version": _VERSION, "key": key, "reply": served.to_json()})
             self._replies[key] = served
 
     def close(self) -> None:
         self._journal.close()
+
+
+def _entry(line: dict[str, Any]) -> tuple[str, Served]:
+    return str(line["key"]), Served.from_json(line["reply"])

@@ -15,7 +15,7 @@ import openai
 from graphmind_jax.llm import wire
 from graphmind_jax.llm.address import Address
 from graphmind_jax.llm.calls import Served
-from graphmind_jax.llm.wire import Fault, Kind
+from graphmind_jax.llm.faults import Fault, Kind, read_error
 
 _CONNECT_SECONDS = 10
 _LISTING_SECONDS = 30
@@ -69,7 +69,7 @@ class Transport:
             return Fault(Kind.TIMEOUT, f"no reply in {self._timeout:g} s (--timeout)")
         except openai.APIStatusError as error:
             response = error.response
-            return wire.read_error(
+            return read_error(
                 response.status_code, response.text, response.headers, body, time.time()
             )
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:

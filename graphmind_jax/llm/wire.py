@@ -1,84 +1,20 @@
 """The chat-completions protocol and its dialects, as pure functions over JSON."""
 
-import email.utils
-import enum
 import itertools
 import json
-import math
-import re
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from graphmind_jax.core.requests import Chat, Message, Token
 from graphmind_jax.llm.calls import Served, logprob_fields, request_digest
 from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.faults import Fault, Kind, parts, read_error
 
-LENGTH_FIELDS = ("max_tokens", "max_completion_tokens")
-
-# How a refusal names each thing that a request can do without. top_p is first because servers
-# that take only one of it and temperature name both.
-_OPTIONAL = {
-    "top_p": r"\btop_p\b",
-    "temperature": r"\btemperature\b",
-    "response_format": r"response_format|schema|grammar|structured output",
-    "max_tokens": r"\bmax_tokens\b",
-    "max_completion_tokens": r"\bmax_completion_tokens\b",
-    "logprobs": r"log_?probs|log.probabilities",
-    "stop": r"\bstop(_sequences)?\b",
-    "seed": r"\b(random_)?seed\b",
-    "system": r"system (role|message|prompt|instruction)|role\b.*\bsystem|developer instruction",
-    "prefill": r"continue_final_message|add_generation_prompt|prefill|final assistant|last role",
-    "n": r"\bn\b|n_cmpl|completion choice|candidate",
-}
 # vLLM continues the assistant's last message only when told to; OpenAI refuses these fields.
 PREFILL_FIELDS = {"continue_final_message": True, "add_generation_prompt": False}
 _GO_ON = "Continue from exactly where you stopped, without repeating anything."
 _IMPOSSIBLE = -9999.0  # OpenAI's log-probability for it. JSON has no infinity.
-_QUOTA = r"insufficient[_ ](quota|credit|balance|funds)|billing_hard_limit|credit balance"
-_OVERFLOW = (
-    r"context_length_exceeded|exceed_context_size|maximum context length|maximum model length"
-    r"|exceeds? (the )?(\w+ )?context|(prompt|input) is too long|longer than .*context"
-)
-_NO_MODEL = (
-    r"model_not_found|(unknown|invalid|no such) model"
-    r"|\bmodel\b[^,;]{0,200}(does not exist|not found)"
-)
-_BAD_KEY = r"invalid_api_key|api[_ ]key (is )?(not valid|invalid)|(invalid|incorrect) api[_ ]key"
-_FILTERED = (
-    r"content_filter|content_policy|invalid_prompt|requires moderation"
-    r"|\b(input|prompt) (was|has been|is) flagged"
-)
-_CANNOT = r"not supported|unsupported|schema|completion choice|n_cmpl"
-_CUT_SHORT = r"could not finish the message|output limit was reached"
-
-
-class Kind(enum.StrEnum):
-    """Why a request brought no reply. The values name events in a run's summary."""
-
-    RATE_LIMIT = "rate_limit"
-    SERVER_ERROR = "server_error"
-    TIMEOUT = "timeout"
-    DROPPED = "dropped_connection"
-    UNREACHABLE = "unreachable"
-    MALFORMED = "malformed_body"
-    PARAMETER = "rejected_parameter"
-    BAD_REQUEST = "bad_request"
-    OVERFLOW = "context_overflow"
-    FILTERED = "filtered"
-    TRUNCATED = "truncated"
-    BAD_KEY = "bad_key"
-    NO_MODEL = "unknown_model"
-    QUOTA = "quota"
-
-
-@dataclass(frozen=True)
-class Fault:
-    kind: Kind
-    message: str
-    parameter: str = ""  # What to leave out of the next try.
-    retry_after: float | None = None
-    status: int = 0  # The HTTP status, if the fault is one.
 
 
 def request_body(
@@ -114,12 +50,14 @@ def request_body(
 
 def reduced(body: Mapping[str, Any], refused: Set[str]) -> tuple[dict[str, Any], list[str]]:
     """The body without what a server has refused, and which of those things it had."""
-    lost = sorted(refused & _parts(body))
+    lost = sorted(refused & parts(body))
     kept = {name: value for name, value in body.items() if name not in lost}
     if "logprobs" in lost:
         kept.pop("top_logprobs", None)
     if "system" in lost:
         kept["messages"] = _without_system(body["messages"])
+    if "repeated_role" in lost:
+        kept["messages"] = _alternating(kept["messages"])
     return _in_new_turn(kept) if "prefill" in lost else kept, lost
 
 
@@ -134,50 +72,6 @@ def read_reply(payload: bytes, body: Mapping[str, Any]) -> list[Served] | Fault:
         return _samples(reply, body)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Fault(Kind.MALFORMED, f"not a chat completion: {payload[:80]!r}")
-
-
-def read_error(
-    status: int, text: str, headers: Mapping[str, str], body: Mapping[str, Any], now: float = 0.0
-) -> Fault:
-    """Sorts an HTTP error by what to do about it. `now` is for a Retry-After that is a date."""
-    message, labels, named = _error_parts(text)
-
-    def says(pattern: str) -> bool:
-        return re.search(pattern, f"{labels} {message}", re.IGNORECASE) is not None
-
-    def fault(kind: Kind, parameter: str = "") -> Fault:
-        wait = _retry_after(headers, now)
-        return Fault(kind, f"HTTP {status}: {message}", parameter, wait, status)
-
-    if status == 402 or says(_QUOTA):
-        return fault(Kind.QUOTA)
-    if status == 429:
-        return fault(Kind.RATE_LIMIT)
-    if status == 404 or (status < 500 and says(_NO_MODEL)):
-        return fault(Kind.NO_MODEL)
-    if status == 403 and says(_FILTERED):  # OpenRouter's moderation.
-        return fault(Kind.FILTERED)
-    if status in (401, 403) or (status < 500 and says(_BAD_KEY)):
-        return fault(Kind.BAD_KEY)
-    if says(_CUT_SHORT):  # A reasoning model spent the limit on thinking.
-        return fault(Kind.TRUNCATED)
-    if status == 413 or says(_OVERFLOW):
-        # Some servers refuse a prompt that fits because the longest reply would not.
-        limited = says(r"max_(completion_)?tokens|in the completion|output tokens")
-        limits = [field for field in LENGTH_FIELDS if limited and field in body]
-        return fault(Kind.OVERFLOW, limits[0] if limits else "")
-    if status < 500 and says(_FILTERED):
-        return fault(Kind.FILTERED)
-    # llama.cpp reports what its templates and grammars cannot do as its own failure.
-    if status in (400, 422) or (status in (500, 501) and says(_CANNOT)):
-        sent = _parts(body)
-        blamed = [name for name in _OPTIONAL if name in sent and name == named]
-        blamed += [name for name, pattern in _OPTIONAL.items() if name in sent and says(pattern)]
-        if blamed:
-            return fault(Kind.PARAMETER, blamed[0])
-    passing = status >= 500 or status in (408, 409, 425)
-    retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing)
-    return fault(Kind.SERVER_ERROR if retry else Kind.BAD_REQUEST)
 
 
 def _samples(reply: Mapping[str, Any], body: Mapping[str, Any]) -> list[Served] | Fault:
@@ -196,7 +90,7 @@ def _samples(reply: Mapping[str, Any], body: Mapping[str, Any]) -> list[Served] 
         "prompt_tokens": read,
         "fingerprint": fingerprint if isinstance(fingerprint, str) else None,
     }
-    samples = [_sample(choice) for choice in choices]
+    samples = [_sample(choice, usage) for choice in choices]
     lengths = [
         1 + len(sample.content) + len(_thoughts(choice["message"]))
         for sample, choice in zip(samples, choices, strict=True)
@@ -207,12 +101,14 @@ def _samples(reply: Mapping[str, Any], body: Mapping[str, Any]) -> list[Served] 
     ]
 
 
-def _sample(choice: Mapping[str, Any]) -> Served:
+def _sample(choice: Mapping[str, Any], usage: Mapping[str, Any]) -> Served:
     message, reason = choice["message"], choice.get("finish_reason")
     content = message.get("content")
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
-    notes = {"null_content": content is None, "thinking": bool(_thoughts(message))}
+    details = usage.get("completion_tokens_details")
+    only_thought = not content and isinstance(details, dict) and details.get("reasoning_tokens")
+    notes = {"null_content": content is None, "thinking": _thoughts(message) or only_thought}
     refused = bool(message.get("refusal")) or reason == "content_filter"
     return Served(
         content="" if content is None else _encodable(content),
@@ -223,7 +119,7 @@ def _sample(choice: Mapping[str, Any]) -> Served:
 
 
 def _thoughts(message: Mapping[str, Any]) -> str:
-    return str(message.get("reasoning") or message.get("reasoning_content") or "")
+    return str(message.get("reasoning") or message.get("reasoning_content") or "").strip()
 
 
 def _tokens(choice: Mapping[str, Any]) -> tuple[Token, ...]:
@@ -249,12 +145,6 @@ def _shares(total: int | None, lengths: Sequence[int]) -> Sequence[int | None]:
     return [total * b // ends[-1] - total * a // ends[-1] for a, b in itertools.pairwise(ends)]
 
 
-def _parts(body: Mapping[str, Any]) -> set[str]:
-    """The fields and roles that a request has, and its prefill."""
-    roles = [message["role"] for message in body["messages"]]
-    return {*body, *roles, *(["prefill"] if roles[-1:] == ["assistant"] else [])}
-
-
 def _encodable(text: str) -> str:
     """JSON can carry half a surrogate pair, and UTF-8 cannot."""
     return text.encode(errors="replace").decode()
@@ -264,44 +154,17 @@ def _count(value: Any) -> int | None:
     return value if type(value) is int and value >= 0 else None
 
 
-def _error_parts(text: str) -> tuple[str, str, Any]:
-    """An error's message on one line, its code and type, and the parameter that it names."""
-    try:
-        error = json.loads(text)
-        error = error[0] if isinstance(error, list) else error
-        error = error.get("error", error)
-    except (ValueError, LookupError, AttributeError, RecursionError):
-        error = text
-    if not isinstance(error, dict):
-        error = {"message": error}
-    message = str(error.get("message") or error.get("detail") or text)[:2000]
-    printable = "".join(c if c.isprintable() else " " for c in message)
-    labels = f"{error.get('code')} {error.get('type')}"[:200]
-    return " ".join(printable.split()), labels, error.get("param")
-
-
-def _retry_after(headers: Mapping[str, str], now: float) -> float | None:
-    readers = (
-        lambda: float(headers["retry-after-ms"]) / 1000,
-        lambda: float(headers["retry-after"]),
-        lambda: email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - now,
-    )
-    for read in readers:
-        try:
-            if math.isfinite(seconds := read()):
-                return max(0.0, seconds)
-        except (KeyError, ValueError, OverflowError):
-            continue
-    return None
-
-
 def _without_system(messages: list[dict[str, str]]) -> list[dict[str, str]]:
     """Moves the system messages to the start of the first user turn."""
-    rules = [m["content"] for m in messages if m["role"] == "system"]
-    rest = [m for m in messages if m["role"] != "system"]
-    if rest and rest[0]["role"] == "user":
-        rules.append(rest.pop(0)["content"])
-    return [{"role": "user", "content": "\n\n".join(rules)}, *rest]
+    rules = [m | {"role": "user"} for m in messages if m["role"] == "system"]
+    return _alternating([*rules, *(m for m in messages if m["role"] != "system")])
+
+
+def _alternating(messages: list[dict[str, str]]) -> list[dict[str, str]]:
+    return [
+        {"role": role, "content": "\n\n".join(m["content"] for m in turn)}
+        for role, turn in itertools.groupby(messages, key=lambda m: m["role"])
+    ]
 
 
 def _in_new_turn(body: Mapping[str, Any]) -> dict[str, Any]:

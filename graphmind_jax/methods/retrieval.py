@@ -13,10 +13,9 @@ from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.core.requests import Embed
+from graphmind_jax.core.tokens import TOKEN, estimate_tokens
 from graphmind_jax.methods.tally import fallback
 
-# Small models spend a token on each digit, and on the space before a number.
-_TOKEN = re.compile(r"[A-Za-z]{1,9}| (?=\d)|\S")
 _TERM = re.compile(r"[^\W\d_]{2,}|\d+")
 _TABLE_ROW = re.compile(r"[^:]{1,150}: .*\d")  # A name, then figures.
 # Beside a cosine's weight of 1. Chosen on FinQA's train and dev splits.
@@ -60,10 +59,6 @@ def is_cut(config: RetrievalConfig, problem: Problem) -> bool:
     return 0 < config.premise_tokens < sum(map(estimate_tokens, problem.premises))
 
 
-def estimate_tokens(text: str) -> int:
-    return len(_TOKEN.findall(text)) + 1  # And the line break after it.
-
-
 def _candidates(config: RetrievalConfig, problem: Problem) -> tuple[str, ...]:
     """The pieces to choose from, each within the budget; none if there is no need to choose."""
     if not is_cut(config, problem):
@@ -78,7 +73,7 @@ def _pieces(text: str, budget: int) -> list[str]:
         return [text]
     if len(sentences := split_sentences(text)) > 1:
         return [piece for sentence in sentences for piece in _pieces(sentence, budget)]
-    cuts = [token.start() for token in _TOKEN.finditer(text)][:: max(1, budget - 1)]
+    cuts = [token.start() for token in TOKEN.finditer(text)][:: max(1, budget - 1)]
     return [text[start:end].strip() for start, end in zip(cuts, [*cuts[1:], None], strict=True)]
 
 

@@ -18,7 +18,7 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.machine import Method
-from graphmind_jax.core.progress import Progress
+from graphmind_jax.core.progress import Progress, say
 from graphmind_jax.core.requests import Chat, Reply, Request
 from graphmind_jax.embedding.encoders import EncoderConfig
 from graphmind_jax.llm.calls import Call, Cost, joined, total
@@ -47,6 +47,7 @@ class Finished(Generic[Out]):
     value: Out | None  # None if there is an `error`.
     calls: tuple[Call, ...]  # In the order in which the method asked.
     error: str | None = None  # The endpoint or the method's code failed. Worth another try.
+    traceback: str | None = None  # Of the exception that the method's code raised.
 
     @property
     def cost(self) -> Cost:
@@ -124,6 +125,7 @@ class Driver:
         working = asyncio.run_coroutine_threadsafe(self._work(method, items, ended.put, room), loop)
         progress = Progress(label, done + len(items), done) if label else None
         count = errors_in_a_row = 0
+        places: set[str] = set()  # Where the method has raised. Each gets one traceback.
         try:
             while count < len(items):
                 try:
@@ -135,6 +137,9 @@ class Driver:
                         raise finished
                     loop.call_soon_threadsafe(room.release)
                     count += 1
+                    if finished.traceback and (place := _place(finished)) not in places:
+                        places.add(place)
+                        say(finished.traceback)
                     yield finished
                     errors_in_a_row = errors_in_a_row + 1 if finished.error else 0
                     if errors_in_a_row >= max(_FEWEST_ERRORS_TO_STOP, self.target.concurrency):
@@ -186,8 +191,10 @@ class Driver:
                 ]
                 state = _pure(method.update, state, tuple(map(_reply, answers)))
             return Finished(index, _pure(method.result, state), tuple(calls))
-        except (RequestFailed, _MethodFailed) as error:
+        except RequestFailed as error:
             return Finished(index, None, tuple(calls), str(error))
+        except _MethodFailed as error:
+            return Finished(index, None, tuple(calls), *error.args)
 
     async def _answer(self, request: Request, priority: int) -> _Answer:
         """A failure is returned, so that the requests beside it end and are cached."""
@@ -231,7 +238,10 @@ def open_driver(
 
 
 class _MethodFailed(Exception):
-    """A method's own code raised. One odd reply must not end a run of hours."""
+    """A method's own code raised. One odd reply must not end a run of hours.
+
+    Its arguments are a line about the exception, and the traceback.
+    """
 
 
 def _pure(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -242,8 +252,13 @@ def _pure(function: Callable[..., Any], *arguments: Any) -> Any:
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1]
         raise _MethodFailed(
-            f"the method raised {error!r} at {Path(where.filename).name}:{where.lineno}"
+            f"the method raised {error!r} at {Path(where.filename).name}:{where.lineno}",
+            "".join(traceback.format_exception(error)).rstrip(),
         ) from error
+
+
+def _place(finished: Finished[Any]) -> str:
+    return str(finished.error).rpartition(" at ")[2]
 
 
 def _reply(answer: _Answer) -> Reply:

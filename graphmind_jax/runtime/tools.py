@@ -53,7 +53,9 @@ class Tools:
             case RunProgram():
                 async with self._programs:
                     return await asyncio.to_thread(run_program, request)
-        raise TypeError(f"a method asked for {request!r}, which is not a request")
+        raise GraphMindError(
+            f"a method asked for a {type(request).__name__}, which is not a request"
+        )
 
     def close(self) -> None:
         if self._process is not None:

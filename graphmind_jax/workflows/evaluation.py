@@ -70,6 +70,7 @@ def trace_of(problem: Problem, finished: Finished[Result]) -> dict[str, Any]:
         "choices": list(problem.choices),
         "calls": [call.to_json() for call in finished.calls],
         "details": dict((finished.value or _FAILED).details),
+        **({"traceback": finished.traceback} if finished.traceback else {}),
     }
 
 

@@ -8,14 +8,17 @@ import pytest
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.core.machine import ask, from_plan, together
-from graphmind_jax.core.requests import Chat, Embed, Message, RunProgram, Select
-from graphmind_jax.llm.calls import Cost, cache_key
+from graphmind_jax.core.problem import Problem
+from graphmind_jax.core.requests import Assess, Chat, Embed, Message, RunProgram, Select
+from graphmind_jax.llm.calls import Cost, cache_key, estimate_prompt
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.limiter import Limiter
 from graphmind_jax.runtime import tools
 from graphmind_jax.runtime.batching import Batcher
 from graphmind_jax.runtime.driver import open_driver
 from graphmind_jax.selector import SHIPPED
+from graphmind_jax.workflows import dry_run
+from graphmind_jax.workflows.evaluation import trace_of
 from tests.fake_server import FakeServer, error, last_message
 from tests.runtime.support import ASK, chat, replies, wait_until
 
@@ -173,16 +176,35 @@ def test_a_busy_run_selects_the_same_in_a_process_of_its_own(model):
     assert not children[0].is_running()
 
 
-def test_a_bug_in_a_method_fails_only_its_item(model):
+def test_a_bug_in_a_method_fails_only_its_item_and_shows_its_traceback(model, capsys):
     def plan(number):
         yield from ask(chat("a"))
         return 6 // number
 
     with open_driver(model()) as driver:
-        ended = {each.index: each for each in driver.stream(from_plan(plan), [2, 0, 3])}
+        ended = {each.index: each for each in driver.stream(from_plan(plan), [2, 0, 3, 0])}
     assert [ended[index].value for index in range(3)] == [3, None, 2]
     assert "ZeroDivisionError" in ended[1].error
     assert "test_driver.py" in ended[1].error
+    assert "return 6 // number" in trace_of(Problem("id", "Why?"), ended[3])["traceback"]
+    assert capsys.readouterr().err.count("return 6 // number") == 1
+
+
+def test_what_is_no_request_is_refused_by_a_run_and_a_dry_run(model):
+    with pytest.raises(GraphMindError, match="a float, which is not a request"):
+        replies(model(), 1.5)
+    with pytest.raises(GraphMindError, match="a float, which is not a request"):
+        dry_run._rehearse(ASK, 1.5)
+
+
+def test_a_dry_run_knows_samples_and_verdicts():
+    def plan(problem):
+        reply = yield from ask(chat("a b c", max_tokens=100, n=4))
+        verdicts = yield from ask(Assess(problem, tuple(each.text for each in reply.samples)))
+        assert len(verdicts.each) == 4
+
+    chats = dry_run._rehearse(from_plan(plan), Problem("id", "Why?"))
+    assert dry_run._like(chats, 8, ModelConfig()) == Cost(8, 2 * estimate_prompt(chats[0]), 8 * 30)
 
 
 def test_replies_beside_a_failed_one_are_kept(server, model):
@@ -196,8 +218,11 @@ def test_replies_beside_a_failed_one_are_kept(server, model):
     assert [reply.text for reply in finished.value] == ["0", "fine", "fine", "fine"]
 
 
-def test_it_runs_inside_an_event_loop_as_in_a_notebook(model):
+def test_it_runs_inside_an_event_loop_as_in_a_notebook(lab, model):
     async def cell():
-        return replies(model(), chat("a"))
+        lab.run("--limit=2")
+        return replies(model(model=None), chat("a", n=2), RunProgram("fact."))
 
-    assert asyncio.run(cell())[0].text == "The answer is 1000."
+    completion, program = asyncio.run(cell())
+    assert (completion.text, program.models) == ("The answer is 1000.", (("fact",),))
+    assert lab.read("summary.json")["complete"]

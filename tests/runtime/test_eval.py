@@ -7,6 +7,7 @@ from graphmind_jax.cli import eval as command
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.cli.main import run
 from graphmind_jax.core import progress
+from graphmind_jax.core.tokens import estimate_tokens
 from graphmind_jax.data import DataConfig, is_validation, load
 from graphmind_jax.methods import registry
 from graphmind_jax.runs.folder import read_run
@@ -149,8 +150,10 @@ def test_a_dry_run_is_near_the_real_cost_and_needs_no_key(lab):
     flags = ("--method=cot_sc", "--prompt_price=2", "--completion_price=0")
     guess = estimated(lab, *flags, "--base_url=", "--model=gpt-4o-mini")
     lab.run(*flags)
+    prompts = ([message["content"] for message in body["messages"]] for body in lab.server.requests)
+    sent = sum(estimate_tokens(text) + 4 for prompt in prompts for text in prompt)
     assert guess.calls == lab.server.usage["calls"]
-    assert guess.prompt_tokens == pytest.approx(lab.server.usage["prompt_tokens"], rel=0.5)
+    assert guess.prompt_tokens == pytest.approx(sent, rel=0.1)
     assert guess.money == pytest.approx(2e-6 * guess.prompt_tokens)
     assert estimated(lab, *flags).calls == 0
 

@@ -11,8 +11,8 @@ from graphmind_jax.cli.main import run
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.requests import Chat, Completion, Message
 from graphmind_jax.llm import wire
+from graphmind_jax.llm.faults import Fault, Kind
 from graphmind_jax.llm.limiter import Limiter
-from graphmind_jax.llm.wire import Fault, Kind
 from graphmind_jax.runtime.driver import open_driver
 from tests.fake_server import Response, completion, error, flaky, last_message
 from tests.runtime.support import ASK, chat, number_in, replies, solver

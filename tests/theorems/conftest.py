@@ -47,6 +47,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path.endswith("/embeddings"):
             rows = 3 * self.server.encoder.encode(body["input"])
             items = [{"index": i, "embedding": row.tolist()} for i, row in enumerate(rows)]
+            del items[0]["index"]  # As Gemini does.
             self._send(200, {"data": items[::-1]})
         else:
             message = {"role": "assistant", "content": self.server.reply(body)}

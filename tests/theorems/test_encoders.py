@@ -54,6 +54,7 @@ def test_hosted_vectors_are_ordered_normalised_and_paid_for_once(tmp_path, endpo
         ((404, {"error": {"message": "no such model for sk-secret"}}), "no such model"),
         ((200, {"data": "none"}), "malformed"),
         ((200, {"data": [{"index": 0, "embedding": [0.0, 0.0]}]}), "zero"),
+        ((200, {"data": [{"embedding": [1.0]}] * 2}), "malformed"),
     ],
 )
 def test_hosted_faults_are_one_line_without_the_key(
@@ -64,6 +65,16 @@ def test_hosted_faults_are_one_line_without_the_key(
     with pytest.raises(GraphMindError, match=message) as raised:
         hosted(tmp_path, endpoint.url).encode(["text"])
     assert "sk-secret" not in str(raised.value)
+
+
+def test_a_service_that_omits_index_0_and_takes_100_texts_is_understood(
+    tmp_path, endpoint, encoder
+):
+    texts = [f"word {'a' * n}" for n in range(3, 253)]
+    np.testing.assert_allclose(
+        hosted(tmp_path, endpoint.url).encode(texts), encoder.encode(texts), atol=1e-6
+    )
+    assert [len(body["input"]) for body in endpoint.requests] == [100, 100, 50]
 
 
 def test_bad_settings_are_named(tmp_path):

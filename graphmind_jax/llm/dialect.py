@@ -1,0 +1,133 @@
+"""What one server takes and gives, as a run finds that out."""
+
+import re
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from typing import Any
+
+from graphmind_jax.core.hashing import digest
+from graphmind_jax.core.progress import say
+from graphmind_jax.core.requests import Chat
+from graphmind_jax.llm import wire
+from graphmind_jax.llm.calls import Call, Served, estimate_prompt, lacks_logprobs
+from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.faults import LENGTH_FIELDS
+from graphmind_jax.llm.target import Target
+
+PROMPT_TRUNCATED = "prompt_truncated"
+
+_NO_THOUGHTS = re.compile(r"<think>\s*</think>")  # What a model writes with its thinking off.
+_SMALLEST_WINDOW = 256  # A lower count leaves out a cached prefix, or is no count at all.
+_USUAL_WINDOWS = {2**power for power in range(11, 21)}
+_THINKS = "The model thinks, so stop sequences are now applied here and not by the server."
+
+
+class Dialect:
+    """`blamed` is what one request goes without. Others follow only once that has helped.
+
+    Attributes:
+      most_samples: the largest `n` to ask for. llama.cpp gives each sample a slot.
+    """
+
+    def __init__(self, target: Target, config: ModelConfig) -> None:
+        self.most_samples = target.concurrency
+        self._model = target.model
+        self._config = config
+        self._length_fields = _length_fields(config, target)
+        self._own_fields = config.extra_fields().keys() - {"logprobs"}
+        self._refused = set() if config.prefill else {"prefill"}
+        self._refused_schemas: set[str] = set()  # One schema's fault does not free the others.
+        self._replies = self._untagged_thoughts = 0
+        self._told: set[str] = set()
+        template = config.extra_fields().get("chat_template_kwargs")
+        thinks = isinstance(template, dict) and template.get("enable_thinking")
+        if thinks and "stop" not in self._own_fields:
+            self._refused.add("stop")
+
+    def body(
+        self, request: Chat, blamed: Set[str], limited: bool
+    ) -> tuple[dict[str, Any], list[str]]:
+        """What to send, and the names of what it goes without."""
+        without = self._refused | blamed
+        if self._refused_schemas and digest(request.schema) in self._refused_schemas:
+            without.add("response_format")
+        field = min(self._length_fields, key=without.__contains__) if limited else None
+        whole = wire.request_body(request, self._model, self._config, field)
+        return wire.reduced(whole, without - set(LENGTH_FIELDS))
+
+    def can_spare(self, parameter: str, blamed: Set[str]) -> bool:
+        """What the user set stays, and so does some limit on a reply's length and cost."""
+        unlimited = (self._refused | blamed | {parameter}).issuperset(self._length_fields)
+        fields = wire.PREFILL_FIELDS if parameter == "prefill" else [parameter]
+        return not unlimited and self._own_fields.isdisjoint(fields)
+
+    def limit_samples(self, most: int) -> None:
+        if most < self.most_samples:
+            say(f"The server gives fewer samples than asked, so requests now ask for {most} each.")
+            self.most_samples = most
+
+    def learn(self, request: Chat, blamed: Set[str], got: Sequence[Served]) -> None:
+        """From the replies to a request that went without what is `blamed`."""
+        if len(got) < request.n:
+            self.limit_samples(len(got))
+        if lacks_logprobs(request, got[0]):
+            self._tell("The server gives no log-probabilities; that counts as without_logprobs.")
+        if PROMPT_TRUNCATED in got[0].notes:
+            self._tell(
+                "The server counts far fewer tokens than a prompt has, so it cuts prompts short."
+                f" Such replies count as {PROMPT_TRUNCATED} and are not cached: give the server a"
+                " larger context window (for Ollama, OLLAMA_CONTEXT_LENGTH) and a new --out."
+            )
+        self._learn_of_thinking(got[0])
+        for name in sorted(blamed - self._refused):
+            if name == "response_format":
+                self._tell("The server refuses a JSON schema, so such replies are not constrained.")
+                self._refused_schemas.add(digest(request.schema))
+            elif name == "stop" and "thinking" in Call.of(request, got[0]).events:
+                if not any(ended_in_thought(request, served) for served in got):
+                    self._drop_stops()
+            else:
+                if name not in (*LENGTH_FIELDS, "logprobs"):
+                    say(f"The server refuses `{name}`, so requests now go without it.")
+                self._refused.add(name)
+
+    def _learn_of_thinking(self, served: Served) -> None:
+        """Where a template opens the thinking block, a cut thought looks like a whole reply."""
+        thought, closed, _ = served.content.partition("</think>")
+        self._replies += 1
+        self._untagged_thoughts += bool(closed and thought.strip() and "<think>" not in thought)
+        if 10 * self._untagged_thoughts > self._replies and self.can_spare("stop", set()):
+            self._drop_stops()  # One stray tag in a long run is not thinking.
+
+    def _drop_stops(self) -> None:
+        if "stop" not in self._refused:
+            say(_THINKS)
+            self._refused.add("stop")
+
+    def _tell(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            say(message)
+
+
+def ended_in_thought(request: Chat, served: Served) -> bool:
+    """Whether the model thought and then said nothing, as when a stop sequence cuts a thought."""
+    if served.finish != "stop":
+        return False
+    call = Call.of(request, replace(served, content=_NO_THOUGHTS.sub("", served.content)))
+    return not call.completion.text.strip() and "thinking" in call.events
+
+
+def was_truncated(request: Chat, served: Served) -> bool:
+    """Ollama silently cuts a long prompt to its window or half of that. Only its count tells."""
+    read = served.prompt_tokens or 0
+    if read in _USUAL_WINDOWS and estimate_prompt(request) > 1.05 * read:
+        return True
+    return _SMALLEST_WINDOW <= read < sum(len(m.content.split()) for m in request.messages)
+
+
+def _length_fields(config: ModelConfig, target: Target) -> list[str]:
+    """The names to try, in order. Ollama silently ignores the newer one, so it goes second."""
+    if config.max_tokens_field:
+        return [config.max_tokens_field]
+    return list(reversed(LENGTH_FIELDS) if target.is_openai else LENGTH_FIELDS)

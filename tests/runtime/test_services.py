@@ -1,0 +1,139 @@
+"""The habits of particular services, as their documents and bug reports describe them."""
+
+import itertools
+import json
+
+import pytest
+
+from graphmind_jax.core.requests import Chat, Completion, Message
+from graphmind_jax.llm.calls import Cost
+from graphmind_jax.runtime.driver import open_driver
+from tests.fake_server import Response, completion, error
+from tests.runtime.support import ASK, chat, replies, solver
+
+THOUGHT, REPLY = "Recall. Question: what is it? Four.", "It is 4. Question: next"
+
+
+def thinker(style):
+    """Applies stop sequences to its thoughts too."""
+
+    def reply(body):
+        cut = "stop" in body
+        thought, text = ("Recall. ", None) if cut else (THOUGHT, REPLY)
+        if style == "tags":
+            return f"<think>{thought}" + ("" if cut else f"</think>{text}")
+        if style != "hidden":
+            return completion(text, **{style: thought})
+        response = completion(text)
+        response.body["usage"]["completion_tokens_details"] = {"reasoning_tokens": 4}
+        return response
+
+    return reply
+
+
+@pytest.mark.parametrize("style", ["tags", "reasoning", "reasoning_content", "hidden"])
+def test_a_stop_sequence_does_not_end_a_thought(server, model, style):
+    server.reply = thinker(style)
+    requests = [chat(text, stop=(" Question:",)) for text in "abc"]
+    with open_driver(model(concurrency=1)) as driver:
+        assert [each.value.text for each in driver.run(ASK, requests)] == ["It is 4."] * 3
+    assert ["stop" in body for body in server.requests] == [True, False, False, False]
+    assert driver.meter.paid == Cost(**server.usage)
+    assert driver.meter.events == {"stopped_thinking": 1}
+    assert replies(model(), requests[0]) == [Completion("It is 4.")]
+
+
+def test_thinking_that_the_template_opens_or_a_flag_asks_for_gets_no_stops(server, model):
+    server.reply = lambda body: f"Hm.</think>{REPLY}"
+    replies(model(concurrency=1), *(chat(text, stop=("Question:",)) for text in "ab"))
+    switch = '{"chat_template_kwargs": {"enable_thinking": true}}'  # What --thinking sends.
+    replies(model(extra_body=switch), chat("c", stop=("Question:",)))
+    assert ["stop" in body for body in server.requests] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "response",
+    ["", "<think>\n\n</think>\n", "<think></think>Four.", completion("", reasoning="\n")],
+)
+def test_a_model_that_does_not_think_keeps_the_servers_stops(server, model, response):
+    server.reply = lambda body: response
+    replies(model(concurrency=1), *(chat(text, stop=("\n",)) for text in "ab"))
+    assert ["stop" in body for body in server.requests] == [True, True]
+
+
+def test_thinking_that_only_the_total_counts_is_paid_for(lab):
+    lab.server.reply = lambda body: completion(solver(body), usage=(10, 5, 615))
+    assert "1,230 tokens" in lab.fail("--token_budget=1000", "--concurrency=1")
+    assert lab.read("results.jsonl")[0]["completion_tokens"] == 605
+
+
+@pytest.mark.parametrize(
+    ("prompt", "read", "cut"),
+    [
+        ("word " * 4200, 2050, True),
+        ("word, " * 1200, 2048, True),
+        ("word " * 2040, 2048, False),
+        ("123456789 " * 500, 2000, False),  # Some tokenizers take three digits at once.
+        ("word " * 4200, 12, False),  # Old Ollama leaves a cached prefix out.
+    ],
+    ids=range(5),
+)
+def test_a_prompt_that_the_server_cut_is_counted_and_not_cached(
+    server, model, capsys, prompt, read, cut
+):
+    server.reply = lambda body: completion("Four.", usage=(read, 5))
+    for _ in range(2):
+        with open_driver(model()) as driver:
+            (finished,) = driver.run(ASK, [chat(prompt)])
+    assert finished.calls[0].events == ("prompt_truncated",) * cut
+    assert len(server.requests) == 1 + cut
+    assert ("OLLAMA_CONTEXT_LENGTH" in capsys.readouterr().err) == cut
+
+
+def routed(response):
+    """As OpenRouter passes a provider's error on."""
+    raw = {"raw": json.dumps(response.body), "provider_name": "Some"}
+    return error(response.status, "Provider returned error", code=response.status, metadata=raw)
+
+
+ROUTES = pytest.mark.parametrize("route", [lambda response: response, routed])
+
+
+@ROUTES
+@pytest.mark.parametrize("status", [413, 429])
+def test_a_request_above_a_minutes_allowance_is_not_retried(server, model, route, status):
+    words = "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 31284."
+    server.reply = lambda body: route(error(status, words, code="rate_limit_exceeded"))
+    with open_driver(model()) as driver:
+        (finished,) = driver.stream(ASK, [chat("a")])
+    assert words in finished.error
+    assert len(server.requests) == 1
+
+
+@ROUTES
+@pytest.mark.parametrize("count", ["", " (34000)"])
+def test_geminis_overflow_is_known(server, model, route, count):
+    words = f"The input token count{count} exceeds the maximum number of tokens allowed (32768)."
+    server.reply = lambda body: route(Response(400, [{"error": {"message": words}}]))
+    assert replies(model(), chat("a")) == [Completion("", "overflow")]
+
+
+@ROUTES
+def test_a_model_with_no_json_mode_is_asked_without_it(server, model, route):
+    refusal = route(error(400, "JSON mode is not enabled for models/gemma-3-27b-it"))
+    server.reply = lambda body: refusal if "response_format" in body else "4"
+    assert replies(model(), chat("a", schema={"type": "integer"})) == [Completion("4")]
+
+
+@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize("roles", ["system user", "user user", "system system user user"])
+def test_roles_are_made_to_alternate(server, model, status, roles):
+    def reply(body):
+        turns = zip(body["messages"], itertools.cycle(["user", "assistant"]))
+        if any(message["role"] != role for message, role in turns):
+            return error(status, "Conversation roles must alternate user/assistant/user/...")
+        return body["messages"][0]["content"]
+
+    server.reply = reply
+    (found,) = replies(model(), Chat("s", tuple(Message(role, role) for role in roles.split())))
+    assert found.text.split() == roles.split()
