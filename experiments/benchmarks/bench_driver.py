@@ -1,36 +1,34 @@
 """Does the driver keep an endpoint busy, in flat memory? Prints one JSON object last.
 
-    python experiments/benchmarks/bench_driver.py [--parts=throughput,memory] [--requests=2400]
+    python experiments/benchmarks/bench_driver.py --parts=throughput --delays=fixed \\
+        --methods=graphmind,graphmind_judge
 
 Whole evaluations (cache, scoring, traces) run against a scripted server in another process,
 beside a serial loop, a bare asyncio client on raw sockets, and the same on the `openai` package.
 Rates are the server's own count, over the middle 80% of the requests and over all of them.
+Each evaluation is a new process; a first run starts with an empty cache folder.
 """
 
 import asyncio
 import contextlib
 import json
-import math
-import multiprocessing
-import random
+import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.cli import main as cli
+from experiments.benchmarks.scripted_server import Server, message, read_message
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 
-MEAN_DELAY = 0.2
-CALLS_PER_PROBLEM = {"cot": 1, "sot": 16, "graphmind": 4}  # Roughly: it only sizes the runs.
+CALLS_PER_PROBLEM = {"cot": 1, "sot": 16, "graphmind_judge": 8}  # Else 4. It only sizes the runs.
 MEASURED_RUN = """
 import resource, sys
 from graphmind_jax.cli.main import run
@@ -46,98 +44,12 @@ print(peak, "jax" in sys.modules)
 @dataclass(frozen=True)
 class BenchConfig(Config):
     parts: tuple[str, ...] = option(("throughput", "memory", "startup"), "What to measure.")
-    methods: tuple[str, ...] = option(tuple(CALLS_PER_PROBLEM), "The methods to time.")
+    methods: tuple[str, ...] = option(("cot", "sot", "graphmind"), "The methods to time.")
     delays: tuple[str, ...] = option(("fixed", "long_tailed"), "The servers to time them on.")
+    delay: float = option(0.2, "The mean seconds that a reply takes.", minimum=0.001)
     concurrency: int = option(64, "Requests in flight.", minimum=1)
     requests: int = option(2400, "Requests in each timing.", minimum=100)
     selector: str = option("shipped", "The selector of graphmind.")
-
-
-class Server:
-    """The scripted server's process. `rates` reads and clears its record."""
-
-    def __init__(self, delays: str) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=serve, args=(theirs, delays), daemon=True)
-        self._process.start()
-        self.port: int = self._pipe.recv()
-
-    def rates(self) -> dict[str, float]:
-        self._pipe.send(None)
-        spans = self._pipe.recv()
-        ends = sorted(end for _, end in spans)
-        middle = ends[len(ends) // 10 : -(len(ends) // 10)]
-        return {
-            "requests": len(ends),
-            "per_second": round((len(middle) - 1) / (middle[-1] - middle[0]), 1),
-            "per_second_whole_run": round(len(ends) / (ends[-1] - min(spans)[0]), 1),
-        }
-
-    def close(self) -> None:
-        self._process.kill()
-
-
-def serve(pipe: Connection, delays: str) -> None:
-    spans: list[tuple[float, float]] = []
-    draw = random.Random(0)
-
-    def delay() -> float:
-        if delays == "long_tailed":  # The same mean; one request in a hundred takes over 1.2 s.
-            return draw.lognormvariate(math.log(MEAN_DELAY) - 0.5, 1)
-        return MEAN_DELAY if delays == "fixed" else 0.0
-
-    async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
-            while True:
-                request = await read_message(reader)
-                began = time.perf_counter()
-                await asyncio.sleep(delay())
-                writer.write(message("HTTP/1.1 200 OK", scripted_reply(request)))
-                spans.append((began, time.perf_counter()))
-
-    def report() -> None:
-        pipe.recv()
-        pipe.send(spans)
-        spans.clear()
-        draw.seed(0)
-
-    async def run() -> None:
-        server = await asyncio.start_server(handle, "127.0.0.1", 0, backlog=1024)
-        asyncio.get_running_loop().add_reader(pipe.fileno(), report)
-        pipe.send(server.sockets[0].getsockname()[1])
-        await server.serve_forever()
-
-    asyncio.run(run())
-
-
-def scripted_reply(request: bytes) -> dict[str, Any]:
-    """Well-formed and never the same twice. Short stages answer one time in four."""
-    body, number = json.loads(request), zlib.crc32(request)
-    a, b = number % 997, number // 997 % 991
-    text = f"Together there are {a} + {b} = {a + b} items."
-    if "response_format" in body:
-        fields = body["response_format"]["json_schema"]["schema"].get("properties", {})
-        text = json.dumps({k: v.get("type") == "boolean" or 5 for k, v in fields.items()})
-    elif body["max_tokens"] > 200:
-        text = "\n".join([text] * 5 + [f"The answer is {a + b}."])
-    elif number % 4 == 0:
-        text += f" The answer is {a + b}."
-    return {
-        "choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}],
-        "usage": {"prompt_tokens": len(request) // 4, "completion_tokens": len(text) // 4},
-    }
-
-
-def message(first_line: str, content: Any) -> bytes:
-    body = json.dumps(content).encode()
-    head = f"{first_line}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
-    return head.encode() + body
-
-
-async def read_message(reader: asyncio.StreamReader) -> bytes:
-    head = (await reader.readuntil(b"\r\n\r\n")).lower()
-    return await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
 
 
 async def bare_client(port: int, requests: int, concurrency: int) -> None:
@@ -193,25 +105,38 @@ def eval_argv(folder: Path, server: Server, method: str, problems: int, *more: s
 
 def throughput(config: BenchConfig, delays: str, folder: Path) -> dict[str, Any]:
     flags = (f"--concurrency={config.concurrency}", f"--selector={config.selector}")
-    with contextlib.closing(Server(delays)) as server:
-        asyncio.run(bare_client(server.port, 20, 1))
+    with contextlib.closing(Server(delays, config.delay)) as server:
+        asyncio.run(bare_client(server.port, 10, 1))
         rates = {"serial": server.rates()}
         asyncio.run(openai_client(server.port, config.requests // 2, config.concurrency))
         rates["bare_openai"] = server.rates()
         asyncio.run(bare_client(server.port, config.requests, config.concurrency))
         bare = rates["bare"] = server.rates()
         for method in config.methods:
-            # graphmind's first run embeds each text and compiles; later ones find that cached.
-            cold = method == "graphmind" and not any(folder.glob("cache/embeddings*"))
-            for name in (f"{method}_with_encoder", method) if cold else (method,):
-                problems = config.requests // CALLS_PER_PROBLEM[method]
-                with contextlib.redirect_stdout(None):
-                    if cli.run(eval_argv(folder, server, method, problems, *flags)):
-                        sys.exit(1)
-                rate = server.rates()
+            shutil.rmtree(folder / "cache", ignore_errors=True)
+            problems = config.requests // CALLS_PER_PROBLEM.get(method, 4)
+            runs = {method: timed(server, eval_argv(folder, server, method, problems, *flags))}
+            if any(folder.glob("cache/embeddings*")) or any(folder.glob("cache/jax")):
+                again = timed(server, eval_argv(folder, server, method, problems, *flags))
+                runs = {f"{method}_with_encoder": runs[method], method: again}
+            for name, rate in runs.items():
                 rates[name] = rate | {"of_bare": round(rate["per_second"] / bare["per_second"], 3)}
                 print(delays, name, rates[name], file=sys.stderr)
     return rates
+
+
+def timed(server: Server, argv: Sequence[str]) -> dict[str, float]:
+    """The server's rates, and the time of the whole command, its start and children included."""
+
+    def processor_seconds() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    began, used = time.perf_counter(), processor_seconds()
+    subprocess.check_output([sys.executable, "-m", "graphmind_jax", *argv])
+    seconds, used = time.perf_counter() - began, processor_seconds() - used
+    rates = server.rates()
+    each = 1000 * used / rates["requests"]
+    return rates | {"seconds": round(seconds, 1), "processor_ms_per_request": round(each, 2)}
 
 
 def encoder_ms_per_text() -> float:
