@@ -14,6 +14,7 @@ from graphmind_jax.llm.config import ModelConfig
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError)  # Of reading a spoilt record.
 
 _TOKENS_PER_MESSAGE = 4  # What a chat template wraps around each.
+_TO_THINK = 2560  # Tokens beyond a stage's limit, under --thinking. They fit the default window.
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,8 @@ def estimate_prompt(request: Chat) -> int:
 
 def with_overrides(request: Chat, config: ModelConfig) -> Chat:
     """The request with the user's temperature, limit and logprobs in place of the method's."""
-    given: dict[str, Any] = {"temperature": config.llm_temperature, "max_tokens": config.max_tokens}
+    limit = config.max_tokens or (request.max_tokens + _TO_THINK if config.thinking else None)
+    given: dict[str, Any] = {"temperature": config.llm_temperature, "max_tokens": limit}
     if "logprobs" in (extra := config.extra_fields()):
         given["logprobs"] = bool(extra["logprobs"])
     changes = {name: value for name, value in given.items() if value is not None}

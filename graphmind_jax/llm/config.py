@@ -7,7 +7,7 @@ from typing import Any
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,11 @@ class ModelConfig(Config):
     completion_price: float | None = option(
         None, "The price of a million completion tokens.", minimum=0
     )
+    thinking: bool | None = option(
+        None,
+        "Whether a model that can, such as SmolLM3, thinks before it replies. Default: off on the"
+        " embedded server, and another server's own setting.",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -80,14 +85,18 @@ class ModelConfig(Config):
             raise GraphMindError(f"--extra_body cannot set {', '.join(sorted(taken))}")
 
     def extra_fields(self) -> dict[str, Any]:
-        """`extra_body`, parsed."""
+        """What the user adds to every request: `extra_body`, parsed, and `thinking`."""
         try:
             fields = json.loads(self.extra_body or "{}")
         except ValueError:
             fields = None
         if not isinstance(fields, dict):
             raise GraphMindError('--extra_body must be a JSON object, such as {"top_k": 0}')
-        return fields
+        if self.thinking is None:
+            return fields
+        given = fields.get("chat_template_kwargs")
+        given = given if isinstance(given, dict) else {}
+        return fields | {"chat_template_kwargs": given | {"enable_thinking": self.thinking}}
 
     def price(self, prompt_tokens: float, completion_tokens: float) -> float | None:
         """What the tokens cost, if prices were given."""

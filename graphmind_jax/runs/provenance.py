@@ -44,7 +44,7 @@ def describe_model(name: str | None, embedded: bool) -> dict[str, Any]:
 
 def model_flags(config: ModelConfig, embedded: bool) -> dict[str, Any]:
     """The flags that shape a model's replies."""
-    shaping = ("seed", "llm_temperature", "max_tokens", "extra_body", "prefill")
+    shaping = ("seed", "llm_temperature", "max_tokens", "extra_body", "prefill", "thinking")
     flags = {name: value for name, value in flags_of(config).items() if name in shaping}
     return flags | {"context_window": config.context_window if embedded else None}
 

@@ -1,8 +1,9 @@
-"""Llama-architecture safetensors -> one Q4_0 GGUF file, with numpy alone."""
+"""Llama or SmolLM3 safetensors -> one Q4_0 GGUF file, with numpy alone."""
 
+import contextlib
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,45 +15,47 @@ from tqdm import tqdm
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import atomic
+from graphmind_jax.llm.local import vocabulary
 
 _Type = gguf.GGMLQuantizationType
 _BLOCK = 32  # Weights to a quantisation block.
 _ROWS_AT_ONCE = 2048  # Bounds the float32 copies that quantising makes.
-# llama.cpp knows a tokenizer's splitting rule by name.
-_SPLITTING_RULES = {
-    ("ByteLevel",): "gpt-2",
-    ("Digits", "ByteLevel"): "smollm",
-    ("Split", "ByteLevel"): "llama-bpe",
-}
+_ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
+_INDEX = "model.safetensors.index.json"
 
 
-def check_architecture(config: Mapping[str, Any], name: str) -> None:
-    """Refuses, from config.json alone, a model that `convert` would get wrong."""
-    scaling = _rope(config).get("rope_type", "default")
-    if config.get("model_type") != "llama":
-        fault = f"its architecture is {config.get('model_type', 'unknown')}, not llama"
-    elif "quantization_config" in config:
-        fault = "its weights are already quantised"
-    elif scaling not in ("default", "llama3"):
-        fault = f"it uses {scaling} position scaling"
-    else:
-        return
-    raise GraphMindError(
-        f"cannot convert {name}: {fault}; give --model a GGUF file or repository, or serve the"
-        " model yourself and give --base_url"
-    )
+def check(folder: Path, name: str) -> None:
+    """Refuses, without reading its weights, a model that `convert` would get wrong."""
+    with _explained(name):
+        if fault := _fault(json.loads((folder / "config.json").read_bytes())):
+            raise GraphMindError(
+                f"cannot convert {name}: {fault}; give --model a GGUF file or repository, or serve"
+                " the model yourself and give --base_url"
+            )
+        vocabulary.check_tokenizer(folder, name)
+
+
+def shard_names(folder: Path, present: Container[str], name: str) -> list[str]:
+    """The files of weights. Where there is an index, files that it does not list are not."""
+    shards = ["model.safetensors"]
+    if (folder / _INDEX).exists():
+        with _explained(name):
+            shards = sorted(set(json.loads((folder / _INDEX).read_bytes())["weight_map"].values()))
+    if missing := [shard for shard in shards if shard not in present]:
+        raise GraphMindError(f"cannot convert {name}: it has no {missing[0]}")
+    return shards
 
 
 def convert(folder: Path, target: Path) -> None:
     """Writes the model in `folder`, in the hub's layout, to `target`: whole or not at all."""
-    try:
-        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-        check_architecture(config, str(folder))
+    check(folder, str(folder))
+    with _explained(str(folder)):
+        config = json.loads((folder / "config.json").read_bytes())
         with atomic(target) as scratch:
-            writer = gguf.GGUFWriter(scratch, "llama")
+            writer = gguf.GGUFWriter(scratch, config["model_type"])
             try:
                 _add_shape(writer, config)
-                _add_tokenizer(writer, folder, config["vocab_size"])
+                vocabulary.add_vocabulary(writer, folder, config["vocab_size"])
                 for name, weights in _tensors(folder, config):
                     kind = _storage(name, weights)
                     writer.add_tensor(name, _quantize(weights, kind), raw_dtype=kind)
@@ -61,8 +64,30 @@ def convert(folder: Path, target: Path) -> None:
                 writer.write_tensors_to_file()
             finally:
                 writer.close()
-    except (KeyError, ValueError, SafetensorError) as error:
-        raise GraphMindError(f"cannot convert {folder}: damaged or unusual: {error!r}") from None
+
+
+@contextlib.contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, ValueError, RuntimeError, FileNotFoundError, SafetensorError) as error:
+        raise GraphMindError(f"cannot convert {name}: damaged or unusual: {error}") from None
+
+
+def _fault(config: Mapping[str, Any]) -> str | None:
+    kind, scaling = config.get("model_type", "unknown"), _rope(config).get("rope_type", "default")
+    if kind not in _ARCHITECTURES:
+        return f"its architecture is {kind}, not {' or '.join(_ARCHITECTURES)}"
+    if "quantization_config" in config:
+        return "its weights are already quantised"
+    if scaling != "default" and (kind, scaling) != ("llama", "llama3"):
+        return f"it uses {scaling} position scaling"
+    rotating = config.get("no_rope_layers") or ()
+    if config.get("use_sliding_window") or any(
+        bool(n % 4) != on for n, on in enumerate(rotating, 1)
+    ):
+        return "llama.cpp does not know its pattern of attention layers"
+    return None
 
 
 def _rope(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,42 +122,16 @@ def _add_shape(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:
     writer.add_vocab_size(config["vocab_size"])
 
 
-def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
-    tokenizer = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))
-    splitter = tokenizer.get("pre_tokenizer") or {}
-    steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
-    sentencepiece = bool(tokenizer["model"].get("byte_fallback"))
-    if not sentencepiece and steps not in _SPLITTING_RULES:
-        raise GraphMindError(f"cannot convert {folder}: unknown tokenizer; use a GGUF of the model")
-    kind = gguf.TokenType
-    entries = {
-        index: (text, kind.BYTE if sentencepiece and text.startswith("<0x") else kind.NORMAL)
-        for text, index in tokenizer["model"]["vocab"].items()
-    }
-    for token in tokenizer.get("added_tokens", ()):
-        role = kind.CONTROL if token["special"] else kind.USER_DEFINED
-        entries[token["id"]] = (token["content"], role)
-    tokens = [entries.get(index, (f"[PAD{index}]", kind.UNUSED)) for index in range(size)]
-    writer.add_tokenizer_model("llama" if sentencepiece else "gpt2")
-    writer.add_tokenizer_pre("default" if sentencepiece else _SPLITTING_RULES[steps])
-    writer.add_token_list([text for text, _ in tokens])
-    writer.add_token_types([role for _, role in tokens])
-    if sentencepiece:  # Its pieces are listed in the order in which they merge.
-        writer.add_token_scores([-float(index) for index in range(size)])
-    gguf.SpecialVocab(folder, load_merges=not sentencepiece, n_vocab=size).add_to_gguf(writer, True)
-
-
 def _tensors(folder: Path, config: Mapping[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
     """Each tensor under its GGUF name, in llama.cpp's layout."""
     heads, kv_heads, width = _heads(config)
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    shards = sorted(folder.glob("model*.safetensors"))
-    if not shards:
-        raise GraphMindError(f"cannot convert {folder}: it has no model*.safetensors file")
+    architecture = _ARCHITECTURES[config["model_type"]]
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+    shards = shard_names(folder, {path.name for path in folder.iterdir()}, str(folder))
     if _rope(config).get("rope_type") == "llama3":
         yield "rope_freqs.weight", _llama3_factors(_rope(config), width)
     for shard in shards:
-        with safe_open(shard, framework="numpy") as file:
+        with safe_open(folder / shard, framework="numpy") as file:
             for key in tqdm(file.keys(), "Converting to GGUF", unit="tensor", leave=False):
                 if key.endswith("inv_freq"):  # Derived from the config, not learned.
                     continue

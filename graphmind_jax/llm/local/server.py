@@ -19,7 +19,7 @@ from graphmind_jax.core.children import child_environment
 from graphmind_jax.core.errors import GraphMindError
 
 _DEFAULT_SLOTS, _MOST_SLOTS = 8, 16
-_BYTES_PER_TOKEN = 196_608  # The default model's KV cache; models with grouped heads need less.
+_BYTES_PER_TOKEN = 196_608  # SmolLM2-1.7B's KV cache; models with grouped heads need less.
 _SHARE_OF_MEMORY = 0.4
 _PROMPT_CACHE_MIB = 1024
 _PR_SET_PDEATHSIG = 1
@@ -101,6 +101,7 @@ def _serve() -> None:
     params.api_keys = [settings["key"]]
     params.ui = False
     params.verbosity = 1
+    params.enable_reasoning = 0  # Unless a request asks for it.
     params.n_parallel = settings["slots"]
     params.n_ctx = settings["slots"] * settings["window"]
     params.cache_ram_mib = _PROMPT_CACHE_MIB

@@ -1,10 +1,8 @@
 """From `--model` to a GGUF file on disk: a path, or a hub repository to fetch or convert."""
 
 import hashlib
-import json
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,11 +14,6 @@ from graphmind_jax.core.progress import say
 
 _VERSION = 1
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(:(?P<variant>[\w./-]+))?")
-_PREFERRED = ("q4_0", "q4_k_m", "q4_k_s", "q5_k_m", "q8_0", "f16")  # Fastest on a CPU first.
-_PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
-_FOR_CONVERSION = re.compile(
-    r"model[^/]*\.safetensors|tokenizer(_config)?\.json|chat_template\.(jinja|json)"
-)
 _SAMPLES, _SAMPLE_BYTES = 512, 4096
 
 
@@ -80,6 +73,8 @@ def obtain(model: str, cache: Path) -> Path:
     """The model's GGUF file, downloaded or converted if need be. A model is fetched once."""
     if path := find(model, cache):
         return path
+    from graphmind_jax.llm.local import convert, hub  # Slow to import, and seldom needed.
+
     folder = _folder(model, cache)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
@@ -87,24 +82,13 @@ def obtain(model: str, cache: Path) -> Path:
             return path
         for stale in [*folder.glob(".*.partial.*"), folder / "download.json"]:
             stale.unlink(missing_ok=True)
-        source = Path(model).expanduser() if is_path(model) else _download(model)
+        source = Path(model).expanduser() if is_path(model) else hub.download(model)
         if source.is_file():
             write_json(folder / "download.json", {"path": str(source)}, _VERSION)
             return source
-        from graphmind_jax.llm.local.convert import convert
-
         say(f"Converting {model} to a 4-bit GGUF file, once.")
-        convert(source, folder / "converted-q4_0.gguf")
+        convert.convert(source, folder / "converted-q4_0.gguf")
         return folder / "converted-q4_0.gguf"
-
-
-def choose_gguf(files: Sequence[str], variant: str | None) -> list[str]:
-    """The best GGUF among a repository's files, with all its parts if it is split."""
-    names = sorted(f for f in files if f.endswith(".gguf") and "mmproj" not in f.lower())
-    for wanted in (variant.lower(),) if variant else (*_PREFERRED, ""):
-        if matches := sorted((name for name in names if wanted in name.lower()), key=len):
-            return [name for name in names if _PART.sub("", name) == _PART.sub("", matches[0])]
-    return []
 
 
 def _folder(model: str, cache: Path) -> Path:
@@ -113,41 +97,3 @@ def _folder(model: str, cache: Path) -> Path:
     repository, _, variant = model.partition(":")
     name = repository.replace("/", "--") + (f"--{digest(variant.lower())[:8]}" if variant else "")
     return cache / "models" / name
-
-
-def _download(model: str) -> Path:
-    """A GGUF file or a folder of safetensors. The hub's client resumes and renames when whole."""
-    import httpx2
-    from huggingface_hub import errors, hf_hub_download, list_repo_files
-
-    repository, _, variant = model.partition(":")
-    failures = (OSError, httpx2.HTTPError, errors.HFValidationError)
-    try:
-        files = list_repo_files(repository)
-        chosen = choose_gguf(files, variant)
-        if not chosen:
-            try:  # Publishers keep a GGUF, a third of the size, in a repository of its own.
-                sibling = f"{repository}-GGUF"
-                if parts := choose_gguf(list_repo_files(sibling), variant):
-                    say(f"Downloading {parts[0]} from {sibling}, once.")
-                    return min(Path(hf_hub_download(sibling, name)) for name in parts)
-            except failures:
-                pass
-            if variant:
-                raise GraphMindError(f"{repository} has no GGUF file that matches {variant!r}")
-            chosen = [name for name in files if _FOR_CONVERSION.fullmatch(name)]
-            if "config.json" not in files or not any(n.endswith(".safetensors") for n in chosen):
-                raise GraphMindError(f"{repository} holds neither GGUF nor safetensors weights")
-            from graphmind_jax.llm.local.convert import check_architecture
-
-            config = Path(hf_hub_download(repository, "config.json"))
-            check_architecture(json.loads(config.read_bytes()), repository)
-        say(f"Downloading {repository}, once.")
-        first = min(Path(hf_hub_download(repository, name)) for name in chosen)
-        return first if first.suffix == ".gguf" else first.parent
-    except failures as error:
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-        raise GraphMindError(
-            f"cannot download {repository} ({reason}); check the name, the network and, for a"
-            " gated model, HF_TOKEN, or give --model a GGUF file"
-        ) from None
