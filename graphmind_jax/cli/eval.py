@@ -40,7 +40,7 @@ def read(flags: Flags) -> Evaluation:
         run=config,
         data=flags.read(DataConfig),
         model=flags.read(ModelConfig),
-        method=flags.read(registry.find(config.method).config),
+        method=flags.read(config.spec().config),
         retrieval=flags.read(RetrievalConfig),
         encoder=flags.read(EncoderConfig),
     )

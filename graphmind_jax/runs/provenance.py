@@ -17,6 +17,8 @@ from graphmind_jax.llm.local import weights
 from graphmind_jax.llm.redaction import public_flags
 
 _PACKAGES = ("graphmind-jax", "openai", "xllamacpp", "jax", "onnxruntime", "math-verify", "clingo")
+# Stored runs resume only while this list, and its order, stay as they are.
+_HASHED_FIELDS = ("id", "question", "kind", "premises", "choices", "instruction", "task")
 
 
 def describe_data(config: DataConfig, examples: Sequence[Example]) -> dict[str, Any]:
@@ -49,10 +51,16 @@ def model_flags(config: ModelConfig, embedded: bool) -> dict[str, Any]:
     return flags | {"context_window": config.context_window if embedded else None}
 
 
+def prices(config: ModelConfig) -> dict[str, Any] | None:
+    given = {"prompt_price": config.prompt_price, "completion_price": config.completion_price}
+    return None if config.prompt_price is None else given
+
+
 def hash_examples(examples: Sequence[Example]) -> str:
     hashed = hashlib.sha256()
     for example in examples:
-        hashed.update(json.dumps([vars(example.problem), example.gold, example.solution]).encode())
+        problem = {name: getattr(example.problem, name) for name in _HASHED_FIELDS}
+        hashed.update(json.dumps([problem, example.gold, example.solution]).encode())
     return hashed.hexdigest()[:16]
 
 

@@ -16,7 +16,7 @@ _Z = NormalDist().inv_cdf(0.975)
 
 
 def wilson(correct: int, n: int) -> tuple[float, float]:
-    """The 95% Wilson score interval of a proportion."""
+    """The 95% Wilson score interval of a proportion. SciPy's would add a second to every start."""
     if not n:
         return 0.0, 1.0
     centre = (correct + _Z**2 / 2) / (n + _Z**2)
@@ -34,6 +34,7 @@ def verdict(example: Example, answer: str | None, outcome: Outcome) -> dict[str,
         "prediction": answer,
         "correct": answers.is_correct(answer, example) if judged else None,
         "outcome": str(outcome),
+        **({"columns": dict(example.columns)} if example.columns else {}),
     }
 
 
@@ -110,7 +111,17 @@ def describe(summary: Row) -> str:
     for key in ("outcomes", "fallbacks", "reply_events", "endpoint_events"):
         if counts := [f"{name} {n}" for name, n in summary.get(key, {}).items() if n]:
             lines.append(f"{key.replace('_', ' ')}: {', '.join(counts)}")
+    if trained := summary.get("training_overlap"):
+        lines.append(f"warning: {overlap_warning(trained, summary['problems'])}")
     return "\n".join(lines)
+
+
+def overlap_warning(trained: int, problems: int) -> str:
+    return (
+        f"the selector was trained on {trained:,} of these {problems:,} problems, so the accuracy"
+        " overstates it. Give prepare and eval different files, or the same one with --resplit in"
+        " both; --split=validation scores the tenth that training leaves out"
+    )
 
 
 def _cost_text(fields: Row) -> str:

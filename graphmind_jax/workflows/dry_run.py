@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -14,7 +13,8 @@ from graphmind_jax.core.problem import Outcome
 from graphmind_jax.llm.calls import Cost, estimate_prompt, total
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
-from graphmind_jax.runs import folder as runs
+from graphmind_jax.runs.folder import read_rows
+from graphmind_jax.runs.resuming import check_resumable
 from graphmind_jax.workflows.job import Evaluation, plan_job
 
 _REHEARSED_PROBLEMS = 30
@@ -46,11 +46,9 @@ class Estimate:
 
 def estimate(evaluation: Evaluation) -> Estimate:
     """Sends nothing, writes nothing, and needs no key."""
-    out = Path(evaluation.run.out).expanduser() if evaluation.run.out else None
-    run = runs.read_run(out) if out and (out / runs.RUN).exists() else None
-    job = plan_job(evaluation, lambda: run.manifest.get("model") if run else None)
-    resumed = run if run and runs.check_resumable(run.folder, job.manifest) else None
-    rows = resumed.results if resumed else ()
+    job = plan_job(evaluation, offline=True)
+    resumed = check_resumable(job.out, job.manifest) if job.out else None
+    rows = read_rows(job.out) if job.out and resumed else ()
     done = {row["id"]: Cost.from_json(row) for row in rows if row["outcome"] != Outcome.ERROR}
     pending = [each.problem for each in job.examples if each.problem.id not in done]
     if len(done) >= _ENOUGH_TO_EXTRAPOLATE or not pending:
@@ -63,7 +61,7 @@ def estimate(evaluation: Evaluation) -> Estimate:
         cost = _like(chats, job.spec.calls(job.config) * len(pending), evaluation.model)
         basis = "the method's prompts and usual reply lengths, without any hidden reasoning"
     setup = job.setup_method()
-    if setup and pending and not (resumed and resumed.manifest.get("setup")):
+    if setup and pending and not (resumed and resumed.get("setup")):
         chats = _rehearse(setup, job.training[:_REHEARSED_PROBLEMS])
         cost += _like(chats, job.spec.setup_calls(job.config, len(job.training)), evaluation.model)
     money = evaluation.model.price(cost.prompt_tokens, cost.completion_tokens)

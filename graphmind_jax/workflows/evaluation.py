@@ -3,8 +3,6 @@
 import contextlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
@@ -12,18 +10,17 @@ from graphmind_jax.core.problem import Example, Outcome, Problem, Result
 from graphmind_jax.core.progress import say
 from graphmind_jax.llm.calls import Call, Cost
 from graphmind_jax.llm.meter import Meter
-from graphmind_jax.llm.target import resolve
 from graphmind_jax.llm.transcript import Transcript
 from graphmind_jax.methods import registry
-from graphmind_jax.runs import folder as runs
 from graphmind_jax.runs import summary
-from graphmind_jax.runs.folder import RunFolder
+from graphmind_jax.runs.folder import LEDGER, SETUP, read_run
+from graphmind_jax.runs.resuming import check_resumable
 from graphmind_jax.runs.samples import judge_samples, sample_figures
+from graphmind_jax.runs.writer import RunFolder, open_run
 from graphmind_jax.runtime.driver import Driver, Finished, open_driver
 from graphmind_jax.workflows.job import Evaluation, Job, plan_job
 
 _FAILED = Result(None, Outcome.ERROR, paths=0)
-_PRICES = ("prompt_price", "completion_price")
 
 
 def evaluate(evaluation: Evaluation) -> dict[str, Any]:
@@ -32,12 +29,14 @@ def evaluate(evaluation: Evaluation) -> dict[str, Any]:
     Raises `GraphMindError` if the run stops early or a problem ends in an error. What finished is
     kept and summarised either way, and the same call takes up the rest.
     """
-    if not evaluation.run.out:
+    job = plan_job(evaluation)
+    if job.out is None:
         raise GraphMindError("--out is required: the folder that the run is written to")
-    out = Path(evaluation.run.out).expanduser()
-    job = plan_job(evaluation, lambda: _finished_model(out) or resolve(evaluation.model).model)
-    with runs.open_run(out, job.manifest, [each.problem.id for each in job.examples]) as folder:
-        folder.tidy()
+    if job.exported:  # Published figures stay as they are, byte for byte.
+        check_resumable(job.out, job.manifest)
+        return {k: v for k, v in (read_run(job.out).summary or {}).items() if k != "version"}
+    with open_run(job.out, job.manifest, [each.problem.id for each in job.examples]) as folder:
+        _bring_up_to_date(job, folder)
         failed = {row["id"]: "error" in row for row in folder.rows()}
         verdicts = Counter(row["correct"] for row in folder.rows() if "error" not in row)
         # Earlier errors go last, lest they stop the run before the untried problems.
@@ -46,13 +45,17 @@ def evaluate(evaluation: Evaluation) -> dict[str, Any]:
         _mention_changes(folder, job.manifest, bool(pending))
         try:
             if pending:
+                if job.training_overlap:
+                    say(
+                        f"Note: {summary.overlap_warning(job.training_overlap, len(job.examples))}."
+                    )
                 folder.summarize(None)
-                _run(evaluation, job, folder, pending, verdicts)
+                _run(job, folder, pending, verdicts)
         except BaseException:
             with contextlib.suppress(OSError):  # A full disk must not hide why the run stopped.
-                _conclude(evaluation, job, folder)
+                _conclude(job, folder)
             raise
-        figures = _conclude(evaluation, job, folder)
+        figures = _conclude(job, folder)
     if not figures["complete"]:
         raise GraphMindError(
             f"the run is incomplete: {figures['outcomes']['error']} of {figures['problems']}"
@@ -75,24 +78,18 @@ def trace_of(problem: Problem, finished: Finished[Result]) -> dict[str, Any]:
 
 
 def _run(
-    evaluation: Evaluation,
-    job: Job,
-    folder: RunFolder,
-    pending: Sequence[Example],
-    verdicts: Counter[bool | None],
+    job: Job, folder: RunFolder, pending: Sequence[Example], verdicts: Counter[bool | None]
 ) -> None:
     def accuracy() -> str:
         scored = verdicts[True] + verdicts[False]
         return f"accuracy {verdicts[True] / scored:.1%}" if scored else ""
 
-    # A server is asked for its model's name once.
-    model = replace(evaluation.model, model=evaluation.model.model or job.manifest["model"])
-    with open_driver(model, job.encoder, job.selector, ledger=folder.path / runs.LEDGER) as driver:
-        method = registry.build(job.spec, _set_up(driver, job, folder), evaluation.retrieval)
+    with open_driver(job.model, job.encoder, job.selector, ledger=folder.path / LEDGER) as driver:
+        method = registry.build(job.spec, _set_up(driver, job, folder), job.retrieval)
         stream = driver.stream(
             method,
             [example.problem for example in pending],
-            evaluation.run.method,
+            job.manifest["method"],
             done=verdicts.total(),
             status=accuracy,
         )
@@ -109,7 +106,7 @@ def _set_up(driver: Driver, job: Job, folder: RunFolder) -> Any:
     """The method's config after its setup, which a resumed run replays from its own folder."""
     if (method := job.setup_method()) is None:
         return job.config
-    with driver.keeping(Transcript(folder.path / runs.SETUP, overflows=True)):
+    with driver.keeping(Transcript(folder.path / SETUP, overflows=True)):
         (finished,) = driver.run(method, [job.training], "setup")
     assert finished.value is not None  # `run` raises otherwise.
     _note_builds(folder, finished.calls)
@@ -126,7 +123,7 @@ def _note_builds(folder: RunFolder, calls: Sequence[Call]) -> None:
 
 def _row(example: Example, finished: Finished[Result]) -> dict[str, Any]:
     result = finished.value or _FAILED
-    votes = _votes(result)
+    votes = _votes(result.details)
     return {
         **summary.verdict(example, result.answer, result.outcome),
         **({"samples": judge_samples(example, votes)} if votes else {}),
@@ -138,25 +135,22 @@ def _row(example: Example, finished: Finished[Result]) -> dict[str, Any]:
     }
 
 
-def _votes(result: Result) -> Sequence[str | None]:
+def _votes(details: Mapping[str, Any]) -> Sequence[str | None]:
     """Each sample's answer. A user's method may mean something else by "votes"."""
-    votes = result.details.get("votes")
-    is_answers = isinstance(votes, list | tuple) and all(isinstance(v, str | None) for v in votes)
-    return votes if votes and is_answers else ()
+    votes = details.get("votes")
+    if isinstance(votes, list | tuple) and all(isinstance(each, str | None) for each in votes):
+        return votes
+    return ()
 
 
-def _conclude(evaluation: Evaluation, job: Job, folder: RunFolder) -> dict[str, Any]:
+def _conclude(job: Job, folder: RunFolder) -> dict[str, Any]:
     """Summarises what is on disk, so that a resumed run and an unbroken one cannot differ."""
     folder.tidy()
-    meter = Meter(evaluation.model, folder.path / runs.LEDGER)
-    if evaluation.model.prompt_price is not None:  # A rerun without prices keeps the earlier ones.
-        folder.note(prices={name: getattr(evaluation.model, name) for name in _PRICES})
-    prices = folder.manifest.get("prices")
-    priced = replace(evaluation.model, **prices or {})
+    meter = Meter(job.model, folder.path / LEDGER)
     cost = summary.cost_figures(folder.rows())
 
     def money(of: Cost) -> float | None:
-        return priced.price(of.prompt_tokens, of.completion_tokens)
+        return job.model.price(of.prompt_tokens, of.completion_tokens)
 
     figures = {
         **{key: job.manifest[key] for key in ("method", "dataset", "model", "seed", "shard")},
@@ -164,9 +158,10 @@ def _conclude(evaluation: Evaluation, job: Job, folder: RunFolder) -> dict[str, 
         **sample_figures(folder.rows()),
         **cost,
         "money": money(Cost.from_json(cost)),
-        "prices": prices,
+        "prices": job.manifest["prices"],
         "setup": folder.manifest.get("setup"),
         "paid": {**meter.paid.to_json(), "money": money(meter.paid)},
+        "training_overlap": job.training_overlap,
         "endpoint_events": dict(sorted(meter.events.items())),
         "first_error": next((row["error"] for row in folder.rows() if "error" in row), None),
     }
@@ -174,22 +169,42 @@ def _conclude(evaluation: Evaluation, job: Job, folder: RunFolder) -> dict[str, 
     return figures
 
 
-def _finished_model(out: Path) -> str | None:
-    """The model of a complete run, which can then be shown again with its server gone."""
-    if not (out / runs.SUMMARY).exists() or not (out / runs.RUN).exists():
-        return None
-    run = runs.read_run(out)
-    return run.manifest.get("model") if run.summary and run.summary.get("complete") else None
+def _bring_up_to_date(job: Job, folder: RunFolder) -> None:
+    """Adds what an older release did not record, and columns that the user has since added."""
+    folder.tidy()
+    votes, builds = {}, set(folder.manifest.get("server_builds", ()))
+    if "server_builds" not in folder.manifest:
+        for trace in read_run(folder.path).traces():
+            votes[trace["id"]] = _votes(trace["details"])
+            builds.update(call.get("system_fingerprint") for call in trace["calls"])
+    examples = {example.problem.id: example for example in job.examples}
+
+    def renewed(row: dict[str, Any]) -> dict[str, Any]:
+        example, added = examples[row["id"]], dict[str, Any]()
+        if votes.get(row["id"]):
+            added["samples"] = judge_samples(example, votes[row["id"]])
+        if example.columns:
+            added["columns"] = {**row.get("columns", {}), **example.columns}
+        return row | added
+
+    if changed := [new for row in folder.rows() if (new := renewed(row)) != row]:
+        for row in changed:
+            folder.add(row)
+        folder.tidy()
+    fresh = {name: job.manifest[name] for name in ("prices", "user_code_hash")}
+    folder.note(**fresh, server_builds=sorted(filter(None, builds)))
+    if folder.manifest.get("exported"):  # It gains gold answers and traces again.
+        folder.note(exported=False)
 
 
 def _mention_changes(folder: RunFolder, now: Mapping[str, Any], resuming: bool) -> None:
     """Changes that may be harmless: a server on another node, or a mended method."""
-    known = folder.manifest["endpoints"]
+    known = folder.manifest.get("endpoints") or now["endpoints"]  # An export has none.
     if now["endpoints"][0] not in known:
         say(f"Note: the results so far came from {', '.join(known)}, not {now['endpoints'][0]}.")
         if resuming:
             folder.note(endpoints=[*known, *now["endpoints"]])
-    if now["code_hash"] != folder.manifest["code_hash"]:
+    if now["code_hash"] != folder.manifest.get("code_hash"):
         say(
             f"Note: the method's source has changed since {folder.path} was begun. Its finished"
             " problems stand; for results from the present code alone, choose another --out."

@@ -1,8 +1,8 @@
 """An evaluation's settings, and what they come to once the data is read: problems and manifest."""
 
-import inspect
+import contextlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,30 +10,32 @@ from typing import Any
 from graphmind_jax import data as datasets
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.hashing import digest
 from graphmind_jax.core.machine import Method, from_plan
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import DataConfig
 from graphmind_jax.embedding.encoders import DEFAULT_ENCODER, EncoderConfig
 from graphmind_jax.llm.config import ModelConfig
-from graphmind_jax.llm.target import locate
+from graphmind_jax.llm.target import locate, resolve
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import Tally, tallied
-from graphmind_jax.runs import provenance
+from graphmind_jax.runs import code, provenance
+from graphmind_jax.runs.folder import read_summary
+from graphmind_jax.runs.resuming import begun_run
 from graphmind_jax.runtime.tools import encoder_for
 from graphmind_jax.selector import serving
 
 # Arithmetic word problems, like those the shipped selector was trained on, and users' own files.
 SUIT_SHIPPED_SELECTOR = ("gsm8k", "svamp", "multiarith", "asdiv", "custom")
+_EARLIER_DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 @dataclass(frozen=True)
 class EvalConfig(Config):
     """The run."""
 
-    method: str = option(
+    method: str | MethodSpec = option(
         "graphmind", f"One of {', '.join(registry.NAMES)}; or your own, as package.module:NAME."
     )
     out: str | None = option(None, "The run folder. The same command resumes it.")
@@ -51,7 +53,13 @@ class EvalConfig(Config):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not isinstance(self.method, str | MethodSpec):
+            kind = type(self.method).__name__
+            raise GraphMindError(f"--method must be a name or a MethodSpec, not a {kind}")
         self.shard_place()
+
+    def spec(self) -> MethodSpec:
+        return registry.find(self.method) if isinstance(self.method, str) else self.method
 
     def shard_place(self) -> tuple[int, int]:
         """The shard's index, from 0, and the number of shards."""
@@ -75,13 +83,20 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Job:
+    """An evaluation with everything resolved. Nothing after `plan_job` looks at the settings."""
+
+    out: Path | None
     spec: MethodSpec
     config: Config
+    retrieval: RetrievalConfig
+    model: ModelConfig  # With the model named, and the prices that the run has recorded.
+    encoder: EncoderConfig
+    selector: Path | None
     examples: tuple[Example, ...]  # This shard's.
     training: tuple[Example, ...]  # For the method's setup.
-    selector: Path | None
-    encoder: EncoderConfig
+    training_overlap: int | None  # How many of `examples` the selector trained on, if it knows.
     manifest: Mapping[str, Any]  # run.json
+    exported: Mapping[str, Any] | None  # The summary, where `out` is a finished run's export.
 
     def setup_method(self) -> Method[Sequence[Example], Tally[Any]] | None:
         """The method's setup, if it has one. Like a plan, it may note paths and fallbacks."""
@@ -90,25 +105,30 @@ class Job:
         return from_plan(lambda examples: tallied(setup(self.config, examples)))
 
 
-def plan_job(evaluation: Evaluation, served_model: Callable[[], str | None]) -> Job:
-    """Reads the data and checks the settings. `served_model` names the model if no flag does."""
-    run, model = evaluation.run, evaluation.model
-    spec = registry.find(run.method)
-    config = evaluation.method or spec.config()
+def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
+    """Reads the data and checks the settings. Unless `offline`, it may ask a server its model."""
+    run, spec = evaluation.run, evaluation.run.spec()
+    name, config = code.method_name(run.method), evaluation.method or spec.config()
     if not isinstance(config, spec.config):
-        raise GraphMindError(f"{run.method} takes a {spec.config.__name__}, not {config!r}")
-    name, address = locate(model)
+        raise GraphMindError(f"{name} takes a {spec.config.__name__}, not {config!r}")
+    address = locate(evaluation.model)[1]
     examples = datasets.load(evaluation.data)
+    index, count = run.shard_place()
+    training = _training(name, evaluation, examples) if spec.setup else ()
     selector = (
         selector_folder(run.selector, evaluation.data.dataset) if spec.needs_selector else None
     )
-    encoder = encoder_for(evaluation.encoder or EncoderConfig(cache_dir=model.cache_dir), selector)
-    training = _training(evaluation, examples) if spec.setup else ()
-    index, count = run.shard_place()
+    encoder = evaluation.encoder or EncoderConfig(cache_dir=evaluation.model.cache_dir)
+    encoder = encoder_for(encoder, selector)
+    out = Path(run.out).expanduser() if run.out else None
+    begun = (begun_run(out) if out else None) or {}
+    finished = _finished(out) if out and begun else None
+    model = _model(evaluation.model, begun, may_ask=not (offline or finished))
     manifest = {
-        "method": run.method,
-        **provenance.describe_model(name or served_model(), embedded=not address),
+        "method": name,
+        **provenance.describe_model(model.model, embedded=not address),
         "endpoints": [address.public if address else "embedded"],
+        "server_builds": [],
         "seed": model.seed,
         "shard": {"index": index, "count": count} if count > 1 else None,
         "flags": {
@@ -117,14 +137,30 @@ def plan_job(evaluation: Evaluation, served_model: Callable[[], str | None]) -> 
             **provenance.model_flags(model, embedded=not address),
             "encoder": encoder.encoder or DEFAULT_ENCODER,
         },
+        "prices": provenance.prices(model),
         "selector": str(selector.resolve()) if selector else None,
         "selector_hash": serving.fingerprint(selector) if selector else None,
         "train_hash": provenance.hash_examples(training) if training else None,
-        "code_hash": _code_hash(spec),
+        "code_hash": code.source_hash(spec),
+        "user_code_hash": code.user_code_hash(name, spec, config),
         "versions": provenance.versions(),
         **provenance.describe_data(evaluation.data, examples),
     }
-    return Job(spec, config, examples[index::count], training, selector, encoder, manifest)
+    shard = examples[index::count]
+    return Job(
+        out=out,
+        spec=spec,
+        config=config,
+        retrieval=evaluation.retrieval,
+        model=model,
+        encoder=encoder,
+        selector=selector,
+        examples=shard,
+        training=training,
+        training_overlap=None,
+        manifest=manifest,
+        exported=finished if begun.get("exported") else None,
+    )
 
 
 def selector_folder(flag: str | None, dataset: str) -> Path:
@@ -139,10 +175,30 @@ def selector_folder(flag: str | None, dataset: str) -> Path:
     )
 
 
-def _training(evaluation: Evaluation, evaluated: Sequence[Example]) -> tuple[Example, ...]:
+def _finished(out: Path) -> Mapping[str, Any] | None:
+    """The summary of a complete run. A damaged one is met later, by the folder's writer."""
+    with contextlib.suppress(GraphMindError):
+        if (summary := read_summary(out)) and summary.get("complete"):
+            return summary
+    return None
+
+
+def _model(config: ModelConfig, begun: Mapping[str, Any], may_ask: bool) -> ModelConfig:
+    """What no flag gives comes from the begun run, the default, or the server."""
+    name, address = locate(config)
+    if address is None and not config.model and begun.get("model_id") == _EARLIER_DEFAULT_MODEL:
+        name = _EARLIER_DEFAULT_MODEL
+    elif name is None:  # A finished run can be shown again with its server gone.
+        name = resolve(config).model if may_ask else begun.get("model")
+    return replace(config, model=name, **provenance.prices(config) or begun.get("prices") or {})
+
+
+def _training(
+    name: str, evaluation: Evaluation, evaluated: Sequence[Example]
+) -> tuple[Example, ...]:
     """Training problems, without validation ones and without any that this run is scored on."""
     source, given = evaluation.data, evaluation.run.train_data
-    hint = f"{evaluation.run.method} learns from solved problems: give some with --train_data"
+    hint = f"{name} learns from solved problems: give some with --train_data"
     if given:
         source = replace(source, data=given, split=None, resplit=False)
     elif source.is_one_file and source.split != "validation":  # Other rows may be test problems.
@@ -157,14 +213,3 @@ def _training(evaluation: Evaluation, evaluated: Sequence[Example]) -> tuple[Exa
     if not kept:
         raise GraphMindError(f"{hint} (those at hand are all evaluated, or kept for validation)")
     return kept
-
-
-def _code_hash(spec: MethodSpec) -> str | None:
-    """Changes with the method's source, and so with its prompts."""
-    module = inspect.getmodule(getattr(spec.plan, "func", spec.plan))
-    file = getattr(module, "__file__", None)
-    if file is None or not Path(file).is_file():
-        return None
-    built_in = Path(registry.__file__).parent
-    files = built_in.rglob("*.py") if built_in in Path(file).parents else [Path(file)]
-    return digest([each.read_text(encoding="latin-1") for each in sorted(files)])[:16]

@@ -11,7 +11,7 @@ from graphmind_jax.core.machine import Method
 from graphmind_jax.core.progress import say
 from graphmind_jax.llm.calls import Cost
 from graphmind_jax.llm.transcript import Transcript
-from graphmind_jax.runs import folder as runs
+from graphmind_jax.runs.resuming import refuse_changes
 from graphmind_jax.runtime.driver import Driver
 from graphmind_jax.theorems import prepared
 
@@ -34,7 +34,7 @@ def bind(folder: Path, settings: Mapping[str, Any]) -> None:
             raise GraphMindError(f"{path} is damaged: choose another --out")
         if finished is not None:  # Editing the library and labelling anew is the intended use.
             begun["flags"].pop("library", None)
-        runs.refuse_changes(folder, begun, settings)
+        refuse_changes(folder, begun, settings)
     if finished and replies < (needed := _replies_behind(finished)):
         raise GraphMindError(
             f"{folder / _REPLIES} has {replies:,} of the {needed:,} replies behind the folder's "

@@ -14,8 +14,8 @@ from graphmind_jax.data import DataConfig, Pool, load_pools
 from graphmind_jax.llm.calls import Call, Served
 from graphmind_jax.methods.calls import Attempt, read_solution
 from graphmind_jax.runs import provenance, summary
-from graphmind_jax.runs.folder import open_run
 from graphmind_jax.runs.samples import judge_samples, sample_figures
+from graphmind_jax.runs.writer import open_run
 from graphmind_jax.runtime.driver import Finished
 from graphmind_jax.workflows.evaluation import trace_of
 

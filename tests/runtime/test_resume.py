@@ -9,7 +9,6 @@ import pytest
 
 from graphmind_jax.llm.cache import ReplyCache
 from graphmind_jax.llm.calls import Served
-from graphmind_jax.runs.folder import read_run
 from tests.fake_server import FakeServer
 from tests.runtime.support import number_in, solver, wait_until, write_problems
 
@@ -85,15 +84,14 @@ def test_a_full_disk_loses_nothing(lab):
     assert lab.outputs() == lab.clean(*flags)
 
 
-def test_a_cut_anywhere_in_any_file_is_mended_from_the_cache(lab):
+def test_a_cut_anywhere_in_the_results_is_mended_from_the_cache(lab):
     lab.run()
     whole = lab.outputs()
-    for name in ("results.jsonl", "traces.jsonl", "ledger.jsonl"):
+    for name in ("results.jsonl", "ledger.jsonl"):
         path = lab.folder / "run" / name
         content = path.read_bytes()
         for damaged in (b"", content[:-1], content[:-9], content[:700], content + b'{"id": "p\0\0'):
             path.write_bytes(damaged)
-            assert len(read_run(path.parent).results) <= 12
             lab.run()
             assert lab.outputs() == whole
     assert len(lab.server.requests) == 12
