@@ -1,14 +1,15 @@
-"""FinQA's programs, run as its official scorer runs them. A reply may give one as its answer."""
+"""FinQA's programs: the one interpreter, for a reply's answer and for a gold solution's steps."""
 
 import math
 import operator
 import re
 from collections.abc import Callable, Sequence
-from statistics import fmean
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 from graphmind_jax.answers.reply import UNDECIDED
 
-_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -16,51 +17,90 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "exp": math.pow,
     "greater": operator.gt,
 }
-_OVER_A_ROW: dict[str, Callable[[list[float]], float]] = {
+_OVER_A_ROW: dict[str, Callable[[list[Any]], Any]] = {
     "table_max": max,
     "table_min": min,
     "table_sum": sum,
-    "table_average": fmean,
+    "table_average": lambda cells: sum(cells) / len(cells),
 }
+_LARGEST = 10**30
+_LONGEST_NAME = 1000
 _STEP = re.compile(
     rf"({'|'.join([*_ARITHMETIC, *_OVER_A_ROW])})\(((?:[^()]|\([^()]*\))*)\)(?:, ?|(?:\.|, ?EOF)?$)"
 )
 
 
-def run(line: str, premises: Sequence[str]) -> str | None:
-    """The result, if `line` is a program; `UNDECIDED` if it is an invalid one."""
-    results: list[float] = []
+class Call(NamedTuple):
+    """One step of a program, carried out."""
+
+    name: str
+    row: str  # Of a `table_` operation.
+    operands: tuple[Fraction, ...]
+    value: Fraction  # `greater` gives 1 or 0.
+
+
+def execute(
+    program: str, premises: Sequence[str], number: Callable[[Fraction], float | Fraction] = float
+) -> list[Call]:
+    """Each step of `program`; none if it is no program. Raises ValueError if it is invalid.
+
+    Each operand passes through `number`: the official scorer calculates with floats.
+    """
+    calls: list[Call] = []
     position = 0
     try:
-        while step := _STEP.match(line, position):
+        while step := _STEP.match(program, position):
+            name = step[1]
             first, _, second = step[2].rpartition(", " if ", " in step[2] else ",")
-            if step[1] in _OVER_A_ROW:
-                results.append(_OVER_A_ROW[step[1]](_row(first.strip(), premises)))
+            if name in _OVER_A_ROW:
+                row, operands = first.strip(), [number(cell) for cell in _row(first, premises)]
+                value = _OVER_A_ROW[name](operands)
             else:
-                results.append(_ARITHMETIC[step[1]](*(_value(a, results) for a in (first, second))))
+                row, operands = "", [number(_value(each, calls)) for each in (first, second)]
+                value = _ARITHMETIC[name](*operands)
+            if not abs(value) < _LARGEST:
+                raise OverflowError
+            calls.append(Call(name, row, tuple(map(Fraction, operands)), Fraction(value)))
             position = step.end()
-    except (ArithmeticError, LookupError, ValueError):
+    except (ArithmeticError, LookupError) as error:
+        raise ValueError(f"step {len(calls)} has no value") from error
+    if calls and position < len(program):
+        raise ValueError(f"step {len(calls)} is no operation")
+    return calls
+
+
+def run(line: str, premises: Sequence[str]) -> str | None:
+    """The result, if `line` is a program; `UNDECIDED` if it is an invalid one."""
+    try:
+        calls = execute(line, premises)
+    except ValueError:
         return UNDECIDED
-    if not results:
+    if not calls:
         return None
-    if position < len(line) or not abs(results[-1]) < 1e30:
-        return UNDECIDED
-    if isinstance(results[-1], bool):
-        return "yes" if results[-1] else "no"
-    return f"{round(results[-1], 5) + 0.0:.5f}".rstrip("0").rstrip(".")
+    if calls[-1].name == "greater":
+        return "yes" if calls[-1].value else "no"
+    return f"{round(float(calls[-1].value), 5) + 0.0:.5f}".rstrip("0").rstrip(".")
 
 
-def _value(argument: str, results: Sequence[float]) -> float:
-    text = re.sub(r"[$,\s]|const_", "", argument.replace("const_m", "-"))
+def _value(argument: str, calls: Sequence[Call]) -> Fraction:
+    text = re.sub(r"[$,\s]|const_", "", argument.replace("const_m", "-")).partition("(")[0]
     if text.startswith("#"):
-        return results[int(text[1:])]
-    return float(text.rstrip("%")) / (100 if text.endswith("%") else 1)
+        return calls[int(text[1:])].value
+    # By way of a float, which bounds the exponent of `1e999999999`.
+    return Fraction(repr(float(text.rstrip("%")))) / (100 if text.endswith("%") else 1)
 
 
-def _row(name: str, premises: Sequence[str]) -> list[float]:
+def _row(name: str, premises: Sequence[str]) -> list[Fraction]:
     """The cells of the last row of that name, from its premise: `name: header is cell; ...`."""
-    parts = (premise.rpartition(": ") for premise in premises)
-    bare = re.sub(r"\W", "", name)  # Programs space it as the published, tokenised text does.
-    rows = [cells for head, _, cells in parts if head and re.sub(r"\W", "", head) == bare]
-    cells = rows[-1].removesuffix(".").split("; ")
-    return [_value(cell.rpartition(" is ")[2].partition("(")[0], ()) for cell in cells]
+    wanted = _letters(name)
+    for premise in reversed(premises):
+        for colon in re.finditer(": ", premise[:_LONGEST_NAME]):
+            if _letters(premise[: colon.start()]) == wanted:
+                cells = premise[colon.end() :].removesuffix(".").split("; ")
+                return [_value(cell.rpartition(" is ")[2], ()) for cell in cells]
+    raise LookupError(f"the table has no row {name}")
+
+
+def _letters(text: str) -> str:
+    """What is left of a row's name however it was tokenised. `2019s` is a mangled `'s`."""
+    return re.sub(r"2019s\b|\W", lambda found: found[0][4:], text.lower())
