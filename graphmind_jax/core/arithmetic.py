@@ -31,7 +31,7 @@ _TOKEN = re.compile(
     re.ASCII,
 )
 _STATED = re.compile(
-    rf"=\s*[{_CURRENCY}]?\s*(?P<sign>[-−]?)[{_CURRENCY}]?(?P<number>{NUMBER})"
+    rf"=\s*+[{_CURRENCY}]?\s*+(?P<sign>[-−]?)[{_CURRENCY}]?(?P<number>{NUMBER})"
     r"(?:/(?P<bottom>[1-9]\d{0,8}))?(?P<percent>\s?%)?",
     re.ASCII,
 )
@@ -157,6 +157,7 @@ def _value(node: ast.expr, numbers: list[Fraction]) -> Fraction:
     return value
 
 
+@functools.lru_cache(maxsize=256)  # A looping reply has the same text before each `=`.
 def _first_form(text: str) -> str:
     """The arithmetic that `text` ends with, as first written: `2*3+1` for `2*3+1 = 6+1`."""
     expression, rest = _trailing_expression(text)

@@ -15,7 +15,7 @@ from graphmind_jax.core.quantities import readings_in
 
 _SENTENCE_END = re.compile(
     r"(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!\bSt\.)(?<!\bMrs\.)(?<!\bvs\.)(?<!\b[A-Za-z]\.)"
-    r"(?<=[.?!])\s+|\s*\n\s*"
+    r"(?<=[.?!])\s+|\n"
 )
 _CONTENT_WORD = re.compile(r"[^\W\d_]{4,}")
 

@@ -32,7 +32,8 @@ _MAX_REPAIRS = 8
 # Notation that does not mean what its numbers and operators alone would.
 _NOT_LITERAL = re.compile(
     r"\d \d|\d:\d|\d!|[\d)] \(\$?\d|[a-z]\(\d|[\\√π²³¼½¾]"  # Mixed numbers, times, functions.
-    r"|\d\)? of \$?\(?\d(?<!% of \d)[^=]*(?<!% )[-+*/x][^=]*="  # `1/2 of 8 + 1`
+    r"|\d\)? of \$?\(?\d(?<!% of \d)"  # `1/2 of 8 + 1`
+    r"(?>[^=]{0,200}?(?<!% )[-+*/x])[^=]{0,200}+="
     r"|\dx ?[-+]|[a-z]\^|\d and \d+/"  # Algebra, and `1 and 1/4`.
     r"|[-+] ?\d[\d.]* ?%(?! ?(?:of|[*x×]))|remainder of \d|\d (?:r|remainder) ?\d",
     re.IGNORECASE,
@@ -71,12 +72,12 @@ def repair(text: str, context: str = "") -> str:
 
 def untraced(graph: ReasoningGraph, text: str) -> tuple[Fraction, ...]:
     """The operands of a step that no fact, stated constant or earlier result in it supplies."""
-    known = _constants((*graph.conditions, text))
+    known = set(_constants((*graph.conditions, text)))
     missing: list[Fraction] = []
     for equation in arithmetic.find_equations(text):
         operands = arithmetic.operands(equation.expression)
         missing += [n for n in operands if n not in known and source_of(graph, n) is None]
-        known |= {abs(equation.stated)}
+        known.add(abs(equation.stated))
     return tuple(dict.fromkeys(missing))
 
 
@@ -106,12 +107,13 @@ def _first_error(text: str) -> arithmetic.Equation | None:
     """Repairing a right line does more harm than missing a wrong one, so doubt acquits."""
     if _NOT_LITERAL.search(text):
         return None
+    may_round = _ROUNDING.search(text)
+    measures = {match.lower() for match in _MEASURE.findall(text)}
     for equation in arithmetic.find_equations(text):
         exact, stated = equation.exact, equation.stated
         rounded = exact.denominator > 1 and stated.denominator == 1 and abs(exact - stated) < 1
-        if equation.holds or (rounded and _ROUNDING.search(text)):
+        if equation.holds or (rounded and may_round):
             continue
-        measures = {match.lower() for match in _MEASURE.findall(text)}
         adds = any(sign in equation.expression for sign in "+-")
         scaled = exact * stated > 0 and max(exact / stated, stated / exact) in _FACTORS
         if not ((measures and scaled) or (len(measures) > 1 and adds)):

@@ -10,7 +10,7 @@ from graphmind_jax.core.graph import ReasoningGraph, Step, split_sentences
 from graphmind_jax.core.problem import AnswerKind
 from graphmind_jax.core.quantities import readings_in
 
-_DISPLAY = re.compile(r"\s*(\\\[.{0,500}?\\\]|\$\$.{0,500}?\$\$)", re.DOTALL)
+_DISPLAY = re.compile(r"(?<!\s)\s*+(\\\[.{0,500}?\\\]|\$\$.{0,500}?\$\$)", re.DOTALL)
 _NUMERIC = (AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST)
 _FILLERS = frozenset({"so", "thus", "therefore", "the", "a", "is", "it", "in", "total"})
 

@@ -145,8 +145,8 @@ def _fenced(program: str) -> str:
 
 
 def _unfenced(text: str) -> str:
-    fenced = re.search(r"```[^\n]*\n(.*?)(?:```|\Z)", text, re.DOTALL)
-    return (fenced[1] if fenced else text).strip()
+    _, opened, inside = text.partition("```")[2].partition("\n")
+    return (inside.partition("```")[0] if opened else text).strip()
 
 
 LLM_ARC = MethodSpec(llm_arc, ArcConfig, lambda config: min(config.arc_rounds, 2))
