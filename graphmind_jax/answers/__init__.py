@@ -2,7 +2,8 @@
 
 from graphmind_jax.answers.judging import equivalent, extract, gold_text, is_correct, vote
 from graphmind_jax.answers.official import metrics
-from graphmind_jax.answers.reply import split_answer, states_answer, visible_text
+from graphmind_jax.answers.reply import split_answer, states_answer
+from graphmind_jax.answers.visible import visible_text
 
 __all__ = [
     "equivalent",

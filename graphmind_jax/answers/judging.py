@@ -1,20 +1,23 @@
 """Extraction, comparison and voting, for every kind of answer."""
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from graphmind_jax.answers import choices, dates, finqa, labels, latex, numbers, text
+from graphmind_jax.answers import choices, dates, endings, finqa, labels, latex, numbers, text
 from graphmind_jax.answers.reply import (
     WINDOW,
+    Statement,
     claim,
     declines,
     denies,
+    ends_in_marker,
     sentences,
     statements,
     unnumbered,
-    visible_text,
 )
+from graphmind_jax.answers.visible import visible_text
 from graphmind_jax.core.problem import AnswerKind, Example, Problem
 
 _Reader = Callable[[str, Problem], str | None]
@@ -37,29 +40,42 @@ _KINDS = {
     AnswerKind.LATEX: _Kind(latex.stated, latex.implied, latex.same),
     AnswerKind.TEXT: _Kind(text.stated, text.implied, text.same),
 }
-_NUMERIC = (AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST, AnswerKind.LATEX)
+_NUMBERS = (AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST)
+_NUMERIC = (*_NUMBERS, AnswerKind.LATEX)
+_SEVERAL = (AnswerKind.LIST, AnswerKind.LABEL_SET, AnswerKind.LATEX)
+_VERDICT = re.compile(r"[*(]{0,3}([A-Za-z-]{1,30})\*{0,2}[,.:)\n]")
 
 
 def extract(reply: str, problem: Problem) -> str | None:
-    """The reply's answer in canonical spelling; None if it gives none, or hedges."""
-    kind = _KINDS[problem.kind]
-    visible = visible_text(reply)
+    """The reply's answer; None if it gives none, or hedges.
+
+    It is in canonical spelling, except that boxed LaTeX stays as written, for MATH's exact match.
+    """
+    visible = endings.own_part(
+        visible_text(reply), problem.question, lambda before: _implied(before, problem)
+    )
+    if ends_in_marker(visible):
+        return None
     if problem.kind in _NUMERIC:
         visible = unnumbered(visible)
-    for statement in statements(visible, boxes_first=problem.kind is AnswerKind.LATEX):
+    concluded = False
+    for statement, boxed in _ranked(visible, problem):
         if not _may_be_negative(statement, problem):
             if declines(claim(statement)):
                 return None
-            if denies(statement):
+            if problem.kind in _NUMBERS and endings.names_no_value(statement):
+                return None
+            if denies(statement) and not endings.names_no_value(statement):
                 visible = visible.replace(claim(statement), "")
                 continue
-        if (answer := kind.stated(statement, problem)) is not None:
+        answer = _KINDS[problem.kind].stated(statement, problem)
+        if answer and boxed and problem.kind is AnswerKind.LATEX:
+            return statement
+        if answer is not None or endings.names_no_value(statement):
             return answer or None
-    visible = _shortened(visible)
-    last = "".join(sentences(visible)[-1:])
-    if declines(last) and not any(each.lower() in last.lower() for each in problem.choices):
-        return None
-    return kind.implied(visible, problem) or None
+        concluded |= _concludes(Statement(statement, boxed), problem)
+    # A reply that concludes with something else does not mean a value from its working.
+    return None if concluded else _implied(visible, problem)
 
 
 def equivalent(a: str | None, b: str | None, problem: Problem) -> bool:
@@ -105,6 +121,45 @@ def canonical(answer: str | None, problem: Problem) -> str | None:
     if not answer:
         return None
     return _KINDS[problem.kind].stated(answer[:WINDOW].strip(), problem) or None
+
+
+def _ranked(visible: str, problem: Problem) -> list[Statement]:
+    """The reply's statements, in the order in which they count."""
+    found = statements(visible, several=problem.kind in _SEVERAL)
+    if problem.kind is AnswerKind.LATEX:
+        found.sort(key=lambda each: not each.boxed)
+    elif problem.kind is AnswerKind.CHOICE:
+        found.sort(key=lambda each: each.boxed and choices.is_formula(each.text))
+    return found
+
+
+def _concludes(statement: Statement, problem: Problem) -> bool:
+    """Whether a statement that could not be read is still the reply's answer."""
+    is_choice = problem.kind is AnswerKind.CHOICE
+    if is_choice and (not problem.choices or choices.is_formula(statement.text)):
+        # It may be an option in a spelling that we miss, unless it and they are plain numbers.
+        texts = (claim(statement.text), *(problem.choices or [""]))
+        return not statement.boxed and None not in map(numbers.sole_number, texts)
+    return endings.is_last_word(statement.text)
+
+
+def _implied(visible: str, problem: Problem) -> str | None:
+    kind, visible = _KINDS[problem.kind], _shortened(visible)
+    if _breaks_off(visible, problem):
+        verdict = _VERDICT.match(visible)  # "No, because the" has answered already.
+        if not verdict or problem.kind is AnswerKind.LATEX:
+            return None
+        return kind.stated(verdict[1], problem) or None
+    last = "".join(sentences(visible)[-1:])
+    if declines(last) and not any(each.lower() in last.lower() for each in problem.choices):
+        return None
+    return kind.implied(visible, problem) or None
+
+
+def _breaks_off(visible: str, problem: Problem) -> bool:
+    if problem.kind is AnswerKind.TEXT:  # Any word or bracket may end it.
+        return False
+    return endings.dangles(visible) or (problem.kind in _NUMERIC and endings.stops_working(visible))
 
 
 def _may_be_negative(statement: str, problem: Problem) -> bool:

@@ -4,7 +4,7 @@ import itertools
 import re
 from fractions import Fraction
 
-from graphmind_jax.answers import numbers, symbolic
+from graphmind_jax.answers import notations, numbers, symbolic
 from graphmind_jax.answers.reply import UNDECIDED, claim, plain, sentences
 from graphmind_jax.core.problem import Problem
 
@@ -32,8 +32,11 @@ _NORMAL_FORM = tuple(
     )
 )
 _RATIONAL = re.compile(
-    r"(-?)(?:(\d{1,99}(?:\.\d{1,99})?)|\\frac\{(-?\d{1,99})\}\{([1-9]\d{0,99})\})"
+    r"(?P<sign>-?)(?:(?P<decimal>\d{1,99}(?:\.\d{1,99})?)"
+    r"|(?P<whole>\d{0,99})\\frac\{(?P<top>-?\d{1,99})\}\{(?P<bottom>[1-9]\d{0,99})\})"
 )
+_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{2,}")
+_CURVE = re.compile(r"\b(?:line|equation|asymptote|plane|axis|directrix|parabola|curve)\b")
 
 
 def stated(text: str, problem: Problem) -> str | None:
@@ -41,13 +44,16 @@ def stated(text: str, problem: Problem) -> str | None:
         return None  # A prompt's placeholder, echoed.
     text = text.replace("**", "").replace("−", "-")
     if "\\begin" in text.partition("\n")[0]:  # A matrix may run over several lines.
-        text = re.sub(r"\s*\n(?=.*\\end)", " ", text, flags=re.DOTALL)
+        rows, end, rest = text.rpartition("\\end")
+        text = rows.replace("\n", " ") + end + rest
     sentence = claim(re.sub(r"!(?=\s|$)", "!{}", text)).replace("!{}", "!")
     spans = list(_MATH.finditer(sentence))
     if spans:
         gaps = [sentence[a.end() : b.start()].strip() for a, b in itertools.pairwise(spans)]
         listed = all(gap in (",", "and", ", and", "or") for gap in gaps)
-        sentence = ", ".join(map(_inside, spans if listed else spans[-1:]))
+        values = [_inside(span) for span in (spans if listed else spans[-1:])]
+        restated = len(values) == 2 and gaps == ["or"] and same(*values)  # "$0.5$ or $1/2$"
+        sentence = ", ".join(values[-1:] if restated else values)
     sentence = " ".join(re.sub(r"(?<!\\)(?:\$|\\[()\[\]])", "", sentence).split()).strip(" .:•")
     if "\\boxed" in sentence or "\\fbox" in sentence:
         # A whole box is a marker itself, and was tried first. An open one was cut off.
@@ -63,20 +69,26 @@ def stated(text: str, problem: Problem) -> str | None:
 def implied(text: str, problem: Problem) -> str | None:
     for sentence in reversed(sentences(text)):
         if spans := list(_MATH.finditer(sentence)):
-            return stated(_inside(spans[-1]).rpartition("=")[2].strip(), problem)
-        if not re.search(r"(?<![\\A-Za-z])[A-Za-z]{2}", plain(sentence)):
-            if found := stated(sentence.rpartition("=")[2].strip(), problem):
+            return stated(_result(_inside(spans[-1]), sentence), problem)
+        if not _WORD.search(plain(sentence)):
+            if found := stated(_result(sentence, sentence), problem):
                 return found
-        elif found := numbers.implied_number(sentence, problem):
+        elif "=" in (tail := _result(_WORD.split(sentence)[-1].lstrip(" ,:"), sentence)):
+            return stated(tail, problem)
+        elif found := notations.last_time(sentence) or numbers.implied_number(sentence, problem):
             return found
     return None
 
 
 def same(a: str, b: str) -> bool:
     """Whether `b` equals the reference `a`. Only true expressions are worth asking sympy about."""
+    for compare in (notations.same_time, notations.same_numeral):
+        if (verdict := compare(a, b)) is not None:
+            return verdict
+    a, b = notations.with_mixed_numbers(a), notations.with_mixed_numbers(b)
     left, right = normal_form(a), normal_form(b)
-    if left == right:
-        return True
+    if left == right:  # But the line x = 3 is not the line y = 3.
+        return len({name for each in (a, b) for name in re.findall(r"^([A-Za-z]) ?=", each)}) < 2
     if any(re.fullmatch(r"[A-Za-z]{3,}", each) for each in (left, right)):
         return left.lower() == right.lower()  # As products, "east" would equal "seat".
     if re.search(r"\d_", left + right):
@@ -88,10 +100,20 @@ def same(a: str, b: str) -> bool:
 
 
 def normal_form(latex: str) -> str:
-    """The spelling that MATH's own scorer compares: no spaces, units or optional braces."""
+    """`latex` without spaces, units, wrappers or optional braces."""
     for pattern, replacement in _NORMAL_FORM:
         latex = pattern.sub(replacement, latex)
     return latex
+
+
+def _result(latex: str, sentence: str) -> str:
+    """The value that a calculation ends with; or all of an equation, which may be the answer."""
+    left, _, right = (side.strip() for side in latex.rpartition("="))
+    variables = re.sub(r"\\[A-Za-z]+", "", left)
+    if "=" in left or not re.search("[A-Za-z]", variables):
+        return right
+    relates = re.search(r"[-+^/]|^\d|\\frac|^[a-z]{2}$", left) or _CURVE.search(sentence)
+    return latex.strip() if relates else right
 
 
 def _inside(span: re.Match[str]) -> str:
@@ -102,5 +124,6 @@ def _rational(latex: str) -> Fraction | None:
     match = _RATIONAL.fullmatch(latex)
     if not match:
         return None
-    value = Fraction(match[2]) if match[2] else Fraction(int(match[3]), int(match[4]))
-    return -value if match[1] else value
+    value = Fraction(match["decimal"] or match["whole"] or 0)
+    value += Fraction(int(match["top"] or 0), int(match["bottom"] or 1))
+    return -value if match["sign"] else value

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from fractions import Fraction
 
+from graphmind_jax.answers.endings import dangles
 from graphmind_jax.answers.reply import UNDECIDED, claim, listing, plain, sentences
 from graphmind_jax.core.arithmetic import format_number
 from graphmind_jax.core.problem import Problem
@@ -27,7 +28,7 @@ _LEAD = re.compile(
     re.IGNORECASE,
 )
 _CALCULATES = re.compile(r"\)*(?: [a-z/]+){0,2}? ?(?:[+*/×÷^]|-(?= ?[$(]?\d)|x) ?[$(]*\.?\d")
-_ALTERNATIVE = re.compile(r"( [a-z]+)?,? (?:or|to|and) (?:maybe |possibly )?\$?")
+_ALTERNATIVE = re.compile(r"\$?( [a-z]+)?,? (?:or|to|and) (?:maybe |possibly )?\${0,2}")
 _SPELLINGS = (
     (re.compile(r"[−–]"), "-"),
     (re.compile(r"\{,\}|,\\! ?|(?<=\d)(?:\\,|[\u202f\u2009\xa0])(?=\d{3}(?!\d))"), ","),
@@ -72,6 +73,8 @@ def stated_mention(text: str, problem: Problem) -> re.Match[str] | str | None:
     leads = _LEAD.fullmatch(sentence[: first.start()])
     if not leads and any(map(mentions, sentences(text)[1:])):
         return None  # "Answer:" heads a whole solution here.
+    if dangles(text) and (not leads or re.fullmatch(r" ?[-+*/×÷x=]", text[first.end() :])):
+        return UNDECIDED
     if _CALCULATES.match(sentence, first.end()) or (not leads and "=" in sentence):
         equals = max(sentence.rfind("="), sentence.rfind("≈"))
         return next((each for each in found if 0 <= equals < each.start()), UNDECIDED)
@@ -84,7 +87,7 @@ def stated_mention(text: str, problem: Problem) -> re.Match[str] | str | None:
 def stated_list(text: str, problem: Problem) -> str | None:
     sentence = listing(tidy(text))
     # `5 + 10 = 15` gives one value.
-    results = re.sub(r"[\d.]+(?: ?[-+*/×÷] ?[\d.]+)+ ?=", "", sentence)
+    results = re.sub(r"[\d.]+(?: ?[-+*/×÷] ?[\d.]+)*( ?=)?", _unless_worked, sentence)
     return ", ".join(spell(value_of(each)) for each in mentions(results)) or None
 
 
@@ -94,10 +97,13 @@ def implied_list(text: str, problem: Problem) -> str | None:
 
 
 def same_number(a: str, b: str) -> bool:
-    """Exact equality, but a repeating fraction equals its rounding to six decimals or more."""
+    """Exact equality, but a repeating fraction equals its rounding to six decimals or more.
+
+    At least four digits must be left of it: all tiny values round alike.
+    """
     fraction, decimal = (a, b) if "/" in a else (b, a)
     decimals = len(decimal.partition(".")[2])
-    if "/" in fraction and decimals >= 6:
+    if "/" in fraction and decimals >= 6 and len(decimal.lstrip("-0.")) >= 4:
         return round(Fraction(fraction), decimals) == Fraction(decimal)
     return a == b
 
@@ -146,6 +152,10 @@ def spell(value: Fraction) -> str:
     """A plain decimal where that is exact, and else a fraction in lowest terms."""
     decimals = value.denominator.bit_length()
     return str(value) if 10**decimals % value.denominator else format_number(value, decimals)
+
+
+def _unless_worked(match: re.Match[str]) -> str:
+    return "" if match[1] and re.search("[-+*/×÷]", match[0]) else match[0]
 
 
 def _hedges(first: re.Match[str], second: re.Match[str]) -> bool:

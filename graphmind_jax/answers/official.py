@@ -1,23 +1,26 @@
 """Each benchmark's own metric, to stand beside plain accuracy."""
 
 import collections
+import re
 from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
-from graphmind_jax.answers import finqa, latex
+from graphmind_jax.answers import finqa
 from graphmind_jax.answers.judging import canonical, gold_text, is_correct
+from graphmind_jax.answers.math_match import exact_match
 from graphmind_jax.core.problem import Example
 
 _Scored = Sequence[tuple[Example, str | None]]
 
+_BETWEEN_BOXES = r"\$ (?:and|or) \$"
 _FINQA_TOLERANCE = (
     "ours, not official: accuracy also accepts the gold rounded to the decimals that the reply "
     "shows, within 1%; execution_accuracy does not"
 )
 _MATH_TOLERANCE = (
     "ours, not official: accuracy accepts what math-verify finds equal; "
-    "exact_match compares normalised strings"
+    "exact_match is the publisher's is_equiv"
 )
 
 
@@ -39,7 +42,7 @@ def metrics(dataset: str, scored: _Scored) -> dict[str, Any]:
     if dataset == "finqa":
         found = {"execution_accuracy": _share(scored, finqa.same), "tolerance": _FINQA_TOLERANCE}
     elif dataset == "math":
-        exact = _share(scored, lambda a, b: latex.normal_form(a) == latex.normal_form(b))
+        exact = fmean(_matches_exactly(answer, example) for example, answer in scored)
         found = {"exact_match": exact, "tolerance": _MATH_TOLERANCE}
     elif dataset == "legalbench":
         found = {"balanced_accuracy": fmean(each["balanced_accuracy"] for each in tasks.values())}
@@ -57,6 +60,15 @@ def _balanced_accuracy(scored: _Scored) -> float:
     """The mean recall over the gold classes that occur."""
     classes = _grouped(scored, lambda e: canonical(gold_text(e), e.problem) or "")
     return fmean(map(_accuracy, classes.values()))
+
+
+def _matches_exactly(answer: str | None, example: Example) -> bool:
+    """Of several boxes, which `extract` gives as `$1$ and $2$`, the publisher reads the last."""
+    if not answer:
+        return False
+    if answer.startswith("$") and answer.endswith("$") and re.search(_BETWEEN_BOXES, answer):
+        answer = re.split(_BETWEEN_BOXES, answer[:-1])[-1]
+    return exact_match(answer, gold_text(example))
 
 
 def _share(scored: _Scored, same: Callable[[str, str], bool]) -> float:

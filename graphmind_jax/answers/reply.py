@@ -5,6 +5,9 @@ Patterns that see a whole reply are linear in its length. All others see `WINDOW
 
 import collections
 import re
+from typing import NamedTuple
+
+from graphmind_jax.answers.visible import visible_text
 
 WINDOW = 1500
 MAX_MARKERS = 8  # Only the last ones are tried.
@@ -12,17 +15,17 @@ MAX_MARKERS = 8  # Only the last ones are tried.
 # What a reader returns for a statement such as "5 or 6": no answer, and no reason to look on.
 UNDECIDED = ""
 
-_THINKING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
 _VERB = r"(?:is|are|was|(?:would|will|should|must) be)"
 _MARKER = re.compile(
-    r"(?P<box>\\(?:boxed|fbox)(?![a-z]) ?)"
+    r"(?=[\\#<abcfr])"  # Lets the search skip most characters.
+    r"(?:(?P<box>\\(?:boxed|fbox)(?![a-z]) ?)"
     r"|(?P<hashes>(?<!#)####(?!#))"
     r"|<answer>"
     rf"|\b(?:final_)?answers?(?: to (?:the|this|your) (?:question|problem))?[*_\"']{{0,3}}"
     rf"(?: {{1,3}}{_VERB}\b| ?[:=：])"
     rf"|\b(?:correct|right|best) (?:option|choice)\*{{0,2}}(?: {_VERB}\b|:)"
     r"|\bfinal answer\*{0,2}(?=\n)|\bans\.? ?[:=]"
-    r"|\bans(?:wer)?\b[ .-]{1,3}(?=(?-i:\(?[A-Z]\)?)\.? ?(?:\n|$))",  # "Answer D"
+    r"|\bans(?:wer)?\b[ .-]{1,3}(?=(?-i:\(?[A-Z]\)?)\.? ?(?:\n|$)))",  # "Answer D"
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(
@@ -49,22 +52,27 @@ _ITEM_LABEL = re.compile(
     re.MULTILINE,
 )
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
-_WRAPPER = re.compile(r"\\(?:text|textbf|textit|mathrm|mathbf|mbox)\s?\{([^{}]*)\}")
+_WRAPPER = re.compile(
+    r"\\(?:text(?:bf|it|rm|sf|tt|normal|circled)?|math(?:rm|bf|it|sf|tt)|mbox|boldsymbol|bm"
+    r"|underline|operatorname|(?:text)?color\{\w+\})\s?\{([^{}]*)\}"
+)
+_DEEPEST_WRAPPER = 4
+# What may stand between the boxes of one answer, apart from the word that joins them.
+_AROUND_BOX = re.compile(r"\\q?quad|\\[,;: ]|\\\\|\\?\w+(?:_\{?\w\}?)? ?&?=|[$*•\s]|(?<=\n)-")
+_JOINS = re.compile(r"[,;]? ?(?:and|or)?")
+_MOVES_ON = re.compile(
+    r"[.!?]\s|\n|\b(?:so|then|thus|hence|therefore|but|not|no|wait|rather|actually|which|giv\w+)\b",
+    re.IGNORECASE,
+)
+_WITHDRAWS = re.compile(r"\b(?:wrong|incorrect|mistake|error|wait|actually|no)\b", re.IGNORECASE)
 _MARKUP = re.compile(r"\*\*|__|`|\\[()\[\]]|\\(?=[$%])|[\u200b\ufeff]")
 
 
-def visible_text(reply: str) -> str:
-    """The reply without its thinking blocks. One that is never closed hides all that follows."""
-    kept: list[str] = []
-    start, thinking = 0, False
-    for tag in _THINKING.finditer(reply):
-        closes = bool(tag[1])
-        if closes and not thinking:
-            kept.clear()  # The chat template opened the block, before the reply began.
-        elif not thinking:
-            kept.append(reply[start : tag.start()])
-        start, thinking = tag.end(), not closes
-    return "".join(kept if thinking else [*kept, reply[start:]]).strip()
+class Statement(NamedTuple):
+    """What follows an answer marker."""
+
+    text: str
+    boxed: bool
 
 
 def states_answer(reply: str) -> bool:
@@ -89,12 +97,40 @@ def split_answer(text: str) -> tuple[str, str]:
     return text, ""
 
 
-def statements(text: str, boxes_first: bool = False) -> list[str]:
-    """The text that follows each answer marker, the last first, or boxes before all others."""
-    markers = collections.deque(_MARKER.finditer(text), maxlen=MAX_MARKERS)
-    ordered = sorted(markers, key=lambda marker: boxes_first and bool(marker["box"]))
-    found = (_statement(marker, text) for marker in reversed(ordered))
-    return [each for each in found if each]
+def statements(text: str, several: bool = False) -> list[Statement]:
+    """What follows each answer marker, the last first.
+
+    Neighbouring boxes are one statement, `$1$ and $2$`. Where an answer may have `several` values,
+    a few words may stand between them.
+    """
+    found: list[Statement] = []
+    run: list[str] = []
+    box_end = 0
+    for marker in _last_markers(text):
+        if not (said := _statement(marker, text)):
+            continue
+        if marker["box"]:
+            joint = _joint(text[box_end : marker.start()], several) if run else None
+            run = [*(each for each in run if joint and each != said), said]
+            inside = braced(text[marker.end() : marker.end() + WINDOW])
+            box_end = marker.end() + (len(said) if inside is None else len(inside) + 2)
+            said = f" {joint} ".join(f"${each}$" for each in run) if run[1:] else said
+        found.append(Statement(said, bool(marker["box"])))
+    return found[::-1]
+
+
+def ends_in_marker(text: str) -> bool:
+    """Whether the reply was cut off while it gave an answer that replaces the earlier ones."""
+    if "\\" not in text and text[-1:] not in tuple("se:#"):
+        return False  # The usual case, kept quick.
+    *earlier, last = _last_markers(text) or [None]
+    if last is None or _statement(last, text):
+        return False
+    rest = text[last.end() :]
+    if last["box"]:
+        return not rest or (rest[0] == "{" and braced(rest) is None)
+    previous = earlier[-1] if earlier else None
+    return bool(previous and not rest and _WITHDRAWS.search(text, previous.end(), last.start()))
 
 
 def denies(statement: str) -> bool:
@@ -119,7 +155,9 @@ def braced(text: str) -> str | None:
 
 def plain(text: str) -> str:
     """`text` without Markdown emphasis and LaTeX wrappers."""
-    return _MARKUP.sub("", _WRAPPER.sub(r"\1", text))
+    for _ in range(_DEEPEST_WRAPPER if "{" in text else 0):
+        text = _WRAPPER.sub(r"\1", text)
+    return _MARKUP.sub("", text)
 
 
 def sentences(text: str) -> list[str]:
@@ -156,6 +194,22 @@ def unnumbered(text: str) -> str:
     return _ITEM_LABEL.sub(bullet, text)
 
 
+def _last_markers(text: str) -> list[re.Match[str]]:
+    return list(collections.deque(_MARKER.finditer(text), maxlen=MAX_MARKERS))
+
+
+def _joint(gap: str, several: bool) -> str | None:
+    """The word that joins two boxes with `gap` between them; None if the second stands alone."""
+    if not 0 < len(gap) <= 80:
+        return None
+    gap = plain(gap)
+    words = " ".join(_AROUND_BOX.sub(" ", gap).split())
+    listed = several and re.search(r"\b(?:and|or)\b|^\w*,$", words) and not _MOVES_ON.search(gap)
+    if not (listed or (_JOINS.fullmatch(words) and (words or (several and "=" not in gap[:4])))):
+        return None
+    return "or" if "or" in words.split() else "and"
+
+
 def _statement(marker: re.Match[str], text: str) -> str | None:
     rest = text[marker.end() : marker.end() + WINDOW]
     if marker["box"]:
@@ -173,12 +227,13 @@ def _statement(marker: re.Match[str], text: str) -> str | None:
 
 def _boxed(rest: str) -> str | None:
     if not rest.startswith("{"):
-        return re.split(r"[\s$]", rest)[0]  # `\boxed 5`
-    inside = braced(rest)
+        return re.split(r"[\s$]", rest, maxsplit=1)[0]  # `\boxed 5`
+    inside = braced(rest) if "}" in rest else None
     if inside is None:
         return None
     percent = re.match(r"[ $]{0,2}(?:\\\))?(?:\\?%|percent\b)", rest[len(inside) + 2 :])
-    return inside.strip() + ("\\%" if percent else "")
+    # Spaces around an equation decide whether MATH's exact match drops its `x =`.
+    return (inside if "=" in inside else inside.strip()) + ("\\%" if percent else "")
 
 
 def _is_heading(rest: str) -> bool:

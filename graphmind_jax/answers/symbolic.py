@@ -14,6 +14,7 @@ import signal
 import subprocess
 import sys
 import threading
+from typing import Any
 
 from graphmind_jax.core.children import child_environment
 from graphmind_jax.core.errors import GraphMindError
@@ -80,6 +81,32 @@ def _limit_time(seconds: float) -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
+def _differ(a: Any, b: Any) -> bool:
+    """Whether two values differ for their size: to math-verify, all tiny values are equal."""
+    import sympy
+
+    if isinstance(a, sympy.Eq) != isinstance(b, sympy.Eq):
+        return _differ(getattr(a, "rhs", a), getattr(b, "rhs", b))
+    if isinstance(a, sympy.Eq):
+        return bool(a.lhs == b.lhs and a.lhs.is_Symbol and _differ(a.rhs, b.rhs))
+    collections = (sympy.Tuple, sympy.FiniteSet, sympy.Interval, sympy.MatrixBase)
+    if isinstance(a, collections) and isinstance(b, collections):
+        left, right = (
+            each.args[:2] if isinstance(each, sympy.Interval) else each for each in (a, b)
+        )
+        return any(all(_differ(x, y) for y in right) for x in left)
+    if not all(isinstance(each, sympy.Expr) for each in (a, b)) or a.free_symbols != b.free_symbols:
+        return False
+    if a.has(sympy.UnevaluatedExpr) or b.has(sympy.UnevaluatedExpr):
+        return False  # A percentage, whose sign may be left out.
+    a, b = a.doit(), b.doit()
+    if a == b:
+        return False
+    if (a - b).is_number and (a.has(sympy.Float) or b.has(sympy.Float)):
+        return (abs(a - b).evalf() > abs(a).evalf() / 10**4) is sympy.true
+    return not (a.has(sympy.Float) or b.has(sympy.Float)) and (a - b).equals(0) is False
+
+
 def _serve() -> None:
     import math_verify
 
@@ -89,7 +116,8 @@ def _serve() -> None:
             math_verify.parse(f"$\\boxed{{{each}}}$", config, "no_fallback", parsing_timeout=None)
             for each in pair
         )
-        return math_verify.verify(reference, answer, timeout_seconds=None)
+        equal = math_verify.verify(reference, answer, timeout_seconds=None)
+        return equal and not _differ(reference[0], answer[0])
 
     logging.disable()
     compare("x+1", "1+x")  # The parser's first use is slow, and must not count against a reply.
