@@ -28,7 +28,8 @@ _PARTED_BY_COMMAS = re.compile(r"\[[^ ,]+,[^ ]+\]|-?\d+,-?\d{1,2}(?:,-?\d+)+(?<!
 _SHORT_YEAR = re.compile(r"\d{1,2}/\d{1,2}/\d\d|\d\d\.\d\d\.\d\d|\d{1,2}-[A-Z][a-z]{2}(?:-\d\d)?")
 _DAY_COUNT = re.compile(r"[2-5]\d{4}")  # 1954 to 2064, as spreadsheets store dates.
 _ASKS_DATE = re.compile(
-    r"\b(?:when (?:is|was|did|does|will)|(?:what|which) (?:(?:is|was) the )?date)\b", re.IGNORECASE
+    r"\b(?:when (?:is|was|did|does|will)|(?:what|which) (?:(?:is|was) the )?date|on (?:what|which) day)\b",
+    re.IGNORECASE,
 )
 
 
@@ -39,10 +40,11 @@ def free_golds(rows: Sequence[Row], kind: AnswerKind | None, config: DataConfig)
     dates = [date_readings(row.text) if kind in (None, AnswerKind.DATE) else {} for row in rows]
     number = _settler([each for row in numbers for each in row], config.decimal, _usual_mark)
     date = _settler(dates, config.date_order, _usual_order)
+    among_dates = 2 * sum(map(bool, dates)) > len(rows)
     golds = []
     for row, as_numbers, as_date in zip(rows, numbers, dates, strict=True):
         if kind is None:
-            _check_for_mangled_date(row)
+            _check_for_mangled_date(row, among_dates)
         if as_date:
             golds.append(Gold(AnswerKind.DATE, date(row, as_date)))
         elif as_numbers:
@@ -133,10 +135,10 @@ def _verbal(row: Row, kind: AnswerKind | None) -> Gold:
     return Gold(AnswerKind.LATEX if _LATEX.search(row.text) else AnswerKind.TEXT, row.text)
 
 
-def _check_for_mangled_date(row: Row) -> None:
+def _check_for_mangled_date(row: Row, among_dates: bool) -> None:
     if _SHORT_YEAR.fullmatch(row.text):
         cause, kind = "a date without its full year, or a fraction made into one", "text"
-    elif _DAY_COUNT.fullmatch(row.text) and _ASKS_DATE.search(row.question):
+    elif _DAY_COUNT.fullmatch(row.text) and (among_dates or _ASKS_DATE.search(row.question)):
         cause, kind = "a spreadsheet's number for a date", "number"
     else:
         return

@@ -29,6 +29,8 @@ def changing_word(row: Row, text: str) -> str | None:
     words = found[2].lower().split()
     if "how many " + " ".join(words) in row.question.lower():  # They are what is counted.
         return None
+    if words[0] in ("m", "b") and re.match(r"-?[$€£¥₹]", text):  # Money is not in metres.
+        return words[0]
     return next(filter(_CHANGES_VALUE.fullmatch, words), None)
 
 

@@ -79,6 +79,7 @@ def test_every_way_to_save_a_file_reads_alike(write, read, name):
         ("a.csv", "question;answer\na;1,5\nb;1.5\nc;1,234\n", "line 4.*mixes comma and point"),
         ("a.csv", "question,answer\nWhy?,01/02/2024\n", "line 2.*--date_order"),
         ("a.csv", "question,answer\nWhat is 3/4?,4-Mar\n", "line 2.*without its full year"),
+        ("a.csv", "question,answer\na,2024-03-01\nb,45353\nc,2024-03-03\n", "line 3.*for a date"),
         ("a.csv", "question,answer\nWhen is it?,45353\n", "line 2.*number for a date"),
         ("a.csv", 'question,answer\na,"12,500"\nb,"2,3"\n', "line 3: the comma in .*'2,3'"),
         ("a.csv", 'question,answer\na,"12,500"\nb,"2,5 €"\n', "line 2.*12500 or 12.5"),
@@ -199,7 +200,17 @@ def test_a_flag_says_whether_a_comma_parts_numbers(golds):
 @pytest.mark.parametrize(
     "answer",
     [
-        *("3 million", "5k", "$2.5 bn", "2 thirds", "1 half", "3 quarters", "7 tenths", "3 Lakh"),
+        *(
+            "3 million",
+            "5k",
+            "$5 m",
+            "$2.5 bn",
+            "2 thirds",
+            "1 half",
+            "3 quarters",
+            "7 tenths",
+            "3 Lakh",
+        ),
         *("2 crores", "2 dozens", "2 squared", "4 cubed", "5 below zero", "5 or more", "44 BC"),
     ],
 )

@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -79,3 +81,17 @@ def test_a_data_frame():
 def test_bad_problems_in_memory(data, message):
     with pytest.raises(GraphMindError, match=message):
         load(DataConfig(data=data))
+
+
+def test_the_how_to_in_the_docs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "datasets.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    blocks = dict(re.findall(r"```(csv|python)\n(.*?)```", page, re.DOTALL))
+    Path("quiz.csv").write_text(blocks["csv"])
+    exec(blocks["python"], names := {})
+    assert [(each.gold, each.columns) for each in names["quiz"]] == [
+        ("12", {"topic": "percentages"}),
+        ("B", {"topic": "primes"}),
+    ]
+    assert [each.gold for each in names["squares"]] == ["121", "144", "169"]
+    assert [each.problem.task for each in names["exact"]] == ["torts"]
