@@ -14,6 +14,7 @@ from graphmind_jax.cli import prepare, train
 from graphmind_jax.cli.flags import Flags, peek
 from graphmind_jax.core.config import Config, option, options_of
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 from graphmind_jax.data import DataConfig
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
@@ -114,7 +115,7 @@ def read_grid(name: str, argv: Sequence[str]) -> Grid:
     _, rest = _take(rest, config.vary)
     _check(config, rest)
     limit = f"-limit{config.limit}" if config.limit else ""
-    out = Path(config.out or f"runs/{name}{limit}").expanduser()
+    out = user_path(config.out or f"runs/{name}{limit}")
     # Seeds go outermost, so that a sweep cut short has a whole table.
     combinations = itertools.product(
         _values("seed", config.seed),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data.config import DataConfig
 from graphmind_jax.data.decoding import read_text
@@ -61,7 +62,7 @@ def load_pools(replies: Replies, config: DataConfig) -> tuple[tuple[Example, Poo
 def read_pools(replies: Replies) -> tuple[Pool, ...]:
     """The rows, in their order. A null reply is an empty one."""
     if isinstance(replies, str | os.PathLike):
-        path = Path(replies).expanduser()
+        path = user_path(replies)
         records = json_records(read_text(path), path, ["reply", "replies"])
     else:
         path = Path("--replies")
@@ -164,7 +165,7 @@ def _check_ids(
 def _is_the_data(replies: Replies, config: DataConfig) -> bool:
     """Whether the rows hold the problems too, so that their order is beyond doubt."""
     if isinstance(replies, str | os.PathLike) and isinstance(config.data, str | os.PathLike):
-        return Path(replies).expanduser().samefile(Path(config.data).expanduser())
+        return user_path(replies).samefile(user_path(config.data))
     return replies is config.data
 
 

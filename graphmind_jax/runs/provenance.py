@@ -6,10 +6,10 @@ import importlib.metadata
 import json
 import platform
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.config import Config, options_of
+from graphmind_jax.core.files import user_path
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import DataConfig
 from graphmind_jax.llm.config import ModelConfig
@@ -37,7 +37,7 @@ def describe_model(name: str | None, embedded: bool) -> dict[str, Any]:
     """Weights on disk are known by their content, wherever they lie."""
     if not (name and embedded and weights.is_path(name)):
         return {"model": name, "model_id": name}
-    path = Path(name).expanduser()
+    path = user_path(name)
     return {
         "model": path.resolve().name.removesuffix(".gguf"),
         "model_id": f"weights:{weights.fingerprint(path)[:16]}",

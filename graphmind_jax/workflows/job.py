@@ -10,6 +10,7 @@ from typing import Any
 from graphmind_jax import data as datasets
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 from graphmind_jax.core.machine import Method, from_plan
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import DataConfig
@@ -120,7 +121,7 @@ def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
     )
     encoder = evaluation.encoder or EncoderConfig(cache_dir=evaluation.model.cache_dir)
     encoder = encoder_for(encoder, selector)
-    out = Path(run.out).expanduser() if run.out else None
+    out = user_path(run.out) if run.out else None
     begun = (begun_run(out) if out else None) or {}
     finished = _finished(out) if out and begun else None
     model = _model(evaluation.model, begun, may_ask=not (offline or finished))
@@ -166,7 +167,7 @@ def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
 def selector_folder(flag: str | None, dataset: str) -> Path:
     """The selector that `--selector` means for a dataset."""
     if flag and flag != "shipped":
-        return Path(flag).expanduser()
+        return user_path(flag)
     if flag or dataset in SUIT_SHIPPED_SELECTOR:
         return serving.SHIPPED
     raise GraphMindError(

@@ -8,6 +8,7 @@ from typing import Any, cast
 from graphmind_jax import answers
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 from graphmind_jax.core.problem import Example, Outcome, Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.data import DataConfig, Pool, load_pools
@@ -57,7 +58,7 @@ def score(config: ScoreConfig, data: DataConfig) -> dict[str, Any]:
     rows = [row for row, _ in lines]
     figures = {key: manifest[key] for key in ("method", "dataset", "model")}
     figures |= summary.accuracy_figures(manifest["dataset"], examples, rows) | sample_figures(rows)
-    out = Path(config.out).expanduser()
+    out = user_path(config.out)
     with open_run(out, manifest, manifest["problem_ids"], replace=True) as folder:
         for row, trace in lines:
             folder.add(row, trace)

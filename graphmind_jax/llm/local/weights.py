@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import read_json, write_json
+from graphmind_jax.core.files import read_json, user_path, write_json
 from graphmind_jax.core.hashing import digest
 from graphmind_jax.core.progress import say
 
@@ -19,15 +19,15 @@ _SAMPLES, _SAMPLE_BYTES = 512, 4096
 
 def is_path(model: str) -> bool:
     """Whether `model` names a GGUF file or a folder of safetensors, present or not."""
-    if os.path.exists(Path(model).expanduser() / "config.json"):  # noqa: PTH110  (Never raises.)
+    if os.path.exists(user_path(model) / "config.json"):  # noqa: PTH110  (Never raises.)
         return True
     named_file = model.lower().endswith(".gguf") and not re.match(r"[\w.-]+/[\w.-]+:", model)
-    return named_file or os.path.isfile(Path(model).expanduser())  # noqa: PTH113
+    return named_file or os.path.isfile(user_path(model))  # noqa: PTH113
 
 
 def check_name(model: str) -> None:
     """Refuses what the embedded server could never load, without touching the network."""
-    path = Path(model).expanduser()
+    path = user_path(model)
     if not is_path(model):
         if not _HUB_NAME.fullmatch(model):
             raise GraphMindError(
@@ -60,8 +60,8 @@ def fingerprint(path: Path) -> str:
 
 def find(model: str, cache: Path) -> Path | None:
     """The model's GGUF file, if it is already on disk."""
-    if is_path(model) and Path(model).expanduser().is_file():
-        return Path(model).expanduser()
+    if is_path(model) and user_path(model).is_file():
+        return user_path(model)
     folder = _folder(model, cache)
     path = folder / "converted-q4_0.gguf"
     if (folder / "download.json").exists():
@@ -82,7 +82,7 @@ def obtain(model: str, cache: Path) -> Path:
             return path
         for stale in [*folder.glob(".*.partial.*"), folder / "download.json"]:
             stale.unlink(missing_ok=True)
-        source = Path(model).expanduser() if is_path(model) else hub.download(model)
+        source = user_path(model) if is_path(model) else hub.download(model)
         if source.is_file():
             write_json(folder / "download.json", {"path": str(source)}, _VERSION)
             return source
@@ -93,7 +93,7 @@ def obtain(model: str, cache: Path) -> Path:
 
 def _folder(model: str, cache: Path) -> Path:
     if is_path(model):
-        return cache / "models" / f"local--{fingerprint(Path(model).expanduser())[:16]}"
+        return cache / "models" / f"local--{fingerprint(user_path(model))[:16]}"
     repository, _, variant = model.partition(":")
     name = repository.replace("/", "--") + (f"--{digest(variant.lower())[:8]}" if variant else "")
     return cache / "models" / name
