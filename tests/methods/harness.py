@@ -1,6 +1,6 @@
 """Runs a method against a scripted model, with no driver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from graphmind_jax.core.graph import Theorem
 from graphmind_jax.core.problem import Problem
@@ -22,7 +22,8 @@ class Run:
         return [request for batch in self.batches for request in batch]
 
     def chats(self, stage=None):
-        return [r for r in self.requests if isinstance(r, Chat) and stage in (None, r.stage)]
+        chats = (r for r in self.requests if isinstance(r, Chat) and stage in (None, r.stage))
+        return [single for chat in chats for single in chat.singles]
 
 
 def build(name, **settings):
@@ -32,8 +33,9 @@ def build(name, **settings):
 
 def respond(request, model, solver=None):
     if isinstance(request, Chat):
-        reply = model(request)
-        return Completion(reply) if isinstance(reply, str) else reply
+        replies = map(model, request.singles)
+        first, *others = (Completion(r) if isinstance(r, str) else r for r in replies)
+        return replace(first, others=tuple(others))
     if isinstance(request, Select):
         top = THEOREMS[: request.top_k]
         return Ranking(top, tuple(1 - n / 10 for n in range(len(top))))

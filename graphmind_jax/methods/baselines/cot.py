@@ -54,16 +54,28 @@ def chain(
     return replace(final, text=f"{reasoning.text.strip()}\n{final.text}")
 
 
+def chains(
+    config: PromptConfig, problem: Problem, count: int, first: int = 0
+) -> Plan[tuple[Attempt, ...]]:
+    """Sampled chains, numbered from `first`. Few-shot ones share one reading of the prompt."""
+    if not config.shots:
+        numbers = range(first, first + count)
+        return (yield from together(chain(config, problem, SAMPLING, n) for n in numbers))
+    messages = solution_prompt(config, problem)
+    reply = yield from ask(Chat("solve", messages, 400, SAMPLING, sample=first, n=count))
+    return (yield from together(read_path(problem, each) for each in reply.samples))
+
+
 def cot(config: PromptConfig, problem: Problem) -> Plan[Result]:
     return conclude((yield from chain(config, problem)))
 
 
 def cot_sc(config: SelfConsistencyConfig, problem: Problem) -> Plan[Result]:
-    chains = yield from together(chain(config, problem, SAMPLING, n) for n in range(config.samples))
-    votes = [each.answer for each in chains]
+    drawn = yield from chains(config, problem, config.samples)
+    votes = [each.answer for each in drawn]
     winner = answers.vote(votes, problem)
-    agreeing = (each for each in chains if answers.equivalent(each.answer, winner, problem))
-    return conclude(next(agreeing, chains[0]), votes=votes)
+    agreeing = (each for each in drawn if answers.equivalent(each.answer, winner, problem))
+    return conclude(next(agreeing, drawn[0]), votes=votes, samples=[each.text for each in drawn])
 
 
 def cot_calc(config: CalculatorConfig, problem: Problem) -> Plan[Result]:
