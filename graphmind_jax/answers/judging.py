@@ -87,14 +87,25 @@ def equivalent(a: str | None, b: str | None, problem: Problem) -> bool:
     return a == b or same(a, b) or same(b, a)
 
 
-def vote(answers: Sequence[str | None], problem: Problem) -> str | None:
-    """The commonest answer, as first spelled. Ties go to the one that came first."""
-    counts: dict[str, int] = {}
-    for answer in filter(None, answers):
-        known = (each for each in counts if equivalent(each, answer, problem))
-        leader = answer if answer in counts else next(known, answer)
-        counts[leader] = counts.get(leader, 0) + 1
-    return max(counts, key=counts.__getitem__, default=None)
+def tally(
+    answers: Sequence[str | None], problem: Problem, weights: Sequence[float] | None = None
+) -> dict[str, float]:
+    """Each distinct answer, as first spelled, with its votes. By default each weighs 1."""
+    totals: dict[str, float] = {}
+    for answer, weight in zip(answers, weights or [1] * len(answers), strict=True):
+        if answer:
+            known = (each for each in totals if equivalent(each, answer, problem))
+            leader = answer if answer in totals else next(known, answer)
+            totals[leader] = totals.get(leader, 0) + weight
+    return totals
+
+
+def vote(
+    answers: Sequence[str | None], problem: Problem, weights: Sequence[float] | None = None
+) -> str | None:
+    """The answer with the most votes, as first spelled. Ties go to the one that came first."""
+    totals = tally(answers, problem, weights)
+    return max(totals, key=totals.__getitem__, default=None)
 
 
 def is_correct(answer: str | None, example: Example) -> bool:

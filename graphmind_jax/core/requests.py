@@ -142,5 +142,5 @@ class ProgramRun:
     error: str = ""  # Why the program was refused or did not finish.
 
 
-Request = Chat | Embed | Select | RunProgram
-Reply = Completion | Vectors | Ranking | ProgramRun
+Request = Chat | Embed | Select | Assess | RunProgram
+Reply = Completion | Vectors | Ranking | Verdicts | ProgramRun

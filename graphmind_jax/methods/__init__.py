@@ -4,6 +4,7 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import AnswerKind, Outcome, Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Embed, Message, Select
+from graphmind_jax.methods.assessing import JudgedConfig, assess
 from graphmind_jax.methods.calls import Attempt, attempt, conclude
 from graphmind_jax.methods.prompting import PromptConfig, solution_prompt
 from graphmind_jax.methods.spec import MethodSpec
@@ -16,6 +17,7 @@ __all__ = [
     "Completion",
     "Config",
     "Embed",
+    "JudgedConfig",
     "Message",
     "MethodSpec",
     "Outcome",
@@ -25,6 +27,7 @@ __all__ = [
     "Result",
     "Select",
     "ask",
+    "assess",
     "attempt",
     "conclude",
     "fallback",

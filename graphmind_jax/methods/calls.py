@@ -28,7 +28,11 @@ class Attempt:
 
     text: str = ""
     answer: str | None = None
-    outcome: Outcome = Outcome.NO_ANSWER
+    outcome: Outcome = Outcome.NO_ANSWER  # With an answer, this becomes ANSWERED.
+
+    def __post_init__(self) -> None:
+        if self.answer is not None and self.outcome is Outcome.NO_ANSWER:
+            object.__setattr__(self, "outcome", Outcome.ANSWERED)
 
 
 def attempt(problem: Problem, chat: Chat) -> Plan[Attempt]:

@@ -11,6 +11,7 @@ from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan
 from graphmind_jax.core.problem import AnswerKind, Problem, Result
 from graphmind_jax.methods import exactness, graphmind, sot
+from graphmind_jax.methods.assessing import Judged, JudgedConfig, assess
 from graphmind_jax.methods.calls import Attempt, conclude
 from graphmind_jax.methods.graphmind import GraphMindConfig, Turn, Walk
 from graphmind_jax.methods.prompting import render
@@ -20,7 +21,7 @@ from graphmind_jax.methods.tally import fallback
 
 
 @dataclass(frozen=True)
-class GraphMindSotConfig(GraphMindConfig, sot.SyzygyConfig):
+class GraphMindSotConfig(JudgedConfig, GraphMindConfig, sot.SyzygyConfig):
     """Method graphmind_sot; --betti=0 and --mappings=1 turn off conditions and branches:"""
 
     betti: str = option("2", "Auxiliary conditions (β), or auto.")
@@ -47,16 +48,20 @@ class Branch:
 def graphmind_sot(config: GraphMindSotConfig, problem: Problem) -> Plan[Result]:
     state = yield from sot.analyse(config, sot.Resolution(problem))
     state = yield from sot.freeness(config, state)
-    root, auxiliary = yield from _plant(config, problem, state.conditions)
-    branches: list[Branch] = []
+    root, auxiliary = yield from _checked_root(config, problem, state.conditions)
+    grown: list[Branch] = []
     for rank in range(state.mappings):
-        walk = yield from _grow(config, root, rank, [branch.walk for branch in branches])
-        branches.append(_inspect(config, walk, (yield from graphmind.finish(config, walk))))
+        walk = yield from _grow(config, root, rank, [branch.walk for branch in grown])
+        grown.append(_inspect(config, walk, (yield from graphmind.finish(config, walk))))
+        judged = (yield from assess(problem, [b.solution for b in grown])) if config.judge else None
+        branches = _with_doubts(grown, judged)
         if config.early_stop and _agreement(problem, branches[-1], branches) > 1:
             break
+    if judged and not judged.is_readable:
+        yield from fallback("judge_cannot_read")
     if not any(branch.is_exact for branch in branches):
         yield from fallback("no_exact_branch")
-    chosen = max(range(len(branches)), key=lambda k: _merit(config, branches[k], branches))
+    chosen = max(range(len(branches)), key=lambda k: _preference(config, branches[k], branches))
     return conclude(
         branches[chosen].solution,
         graph=graphmind.describe(branches[chosen].walk, branches[chosen].kept),
@@ -71,10 +76,11 @@ def graphmind_sot(config: GraphMindSotConfig, problem: Problem) -> Plan[Result]:
             for branch in branches
         ],
         chosen=chosen,
+        **({"judged": judged.describe(chosen)} if judged else {}),
     )
 
 
-def _plant(
+def _checked_root(
     config: GraphMindSotConfig, problem: Problem, proposed: Sequence[str]
 ) -> Plan[tuple[Walk, tuple[str, ...]]]:
     """The root of every branch: the conditions, with the auxiliary ones just before the goal.
@@ -174,13 +180,23 @@ def _inspect(config: GraphMindSotConfig, walk: Walk, solution: Attempt) -> Branc
     return Branch(walk, solution, kept, faults)
 
 
+def _with_doubts(branches: Sequence[Branch], judged: Judged | None) -> list[Branch]:
+    """The branches, with one more fault in each that the judge finds inexact."""
+    return [
+        replace(branch, faults=(*branch.faults, "the judge doubts it"))
+        if judged and judged.is_exact(k) is False
+        else branch
+        for k, branch in enumerate(branches)
+    ]
+
+
 def _agreement(problem: Problem, branch: Branch, branches: Sequence[Branch]) -> int:
     """How many branches as exact as this one share its answer; 0 for an inexact one."""
     exact = [other.solution.answer for other in branches if other.is_exact and branch.is_exact]
     return sum(answers.equivalent(branch.solution.answer, other, problem) for other in exact)
 
 
-def _merit(
+def _preference(
     config: GraphMindSotConfig, branch: Branch, branches: Sequence[Branch]
 ) -> tuple[int, ...]:
     """Exact and agreed on first, then answered, least faulty and smallest. Earlier wins ties."""

@@ -7,7 +7,7 @@ from graphmind_jax.core.config import Config
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.machine import Method, Plan, from_plan
 from graphmind_jax.core.problem import Problem, Result
-from graphmind_jax.methods import graphmind, graphmind_sot, sot, sot_single
+from graphmind_jax.methods import graphmind, graphmind_judge, graphmind_sot, sot, sot_single
 from graphmind_jax.methods.baselines import active_prompt, aot, cot, got, llm_arc, tot
 from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
 from graphmind_jax.methods.spec import MethodSpec
@@ -19,6 +19,7 @@ _BUILT_IN = {
     "sot": sot.SOT,
     "sot_single": sot_single.SOT_SINGLE,
     "graphmind_sot": graphmind_sot.GRAPHMIND_SOT,
+    "graphmind_judge": graphmind_judge.GRAPHMIND_JUDGE,
     "cot": cot.COT,
     "cot_sc": cot.COT_SC,
     "cot_calc": cot.COT_CALC,

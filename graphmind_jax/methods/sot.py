@@ -16,6 +16,7 @@ from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.methods import judging
+from graphmind_jax.methods.assessing import Judged, JudgedConfig, assess
 from graphmind_jax.methods.calls import SAMPLING, Attempt, ask_until, attempt, conclude
 from graphmind_jax.methods.prompting import (
     PromptConfig,
@@ -72,7 +73,7 @@ class SyzygyConfig(PromptConfig):
 
 
 @dataclass(frozen=True)
-class SotConfig(SyzygyConfig):
+class SotConfig(JudgedConfig, SyzygyConfig):
     """Method sot:"""
 
     skip_stages: tuple[str, ...] = option((), f"Stages to ablate, of {', '.join(_OPTIONAL)}.")
@@ -103,6 +104,7 @@ class Resolution:
     candidates: tuple[Candidate, ...] = ()
     chosen: int | None = None
     final: Attempt = Attempt()  # noqa: RUF009 - frozen
+    judged: Judged | None = None  # Where our judge checked exactness.
 
 
 Stage = Callable[[SyzygyConfig, Resolution], Plan[Resolution]]
@@ -160,6 +162,12 @@ def mapping(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
 
 def exactness(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
     """Section 3.2.1: asks of each resolution whether its steps close without a gap."""
+    if isinstance(config, JudgedConfig) and config.judge:
+        judged = yield from assess(state.problem, [each.solution for each in state.candidates])
+        if judged.is_readable:
+            marked = (replace(c, exact=judged.is_exact(k)) for k, c in enumerate(state.candidates))
+            return replace(state, candidates=tuple(marked), judged=judged)
+        yield from fallback("judge_cannot_read")
     question = (
         "Does every step follow from the problem or from earlier steps, with no gap and no "
         'mistake? Give true or false as "exact".'
@@ -228,7 +236,8 @@ def sot(config: SotConfig, problem: Problem, stages: Mapping[str, Stage] = STAGE
     for name, stage in stages.items():
         if name not in config.skip_stages:
             state = yield from stage(config, state)
-    return conclude(state.final, sot=describe(state))
+    judged = {"judged": state.judged.describe(state.chosen)} if state.judged else {}
+    return conclude(state.final, sot=describe(state), **judged)
 
 
 def describe(state: Resolution) -> dict[str, Any]:

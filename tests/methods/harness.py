@@ -4,7 +4,16 @@ from dataclasses import dataclass, replace
 
 from graphmind_jax.core.graph import Theorem
 from graphmind_jax.core.problem import Problem
-from graphmind_jax.core.requests import Chat, Completion, ProgramRun, Ranking, Select
+from graphmind_jax.core.requests import (
+    Assess,
+    Chat,
+    Completion,
+    ProgramRun,
+    Ranking,
+    Select,
+    Verdict,
+    Verdicts,
+)
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.retrieval import RetrievalConfig
 
@@ -39,6 +48,9 @@ def respond(request, model, solver=None):
     if isinstance(request, Select):
         top = THEOREMS[: request.top_k]
         return Ranking(top, tuple(1 - n / 10 for n in range(len(top))))
+    if isinstance(request, Assess):  # The solver, if any, scores each text.
+        scores = [solver(text) if solver and text else None for text in request.solutions]
+        return Verdicts(tuple(Verdict(score, 1.0 if score is None else score) for score in scores))
     return solver(request) if solver else ProgramRun(error="syntax error")
 
 

@@ -21,7 +21,7 @@ def test_few_shot_cot_is_one_call_and_zero_shot_is_two():
 def test_self_consistency_votes_over_five_chains_requested_together():
     done = run("cot_sc", script(solve=[*says(7, 32, "$32.00", 9), "No idea."]))
     assert (done.result.answer, done.result.paths) == ("32", 4)
-    assert [len(batch) for batch in done.batches] == [5]
+    assert [[chat.n for chat in batch] for batch in done.batches] == [[5]]
 
 
 def test_the_calculator_cuts_at_the_first_error_and_continues_from_the_right_value():
