@@ -52,7 +52,7 @@ def peek(argv: Sequence[str], name: str) -> str | None:
         values(["graphmind", *with_flagfiles(argv)], known_only=True)
     except flags.Error as error:
         raise GraphMindError(str(error)) from None
-    return values[name].value and with_home(values[name].value)
+    return with_home(value) if (value := values[name].value) else value
 
 
 def describe(configs: Sequence[type[Config]]) -> str:

@@ -46,8 +46,9 @@ class Config:
     """Base of all settings records: checks each option against its type and limits."""
 
     def __post_init__(self) -> None:
-        for field in options_of(type(self)):
-            value = _typed(getattr(self, field.name), field.name, _types(type(self))[field.name])
+        config: type = type(self)
+        for field in options_of(config):
+            value = _typed(getattr(self, field.name), field.name, _types(config)[field.name])
             object.__setattr__(self, field.name, value)
             if isinstance(value, str | int | float) and (need := _unmet(value, field)):
                 raise GraphMindError(f"--{field.name} must be {need}, not {value!r}")
@@ -58,7 +59,7 @@ def options_of(config: type[Config]) -> tuple[dataclasses.Field[Any], ...]:
     return tuple(field for field in dataclasses.fields(config) if "help" in field.metadata)
 
 
-def flag_type(config: type[Config], name: str) -> type:
+def flag_type(config: type, name: str) -> type:
     """What an option is on the command line: bool, int, float, str or tuple."""
     return next((each for each in _FLAG_TYPES if each in _types(config)[name]), str)
 
@@ -70,7 +71,7 @@ def with_home(text: str) -> str:
 
 
 @functools.cache
-def _types(config: type[Config]) -> dict[str, tuple[Any, ...]]:
+def _types(config: Any) -> dict[str, tuple[Any, ...]]:
     """The types that each option's annotation admits."""
     try:
         hints = typing.get_type_hints(config)

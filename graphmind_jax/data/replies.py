@@ -44,6 +44,10 @@ def load_pools(replies: Replies, config: DataConfig) -> tuple[tuple[Example, Poo
     source = str(replies) if isinstance(replies, str | os.PathLike) else "--replies"
     wanted = [example.problem.id for example in examples]
     by_id = _by_id(pools, source)
+    if by_id.keys().isdisjoint(wanted) and by_id and "id" in examples[0].columns:
+        # GSM8K's reader names problems by position, but replies may use the file's id column.
+        names = {each.columns.get("id"): each.problem.id for each in load(_unselected(config))}
+        by_id = {names.get(name, name): pool for name, pool in by_id.items()}
     in_order = not by_id or _is_the_data(replies, config) or _are_row_numbers(list(by_id), wanted)
     is_exact = len(pools) == len(wanted) if in_order else by_id.keys() <= set(wanted)
     known = wanted if is_exact else [each.problem.id for each in load(_unselected(config))]

@@ -103,7 +103,7 @@ def _chosen(tasks: tuple[str, ...], config: DataConfig) -> list[str]:
 
 def _legalbench(config: DataConfig, split: str) -> dict[str, str]:
     named = [each for each in patterns(config.task) if re.fullmatch(r"[\w(),-]+", each)]
-    found = {}
+    found: dict[str, str] = {}
     for task in _chosen((*_LEGAL_TASKS, *named), config):
         if task == "scalr":  # It has no train rows, and its reader needs no prompt.
             found |= {"scalr/test.tsv": f"{_LEGALBENCH}/scalr/test.tsv"} if split == "test" else {}

@@ -67,7 +67,7 @@ def _read(problem: Problem, reply: Completion, content: dict[str, Any]) -> Plan[
 
 
 def _schema(config: SyzygyConfig) -> dict[str, Any]:
-    def array(items: dict[str, Any], count: str, most: int) -> dict[str, Any]:
+    def array(items: dict[str, Any], count: str | int, most: int) -> dict[str, Any]:
         least, most = (1, most) if count == "auto" else (int(count), int(count))
         return {"type": "array", "items": items, "minItems": least, "maxItems": most}
 

@@ -12,6 +12,7 @@ import pytest
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import Example, Problem
 from graphmind_jax.data import DataConfig, decoding, load
+from graphmind_jax.data.replies import load_pools
 
 ROWS = [
     {"question": "1+1?", "answer": "#### 2", "Topic": "sums", "level": 1.0, "replies": ["2"]},
@@ -41,6 +42,12 @@ def test_a_packed_file_may_be_neither_cut_nor_too_large_unpacked(write, read, mo
     monkeypatch.setattr(decoding, "MAX_FILE_BYTES", 2 * len(packed))
     with pytest.raises(GraphMindError, match="over the limit"):
         read("custom", write("a.jsonl.gz", packed))
+
+
+def test_replies_find_an_id_column_without_dataset_custom(write):
+    config = DataConfig(data=write("a.csv", "id,question,answer\n2,1+1?,2\n1,2+2?,4\n"))
+    pairs = load_pools([{"id": 1, "reply": "4"}, {"id": 2, "reply": "2"}], config)
+    assert [(each.gold, pool.replies) for each, pool in pairs] == [("2", ("2",)), ("4", ("4",))]
 
 
 def test_rows_in_memory_read_as_those_of_a_file(write, read):

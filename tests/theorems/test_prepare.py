@@ -193,6 +193,9 @@ def test_chains_that_cannot_be_made_again_are_kept(tmp_path, prepare, capsys):
         (out / name).unlink()
         assert prepare(*flags) == 1 and name in capsys.readouterr().err
         (out / name).write_bytes(content)
+    manifest = json.loads((out / "prepared.json").read_text())
+    del manifest["record"]["replies"]  # The first release counted calls only.
+    (out / "prepared.json").write_text(json.dumps(manifest))
     assert prepare(*flags) == 0 and (out / "train.jsonl").read_bytes() == chains
 
 
