@@ -8,11 +8,11 @@ from pathlib import Path
 from graphmind_jax import data
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.cli.main import dispatch
-from graphmind_jax.cli.solve import for_few_problems
 from graphmind_jax.core.config import Config, option, options_of
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.redaction import public_flags
+from graphmind_jax.workflows.solving import for_few_problems
 
 _BUNDLED = Path(__file__).parents[1] / "assets" / "demo"
 _TRAINING_PROBLEMS = 300

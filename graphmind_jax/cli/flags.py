@@ -1,7 +1,8 @@
 """absl flags in, frozen configs out."""
 
+import copy
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,22 +27,37 @@ class Flags:
     """One command's flags. Configs that name the same option share its flag."""
 
     def __init__(self, argv: Sequence[str], configs: Sequence[type[Config]]) -> None:
-        self._values = _define(configs)
+        values = _define(configs)
         try:
-            rest = self._values(["graphmind", *with_flagfiles(argv)])[1:]
+            rest = values(["graphmind", *with_flagfiles(argv)])[1:]
         except flags.UnrecognizedFlagError as error:
-            close = difflib.get_close_matches(error.flagname, list(self._values), n=1)
-            hint = f"did you mean --{close[0]}?" if close else "--help lists the flags"
-            raise GraphMindError(f"unknown flag --{error.flagname}: {hint}") from None
+            raise _unknown(error.flagname, values) from None
         except flags.Error as error:
             raise GraphMindError(str(error)) from None
         self.arguments: list[str] = list(map(with_home, rest))
+        self.given: dict[str, Any] = {n: values[n].value for n in values if values[n].present}
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any], configs: Sequence[type[Config]]) -> "Flags":
+        """Flags from Python's keywords, which override a `flagfile`. None is a flag left out."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        parsed = cls([f"--flagfile={given.pop('flagfile', '')}"], configs)
+        known = [field.name for config in configs for field in options_of(config)]
+        if unknown := [name for name in keywords if name not in (*known, "flagfile")]:
+            raise _unknown(unknown[0], known)
+        parsed.given |= given
+        return parsed
+
+    def or_else(self, **defaults: Any) -> "Flags":
+        """These flags, with a value for some that were not given."""
+        changed = copy.copy(self)
+        changed.given = self.given | {k: v for k, v in defaults.items() if not self.given.get(k)}
+        return changed
 
     def read(self, config: type[C]) -> C:
         """The config, with its own default for each flag that was not given."""
-        given = {f.name: self._values[f.name].value for f in options_of(config)}
-        given = {name: value for name, value in given.items() if self._values[name].present}
-        return config(**given)
+        names = (field.name for field in options_of(config))
+        return config(**{name: self.given[name] for name in names if name in self.given})
 
 
 def peek(argv: Sequence[str], name: str) -> str | None:
@@ -85,6 +101,12 @@ def with_flagfiles(argv: Iterable[str], within: tuple[Path, ...] = ()) -> list[s
         elif name and (path := user_path(name)).resolve() not in within:
             found += with_flagfiles(_flag_lines(path), (*within, path.resolve()))
     return found
+
+
+def _unknown(name: str, known: Iterable[str]) -> GraphMindError:
+    close = difflib.get_close_matches(name, list(known), n=1)
+    hint = f"did you mean --{close[0]}?" if close else "--help lists the flags"
+    return GraphMindError(f"unknown flag --{name}: {hint}")
 
 
 def _flag_lines(path: Path) -> list[str]:

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from graphmind_jax import __version__
 from graphmind_jax.cli.flags import Flags, describe
 from graphmind_jax.core.errors import GraphMindError
 
@@ -51,6 +52,9 @@ def dispatch(argv: Sequence[str]) -> None:
         print("usage: graphmind COMMAND [--flag=value ...] [--flagfile=FILE]\n")
         print("\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items()))
         print("\n`graphmind COMMAND --help` lists a command's flags.")
+        return
+    if argv[0] == "--version":
+        print(f"graphmind {__version__}")
         return
     name, rest = argv[0], argv[1:]
     if name not in COMMANDS:

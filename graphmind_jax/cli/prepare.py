@@ -20,8 +20,8 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
     return (*common, AnnotatorConfig, ModelConfig)
 
 
-def run(flags: Flags) -> None:
-    job = Preparation(
+def read(flags: Flags) -> Preparation:
+    return Preparation(
         run=flags.read(PrepareConfig),
         data=flags.read(DataConfig),
         balance=flags.read(BalanceConfig),
@@ -30,6 +30,10 @@ def run(flags: Flags) -> None:
         annotator=flags.read(AnnotatorConfig),
         model=flags.read(ModelConfig),
     )
+
+
+def run(flags: Flags) -> None:
+    job = read(flags)
     figures = run_preparation(job)
     print(_describe_estimate(figures) if job.run.dry_run else _describe(figures))
 

@@ -13,6 +13,10 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
     return ScoreConfig, DataConfig
 
 
+def read(flags: Flags) -> tuple[ScoreConfig, DataConfig]:
+    return flags.read(ScoreConfig), flags.read(DataConfig)
+
+
 def run(flags: Flags) -> None:
-    config = flags.read(ScoreConfig)
-    print(f"{describe(score(config, flags.read(DataConfig)))}\nwritten to {config.out}")
+    config, data = read(flags)
+    print(f"{describe(score(config, data))}\nwritten to {config.out}")

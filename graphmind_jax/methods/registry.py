@@ -32,8 +32,14 @@ _BUILT_IN = {
 NAMES = tuple(_BUILT_IN)
 
 
-def find(name: str) -> MethodSpec:
-    """A built-in method, or the `MethodSpec` at `package.module:attribute`."""
+def find(name: str | MethodSpec) -> MethodSpec:
+    """A built-in method, the `MethodSpec` at `package.module:attribute`, or the spec itself."""
+    if isinstance(name, MethodSpec):
+        return name
+    if not isinstance(name, str):
+        raise GraphMindError(
+            f"--method must be a name or a MethodSpec, not a {type(name).__name__}"
+        )
     if name in _BUILT_IN:
         return _BUILT_IN[name]
     if ":" not in name:

@@ -33,6 +33,10 @@ class Run:
     results: tuple[Mapping[str, Any], ...]  # The latest line of each problem, in input order.
     summary: Mapping[str, Any] | None  # None while the run is going, or if it was killed.
 
+    def __getitem__(self, name: str) -> Any:
+        """A figure of the summary, such as `run["accuracy"]`."""
+        return (self.summary or {})[name]
+
     def traces(self) -> Iterator[dict[str, Any]]:
         """The traces of `results`, read one at a time."""
         path = self.folder / TRACES

@@ -1,0 +1,46 @@
+"""A method's steps as plain text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from graphmind_jax.report.doubt import first_doubtful
+
+
+def steps_text(details: Mapping[str, Any]) -> str:
+    """From the `details` of a trace."""
+    if "graph" in details:
+        return "\n".join(_graph(details["graph"]))
+    solution = str(details.get("solution", ""))
+    if syzygy := details.get("sot"):
+        return "\n".join([*_syzygy(syzygy), "", solution])
+    if judged := details.get("judged"):
+        return "\n".join([*_verdicts(judged), "", solution])
+    return solution
+
+
+def _graph(graph: Mapping[str, Any]) -> list[str]:
+    lines = [f"[{n}] {text}" for n, text in enumerate(graph["conditions"], 1)]
+    for n, step in enumerate(graph["steps"], len(lines) + 1):
+        sources = "".join(f"[{use + 1}]" for use in step["uses"]) or "no fact"
+        lines += [f"[{n}] {step['text']}", f"      from {sources}, given: {step['statement']}"]
+    return lines
+
+
+def _syzygy(syzygy: Mapping[str, Any]) -> list[str]:
+    lines = [f"Condition {n}: {text}" for n, text in enumerate(syzygy["conditions"], 1)]
+    for k, each in enumerate(syzygy["candidates"]):
+        verdict = {True: "exact", False: "not exact", None: "unchecked"}[each["exact"]]
+        chosen = ", chosen" if k == syzygy["chosen"] else ""
+        lines.append(f"Resolution {k + 1}: {each['answer'] or 'no answer'} ({verdict}{chosen})")
+    return lines
+
+
+def _verdicts(judged: Sequence[Mapping[str, Any]]) -> list[str]:
+    lines = []
+    for n, each in enumerate(judged, 1):
+        score = "unread" if each["score"] is None else f"judged {each['score']:.2f}"
+        chosen = ", chosen" * each["chosen"]
+        lines.append(f"Chain {n}: {each['answer'] or 'no answer'} ({score}{chosen})")
+        if (doubt := first_doubtful([step["score"] for step in each["steps"]])) is not None:
+            lines.append(f"      first doubtful step: {each['steps'][doubt]['text']}")
+    return lines

@@ -1,0 +1,123 @@
+"""Answers one question, with no run folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.problem import AnswerKind, Outcome, Problem
+from graphmind_jax.embedding.encoders import EncoderConfig
+from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.target import locate
+from graphmind_jax.methods import registry
+from graphmind_jax.methods.retrieval import RetrievalConfig
+from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.report.terminal import steps_text
+from graphmind_jax.runs.code import method_name
+from graphmind_jax.runtime.driver import open_driver
+from graphmind_jax.workflows.evaluation import trace_of
+from graphmind_jax.workflows.job import selector_folder
+
+_NEED_CHOICES = (AnswerKind.CHOICE, AnswerKind.LABEL, AnswerKind.LABEL_SET)
+
+
+@dataclass(frozen=True)
+class SolveConfig(Config):
+    """The question."""
+
+    question: str | Problem = option("", "The whole problem, ending with what is asked.")
+    method: str | MethodSpec = option(
+        "graphmind", f"One of {', '.join(registry.NAMES)}; or your own, as package.module:NAME."
+    )
+    selector: str | None = option(None, "A trained selector's folder. Default: the shipped one.")
+    answer_kind: str | None = option(
+        None,
+        "The form of the answer. Default: choice with --choices, or else number.",
+        choices=tuple(kind.value for kind in AnswerKind),
+    )
+    choices: tuple[str, ...] = option((), "The options or allowed labels, separated by commas.")
+    html: str | None = option(None, "Also write the steps, with their graph, to this HTML file.")
+
+    def problem(self) -> Problem:
+        if isinstance(self.question, Problem):
+            return self.question
+        if not isinstance(self.question, str):
+            raise GraphMindError(f"--question must be text, not {type(self.question).__name__}")
+        if not self.question.strip():
+            raise GraphMindError("--question is empty: give the problem to solve")
+        kind = AnswerKind(self.answer_kind or ("choice" if self.choices else "number"))
+        if kind in _NEED_CHOICES and not self.choices:
+            raise GraphMindError(f"--answer_kind={kind} needs --choices")
+        return Problem("question", self.question.strip(), kind, choices=self.choices)
+
+
+@dataclass(frozen=True)
+class Solving:
+    """All the settings of one `solve`."""
+
+    run: SolveConfig
+    method: Config
+    model: ModelConfig
+    retrieval: RetrievalConfig
+    encoder: EncoderConfig
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Prints as its steps, its answer and its cost."""
+
+    answer: str | None
+    outcome: Outcome
+    text: str
+    calls: int
+    tokens: int
+    tokens_estimated: bool  # The server did not count some of them.
+    fallbacks: tuple[str, ...]
+    trace: Mapping[str, Any] = field(repr=False)  # As a line of traces.jsonl.
+
+    def __str__(self) -> str:
+        lines = [
+            steps_text(self.trace["details"]),
+            "",
+            f"Answer: {self.answer or f'none ({self.outcome})'}",
+            f"Calls: {self.calls}. Tokens: {'about ' * self.tokens_estimated}{self.tokens:,}.",
+            *([f"Fallbacks: {', '.join(self.fallbacks)}."] if self.fallbacks else []),
+        ]
+        # A reply must not be able to send escape sequences to the terminal.
+        return "".join(c if c.isprintable() or c == "\n" else " " for c in "\n".join(lines))
+
+
+def solve(job: Solving) -> Solution:
+    config = job.run
+    problem, spec = config.problem(), registry.find(config.method)
+    name = method_name(config.method)
+    if spec.setup:
+        raise GraphMindError(f"{name} first learns from a train split: use graphmind eval")
+    method = registry.build(spec, job.method, job.retrieval)
+    selector = selector_folder(config.selector, "custom") if spec.needs_selector else None
+    with open_driver(for_few_problems(job.model), job.encoder, selector) as driver:
+        (finished,) = driver.run(method, [problem], name)
+    result, cost, trace = finished.value, finished.cost, trace_of(problem, finished)
+    assert result is not None  # `run` raises otherwise.
+    if config.html:
+        from graphmind_jax.report import write_solution
+
+        model = driver.target.model
+        write_solution(trace, config.html, method=name, model=model, answer=result.answer)
+    return Solution(
+        answer=result.answer,
+        outcome=result.outcome,
+        text=str(result.details.get("solution", "")),
+        calls=cost.calls,
+        tokens=cost.prompt_tokens + cost.completion_tokens,
+        tokens_estimated=bool(cost.unmetered),
+        fallbacks=result.fallbacks,
+        trace=trace,
+    )
+
+
+def for_few_problems(model: ModelConfig) -> ModelConfig:
+    """One embedded slot by default: each further one would read the worked examples afresh."""
+    embedded = locate(model)[1] is None
+    return replace(model, concurrency=1) if embedded and model.concurrency is None else model
