@@ -27,6 +27,7 @@ UNITS = (
     *("1,", "1+", "1.", "1 ", "1/", "1=", "= ", " \n", "a ", "a.", "A ", "(A) ", "A or ", "1 of "),
     *("\\boxed{", "\\boxed{1}", "\\text{", "\\frac{", "\\[", "\\(", "$1", "**a", "<<", "<|", "```"),
     *("<think>", "the answer is ", "#### ", "Question: ", "\n1. a", "- a\n", "% test:", "score "),
+    *("{1}", "{a:1}", '"{1}', "{}", "[1]"),
     *("add(", "add(1, 1), ", "1/3 = 0 round ", "1 + 1 = 3 hours ", "1 of 1 + ", "Yes ", '{"a":'),
 )
 FRAMES = ("{}x", "The answer is 1 = {}x")  # A run is slowest where a match begins, and then fails.

@@ -17,7 +17,8 @@ _LEADING = re.compile(
 # "A" and "I" are also words.
 _IS_WORD = re.compile(r" (?!(?:because|since|as|is|and|or|which)\b)[a-z]")
 _TYPESETTING = re.compile(
-    r"\\(?:[,;:! ]|(?:q?quad|left|right|[bB]igg?|displaystyle|[lL]arge|bf|rm|it|sf)(?![a-z]))|~|\\$"
+    r"\\(?:[,;:! ]|(?:q?quad|left|right|[bB]igg?|displaystyle|[lL]arge|bf|rm|it|sf)(?![a-z]))"
+    r"|\\hspace\{[^{}]*\}|~|\\$"
 )
 _GROUPED = re.compile(r"(?:\\math(?:bb|cal)|(?<![\w^{}]))\{+ *(\(?[A-Z]\)?) *\}+|\$(\(?[A-Z]\)?)\$")
 # What makes a letter a variable, as in `A \cap B`.
@@ -27,7 +28,7 @@ _OPERATES = re.compile(
 _OPTION = re.compile(r"(?<!\w)\(([A-Za-z])\)|(?<![\w'’\\])([A-Zb-e])(?![\w'’]|[-.]\w)\)?")
 _OR = (
     r"(?:\b(?:or|maybe|perhaps|possibly|(?:could|might|may) (?:also )?be)\b,? ?){1,3}"
-    rf"(?:also |else )?(?:{_NAME} )?"
+    rf"(?:also |else |even |I think |it is )?(?:{_NAME} )?"
 )
 _NEXT_TO = re.compile(rf",? ?\(?(?:{_OR}|(?:and(?:/or)?|&) (?:{_NAME} )?|/ ?)|, ?")
 # The first option's text may stand between the two letters.
@@ -87,20 +88,19 @@ def implied(text: str, problem: Problem) -> str | None:
     return _quoted(last, problem) or _described(last, problem)
 
 
-def is_formula(text: str) -> bool:
-    """Whether the content of a box is mathematics, and names no option by letter."""
+def is_letter(text: str) -> bool:
+    """Whether the content of a box is surely an option's letter, and no formula."""
     text = _plain(text)
-    leading = _ALONE.fullmatch(text) or _LEADING.match(text)
-    if leading:
-        return bool(leading[0][-1].isalpha() and _OPERATES.match(text, leading.end()))
-    return bool(re.search(r"[\d\\=+^<>]", text))
+    return bool(
+        _ALONE.fullmatch(text) or re.match(r"\(?[A-Z][).:](?: |$)|[A-Z](?:,| or| and) ", text)
+    )
 
 
 def _plain(text: str) -> str:
     """`text` without the LaTeX and Markdown in which a letter may be dressed."""
     text = plain(_TYPESETTING.sub(" ", text)).replace("（", "(").replace("）", ")")
     text = re.sub(" {2,}", " ", _GROUPED.sub(r"\1\2", re.sub(" {2,}", " ", text)))
-    return re.sub(r"\( ?([A-Za-z]) ?\)", r"(\1)", text).strip()
+    return re.sub(r"""[(\["“] ?([A-Za-z]) ?[)\]"”]""", r"(\1)", text).strip()
 
 
 def _options(text: str, problem: Problem) -> list[re.Match[str]]:

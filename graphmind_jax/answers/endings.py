@@ -7,15 +7,16 @@ from collections.abc import Callable
 from graphmind_jax.answers.reply import MAX_MARKERS, claim, plain, sentences, statements
 
 _NEW_PROBLEM = re.compile(
-    r"(?:\n|[.!] )[ #*\[]{0,8}(?:(?:Next|New|Another|Practice) )?"
-    r"(?:(?P<role>User|Human|USER)|Q|(?i:question|problem|exercise|instruction))"
+    r"(?:\n\n?|[.!] )[ #*\[]{0,8}(?:(?:Next|New|(?:Here(?: is|'s) a|A)nother|Practice) )?"
+    r"(?:(?P<role>User|Human|USER)|Q|(?i:question|problem|exercise|example|instruction))"
     r" ?#?\d{0,3}\*{0,2}(?:[:\]]|(?<=\d)\.|(?=\n))[\s*]{0,8}"
     # Without a heading: a paragraph that tells a story, and then asks about it.
     r"|\n\n(?P<bare>)(?![^\n]{0,400}\b(?:I|[Ww]e|[Ww]ait|But|Hmm|However|Now|So)\b)"
-    r"(?=[A-Z][^\n?]{10,400}[.,] (?:[Hh]ow|[Ww]hat|[Ww]hich) [^\n?]{1,200}\?\n)"
+    r"(?=[A-Z][^\n?]{10,400}[.,] (?:[Hh]ow|[Ww]hat|[Ww]hich) [^\n?]{1,200}\?\n"
+    r"|[A-Z][^\n]{5,400}\n\(?A[).] )"
 )
 _ASKS = re.compile(
-    r"\?|\b(?:Find|Compute|Calculate|Solve|Evaluate|Simplify|Determine|What|Which|How)\b|\bA\)"
+    r"\?|\b(?:Find|Compute|Calculate|Solve|Evaluate|Simplify|Determine|[Ww]hat|[Hh]ow)\b|\bA[).] "
 )
 _OPTIONS = re.compile(r"\bA[).] .{1,200}\bB[).] ", re.DOTALL)
 _LONGEST_QUESTION = 500
@@ -27,11 +28,13 @@ _DANGLING = re.compile(
 )
 _OPEN_SUM = re.compile(r"[\d)](?: ?[+×÷*] ?| [-−/x] )\$?[\d.,]*\d\)?\Z|\A[^*]*\d\*\Z")
 _SIGN_OFF = re.compile(
-    r"\b(?:hope|thanks?|done|let me know|answer|correct|all|yes|no)\b", re.IGNORECASE
+    r"\b(?:hope|great|good|thanks?|done|let me know|answer|correct|all|yes|no)\b", re.IGNORECASE
 )
 _NO_VALUE = re.compile(
-    r"\W*(?:that )?(?:(?:there|it) (?:is|are) )?(?:infinit\w+|undefined|impossible|unbounded"
-    r"|unlimited|neither|n/a|null|dne|(?:it )?does(?: not|n['’]t) exist|all real"
+    r"\W*∞|\W*(?:that )?(?:(?:there|it) (?:is|are) )?(?:infinit\w+|infty|undefined|impossible"
+    r"|unbounded|unlimited|neither|n/a|null|dne"
+    r"|(?:it )?does(?: not|n['’]t) exist"
+    r"|(?:any|every|all) (?:\w+ ){0,2}(?:integer|number|multiple|value)s?(?=\W*$| of )"
     r"|none(?:\W*$| of (?:these|them|those)(?! (?!options|choices)\w)"
     r"| of the (?:above|given|listed|options|choices|answers))"
     r"|not (?:listed|among|given|defined|(?:in|one of|any of) the)"
@@ -60,7 +63,7 @@ def own_part(text: str, question: str, implies_answer: Callable[[str], object]) 
         before = text[: heading.start()]
         rest = text[heading.end() - 1 :][:_LONGEST_QUESTION]
         posed = re.split(r"\n\W*(?:A:|Answer|Solution)", rest)[0]
-        if not (heading["role"] or _ASKS.search(posed)):
+        if not (heading["role"] or posed != rest or _ASKS.search(posed)):
             continue
         known = set(re.findall(r"\d+", f"{question} {before}"))
         numbers = set(re.findall(r"\d+", posed.partition("?")[0]))
@@ -68,7 +71,8 @@ def own_part(text: str, question: str, implies_answer: Callable[[str], object]) 
         headed = heading["bare"] is None
         if statements(before) and (is_new or (headed and index == 0)):
             return before.rstrip()
-        if is_new and headed and implies_answer(before):
+        is_bare_answer = len(before.split(maxsplit=2)) == 1
+        if (is_new or is_bare_answer) and headed and implies_answer(before):
             return before.rstrip()
     return text
 
@@ -85,8 +89,9 @@ def stops_working(text: str) -> bool:
         return False  # It has its full stop.
     if _OPEN_SUM.search(last) and "=" not in last[-40:].rpartition(" is ")[2]:
         return True
-    wordy = re.fullmatch(r"[A-Za-z'’,• ]+ [A-Za-z]{2,}", last)
-    return bool(earlier and wordy and not _SIGN_OFF.search(last))
+    *clauses, clause = re.split(r", (?:and|so|then|but) ", last)
+    wordy = re.fullmatch(r"[A-Za-z'’,• ]+ [A-Za-z]{2,}", clause)
+    return bool((earlier or clauses) and wordy and not _SIGN_OFF.search(clause))
 
 
 def names_no_value(statement: str) -> bool:

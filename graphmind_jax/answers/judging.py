@@ -140,14 +140,14 @@ def _ranked(visible: str, problem: Problem) -> list[Statement]:
     if problem.kind is AnswerKind.LATEX:
         found.sort(key=lambda each: not each.boxed)
     elif problem.kind is AnswerKind.CHOICE:
-        found.sort(key=lambda each: each.boxed and choices.is_formula(each.text))
+        found.sort(key=lambda each: each.boxed and not choices.is_letter(each.text))
     return found
 
 
 def _concludes(statement: Statement, problem: Problem) -> bool:
     """Whether a statement that could not be read is still the reply's answer."""
     is_choice = problem.kind is AnswerKind.CHOICE
-    if is_choice and (not problem.choices or choices.is_formula(statement.text)):
+    if is_choice and (not problem.choices or re.search(r"[\d\\=+^]", statement.text)):
         # It may be an option in a spelling that we miss, unless it and they are plain numbers.
         texts = (claim(statement.text), *(problem.choices or [""]))
         return not statement.boxed and None not in map(numbers.sole_number, texts)
@@ -162,7 +162,8 @@ def _implied(visible: str, problem: Problem) -> str | None:
             return None
         return kind.stated(verdict[1], problem) or None
     last = "".join(sentences(visible)[-1:])
-    if declines(last) and not any(each.lower() in last.lower() for each in problem.choices):
+    gives_up = declines(last) or (last.startswith("None of") and endings.names_no_value(last))
+    if gives_up and not any(each.lower() in last.lower() for each in problem.choices):
         return None
     return kind.implied(visible, problem) or None
 

@@ -219,7 +219,7 @@ def _statement(marker: re.Match[str], text: str) -> str | None:
     if marker[0].endswith(('":', '" :')):  # A field of a JSON object.
         value = re.match(r'\s*(?:"((?:[^"\\]|\\.)*)"|(\[[^\]]*\]|[^,}\n]*))', rest)
         assert value
-        return (value[1] or value[2] or "").replace("\\\\", "\\")
+        return (value[1] or value[2] or "null").replace("\\\\", "\\")
     opening = _OPENING.match(rest)
     assert opening
     return rest[opening.end() :].partition("</answer>")[0].strip()

@@ -5,16 +5,16 @@ import re
 _TAG = r"(?i:(?:seed:)?think|thinking|thought|reasoning|scratchpad)"
 _THINKING = re.compile(
     r"(?=[<\[◁aH])"  # Lets the search skip most characters.
-    rf"(?:(?P<opens><{_TAG}>|\[THINK\]|◁think▷|<\|(?i:begin_of_thought|start_thinking)\|>"
+    rf"(?:(?P<opens><{_TAG}>|\[{_TAG}\]|◁think▷|<\|(?i:begin_of_thought|start_thinking)\|>"
     r"|<\|channel\|?>(?:analysis|commentary|thought)|\AHere is my thought process:"
     # gpt-oss's channels, from a server that drops the control tokens between the words.
-    r"|\Aanalysis(?=[A-Z\d])|assistant(?:analysis|commentary))"
-    rf"|</{_TAG}>|\[/THINK\]|◁/think▷|<\|(?i:end_of_thought|end_thinking)\|>"
+    r"|\Aanalysis(?=[A-Za-z\d])|assistant(?:analysis|commentary))"
+    rf"|</{_TAG}>|\[/{_TAG}\]|◁/think▷|<\|(?i:end_of_thought|end_thinking)\|>"
     r"|<\|channel\|>final|<channel\|>|(?m:^)Here is my response:|assistantfinal)"
 )
 _CONTROL = re.compile(
     r"(?P<ends><[|｜](?i:im_end|eot_id|eom_id|end|return|endoftext|end_of_text|end_of_turn_token"
-    r"|end▁of▁sentence|user)[|｜]>|</s>|<(?:eos|end_of_turn)>|<turn\|>)"
+    r"|end▁of▁sentence|user)[|｜]>|</s>|<(?:eos|end_of_turn)>|<turn\|>|\[EOS\])"
     r"|(?:<\|(?:im_start|start|start_header_id)\|>|<start_of_turn>)(?:assistant|model)?"
     r"|<[|｜]/?[\w▁]{3,40}[|｜]>|<(?:s|bos|pad|unk)>|\[/?INST\]"
 )

@@ -20,6 +20,9 @@ _MAX_JSON = 8000  # Characters; repairing longer text is slow, and no stage need
 _LATEX_ESCAPE = re.compile(
     r"(?<!\\)\\(?=[bf][a-z]|t(?:imes|ext|heta|an\b|frac)|right|neq\b|[()\[\]])"
 )
+# A string, or else a brace that opens no object. json_repair takes quadratic time over those.
+_STRAY_BRACE = re.compile(r"""("(?:[^"\\]|\\.)*+"?)|\{(?!\s*+(?:["'}]|\w++ ?:))""", re.DOTALL)
+_MAX_STRAY_BRACES = 20
 _SCALE = re.compile(r"\(\d+ ?(?:-|to) ?\d+\)|(?:/ ?|out of )10\b")
 _LABELS = r"""["'*\s]*(?:[:=]|\bis\b|\bof\b)["'*\s]*"""
 
@@ -42,6 +45,8 @@ def parse_json(text: str) -> Any:
     """The JSON in a reply, despite fences, chatter or a missing bracket; None without any."""
     # JSON would read the start of an unescaped \boxed or \frac as a control character.
     text = _LATEX_ESCAPE.sub(r"\\\\", text[:_MAX_JSON])
+    if _STRAY_BRACE.findall(text).count("") > _MAX_STRAY_BRACES:
+        text = _STRAY_BRACE.sub(r"\1", text)
     try:
         return json_repair.loads(text) or None
     except (ValueError, RecursionError):

@@ -62,6 +62,9 @@ test_an_invented_problem_is_not_read = cases(
     ("choice", "B\n\nQuestion: Which flies?\nA. cod\nB. elk\nC. owl\nAnswer: C", "B"),
     ("label", "Answer: Yes\n\nQ: Bo repeats a rumour. Is it hearsay?\nAnswer: No", "Yes"),
     ("latex", "So $\\boxed{x+1}$.\n\nProblem:\nSimplify $2y-y$.\nSolution: $\\boxed{y}$", "x+1"),
+    ("number", "#### 24\n\nProblem: Bo has 9 hats, and sells 2.\nSolution: 7\n#### 7", "24"),
+    ("text", "Quito\n\nQuestion: What is the capital of Peru?\nAnswer: Lima", "Quito"),
+    ("choice", "Answer: B\n\nWhich flies?\nA. cod\nB. elk\nC. owl\nAnswer: C", "B"),
     # Its own sub-questions, second thoughts and the prompt's examples are no new problem.
     ("number", "Q1: How many trays?\nAnswer: 6\nQ2: How many buns?\nAnswer: 24", "24"),
     ("number", "She has 6 trays.\n\nQuestion: how many buns?\n\n6 * 4 = 24", "24"),
@@ -77,6 +80,7 @@ test_neighbouring_boxes_are_one_answer = verdicts(
     ("One root is \\boxed{2} and the other is \\boxed{7}.", "2,7", True),
     ("Either \\boxed{2} or \\boxed{7}.", "7", False),
     ("\\boxed{2}, \\boxed{7}", "7", False),
+    ("\\boxed{1} and \\boxed{200}", "1200", False),
     ("\\boxed{0.25}, or \\boxed{\\frac14}", "\\frac{1}{4}", True),
     ("\\boxed{7}\n\n\\boxed{7}", "7", True),
     ("We get \\boxed{2}, and so the area is \\boxed{7}.", "7", True),
@@ -192,6 +196,7 @@ test_two_letters_are_no_answer = cases(
     ("choice", "The answer is B (or maybe C).", None),
     ("choice", "The answer is (b) or (c).", None),
     ("choice", "The answer is B/C.", None),
+    ("choice", "Answer: [B] or [C]", None),
     ("choice", "The answer is (B), but it could be (C).", None),
     ("choice", "\\boxed{A, C}", None),
     ("choice", "Option (A) is close. It must be option B or option C.", None),
@@ -247,6 +252,8 @@ test_a_stated_answer_is_never_replaced_by_the_working = cases(
     ("choice", "(A) is odd, and so is (B). The answer is neither.", None),
     ("choice", "Option C comes close. The answer is not listed.", None),
     ("choice", "Option C comes close. The answer is 35.", None),
+    ("choice", "Option C comes close. None of the options is right.", None),
+    ("number", "It holds for 7. The answer is any odd number.", None),
     ("label", "Some say yes. The answer is maybe.", None),
     ("date", "It began on 01/05/2015. The answer is next spring.", None),
     ("number", "3 + 4 = 7. The answer is correct.", "7"),
@@ -259,7 +266,14 @@ test_working_that_breaks_off_gives_no_answer = cases(
         ("number", f"She has 6 trays{ending}", None)
         for ending in (
             *(" and", ", so we", ":", ",", ", so 6 x", ", so 6 \\times", ", so 6 * 4 =", " = $"),
-            *(", so 6 * 4", " (", ", so 6 -", ". Next we multiply", ". That leaves her with"),
+            *(
+                ", so 6 * 4",
+                ", and each tray holds",
+                " (",
+                ", so 6 -",
+                ". Next we multiply",
+                ". That leaves her with",
+            ),
         )
     ),
     ("number", "Answer: She has 6 trays, and each of the", None),
@@ -288,6 +302,7 @@ test_working_that_breaks_off_gives_no_answer = cases(
         ("10,080", "10,\\!080", True),
         ("5.", "5", False),
         ("x = 5", "5", True),
+        (" x = 5 ", "5", False),
         ("abc=5", "5", False),
         ("\\tfrac1{72}", "\\frac{1}{72}", True),
         ("\\frac{72}1", "\\frac{72}{1}", False),
