@@ -80,7 +80,8 @@ _RESULT = {
     "columns": _optional(_is(dict)),
 }
 _SPENDING = {
-    **dict.fromkeys(("paths", "calls"), _COUNT),
+    "paths": _NUMBER,
+    "calls": _COUNT,
     "fallbacks": _list_of(_TEXT),
     "reply_events": _map_of(_COUNT),
 }

@@ -37,18 +37,14 @@ def evaluate(evaluation: Evaluation) -> dict[str, Any]:
         return {k: v for k, v in (read_run(job.out).summary or {}).items() if k != "version"}
     with open_run(job.out, job.manifest, [each.problem.id for each in job.examples]) as folder:
         _bring_up_to_date(job, folder)
-        failed = {row["id"]: "error" in row for row in folder.rows()}
-        verdicts = Counter(row["correct"] for row in folder.rows() if "error" not in row)
+        failed = {row["id"]: row["outcome"] == Outcome.ERROR for row in folder.rows()}
+        verdicts = Counter(row["correct"] for row in folder.rows() if not failed[row["id"]])
         # Earlier errors go last, lest they stop the run before the untried problems.
         pending = [each for each in job.examples if each.problem.id not in failed]
         pending += [each for each in job.examples if failed.get(each.problem.id)]
         _mention_changes(folder, job.manifest, bool(pending))
         try:
             if pending:
-                if job.training_overlap:
-                    say(
-                        f"Note: {summary.overlap_warning(job.training_overlap, len(job.examples))}."
-                    )
                 folder.summarize(None)
                 _run(job, folder, pending, verdicts)
         except BaseException:
@@ -84,6 +80,8 @@ def _run(
         scored = verdicts[True] + verdicts[False]
         return f"accuracy {verdicts[True] / scored:.1%}" if scored else ""
 
+    if job.training_overlap:  # Before anything is paid for.
+        say(f"Note: {summary.overlap_warning(job.training_overlap, len(job.examples))}.")
     with open_driver(job.model, job.encoder, job.selector, ledger=folder.path / LEDGER) as driver:
         method = registry.build(job.spec, _set_up(driver, job, folder), job.retrieval)
         stream = driver.stream(

@@ -110,8 +110,8 @@ def test_a_selector_ranks_as_it_did():
     assert scores == pytest.approx(EXPECTED["ranking"], abs=2e-3)
 
 
-def test_a_checkpoint_gives_the_selector_back():
-    Path("selector/weights.npz").unlink()
+def test_training_finds_its_checkpoint_and_repeats_nothing(capsys):
     tiny = "--hidden=8 --layers=1 --vocabulary=40 --train_epoch=2 --batch_size=16"
     assert run(f"train --prepared=prepared --out=selector --cache_dir=scratch {tiny}".split()) == 0
+    assert "finished after 4 steps" in capsys.readouterr().out
     assert fingerprint("selector") == fingerprint(STORED / "selector")

@@ -6,6 +6,7 @@ from graphmind_jax.cli.main import run
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.runs.folder import read_run
 from tests.fake_server import error
+from tests.runtime.support import number_in, solver
 
 
 def contents(folder):
@@ -37,6 +38,14 @@ def test_an_unfinished_export_resumes_with_its_results_and_spending(lab):
     resumed = read_run(lab.folder / "public/run")
     assert begun and resumed.results[: len(begun)] == begun
     assert len(lab.server.requests) == resumed.summary["paid"]["calls"] == 12
+
+
+def test_an_export_retries_its_errors(lab):
+    lab.server.reply = lambda body: error(400) if number_in(body) == 5 else solver(body)
+    lab.fail()
+    export(lab)
+    lab.server.reply = solver
+    assert "accuracy 75.0% on 12" in lab.run(out="public/run")
 
 
 def test_score_replaces_neither_a_run_nor_an_export(lab, capsys):
