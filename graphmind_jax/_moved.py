@@ -47,6 +47,7 @@ MODULES = {
     "graphmind_jax.runtime.redaction": "graphmind_jax.llm.redaction",
     "graphmind_jax.runtime.runs": "graphmind_jax.runs.folder",
     "graphmind_jax.runtime.scoring": "graphmind_jax.workflows.scoring",
+    "graphmind_jax.runtime.selector_process": "graphmind_jax.runtime.apart",
     "graphmind_jax.runtime.server": "graphmind_jax.llm.local.server",
     "graphmind_jax.runtime.summary": "graphmind_jax.runs.summary",
     "graphmind_jax.runtime.target": "graphmind_jax.llm.target",

@@ -8,14 +8,15 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
 from graphmind_jax.embedding.cache import EmbeddingCache
-from graphmind_jax.llm.address import Address, address_at
+from graphmind_jax.embedding.hosted import hosted
+from graphmind_jax.llm.address import address_at
 from graphmind_jax.llm.target import OPENAI_URL
 
 if TYPE_CHECKING:
@@ -25,10 +26,10 @@ DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 _CHUNK = 500  # Texts between two writes to the cache.
 _BATCH_TOKENS = 512  # Small enough for a batch's activations to stay in the CPU's cache.
+_GPU_BATCH_TOKENS = 16_384
+_GPU = "CUDAExecutionProvider"  # Present once onnxruntime-gpu is installed.
 _MAX_TOKENS = 256  # Of a text, for a local model; the rest is cut off.
 _MAX_CHARACTERS = 16_000  # Within the 8,191 tokens that OpenAI's encoders take.
-_REQUEST_TEXTS = 100  # The most that Gemini takes.
-_REQUEST_CHARACTERS = 400_000  # Within the 300,000 tokens of one request.
 
 Backend = Callable[[Sequence[str]], "np.ndarray"]
 
@@ -58,7 +59,7 @@ def open_encoder(config: EncoderConfig) -> Encoder:
         url = config.embedding_base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
         address = address_at(url, "--embedding_base_url")
         cache = EmbeddingCache(folder, f"{address.public} {name}")
-        return _CachedEncoder(name, cache, lambda: _hosted(name, address))
+        return _CachedEncoder(name, cache, lambda: hosted(name, address))
     if not Path(name).is_dir():
         return _CachedEncoder(name, EmbeddingCache(folder, name), lambda: _local(name))
     # A folder's weights can be replaced, and a relative path means nothing elsewhere.
@@ -126,9 +127,10 @@ def _local(name: str) -> Backend:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
         tokenizer = tokenizers.Tokenizer.from_file(vocabulary).compile()
-        session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(weights, options, _providers())
     except Exception as error:  # onnxruntime's errors share no narrower base.
         raise GraphMindError(f"cannot load the encoder {name}: {error}") from None
+    room = _GPU_BATCH_TOKENS if _GPU in session.get_providers() else _BATCH_TOKENS
     wanted = [each.name for each in session.get_inputs()]
     if unknown := set(wanted) - {"input_ids", "attention_mask", "token_type_ids"}:
         raise GraphMindError(f"{name} is no text encoder: it asks for {min(unknown)}")
@@ -151,11 +153,23 @@ def _local(name: str) -> Backend:
         # Only texts of one length share a batch, so no padding costs time or touches a vector.
         for length, group in itertools.groupby((ids[index] for index in order), key=len):
             same = np.array(list(group), np.int64)
-            size = max(1, _BATCH_TOKENS // length)
+            size = max(1, room // length)
             parts += [run(same[first : first + size]) for first in range(0, len(same), size)]
         return np.concatenate(parts)[np.argsort(order)]
 
     return embed
+
+
+def _providers() -> list[Any]:
+    """A GPU where there is one, unless JAX is told to keep off it too."""
+    import onnxruntime
+
+    wanted = os.environ.get("JAX_PLATFORMS") != "cpu"
+    if not (wanted and _GPU in onnxruntime.get_available_providers()):
+        return ["CPUExecutionProvider"]
+    # Full precision, as its vectors share a cache with a CPU's. JAX holds most of the memory.
+    settings = {"use_tf32": 0, "arena_extend_strategy": "kSameAsRequested"}
+    return [(_GPU, settings), "CPUExecutionProvider"]
 
 
 def _usable_cores() -> int:
@@ -194,40 +208,3 @@ def _file(name: str, file: str) -> Path | None:
     except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
         cause = str(error).strip().splitlines()[0]
         raise GraphMindError(f"cannot download the encoder {name}: {cause}") from None
-
-
-def _hosted(name: str, address: Address) -> Backend:
-    import numpy as np
-    import openai
-
-    from graphmind_jax.llm.transport import blocking_client
-
-    if not address.key and address.public == OPENAI_URL:
-        raise GraphMindError(f"the encoder {name} needs OPENAI_API_KEY")
-    client = blocking_client(address, seconds=120).with_options(max_retries=5)
-
-    def request(texts: Sequence[str]) -> list[list[float]]:
-        if len(texts) > _REQUEST_TEXTS:
-            return request(texts[:_REQUEST_TEXTS]) + request(texts[_REQUEST_TEXTS:])
-        if sum(map(len, texts)) > _REQUEST_CHARACTERS:
-            return request(texts[: len(texts) // 2]) + request(texts[len(texts) // 2 :])
-        items = client.embeddings.create(model=name, input=list(texts)).data
-        if len(items) != len(texts):
-            raise ValueError("vectors are missing")
-        # Gemini leaves out an index of 0.
-        return [item.embedding for item in sorted(items, key=lambda item: item.index or 0)]
-
-    def embed(texts: Sequence[str]) -> np.ndarray:
-        try:
-            return np.array(request(texts), np.float32).reshape(len(texts), -1)
-        except openai.APIConnectionError:
-            cause = "cannot connect"
-        except openai.AuthenticationError:
-            cause = "it refused OPENAI_API_KEY"
-        except openai.APIError as error:
-            cause = address.redact(error.message)
-        except (AttributeError, TypeError, ValueError):
-            cause = "its reply is malformed"
-        raise GraphMindError(f"no embeddings of {name} from {client.base_url.host}: {cause[:300]}")
-
-    return embed

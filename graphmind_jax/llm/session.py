@@ -7,7 +7,7 @@ import functools
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from graphmind_jax.core.files import cache_root
 from graphmind_jax.core.progress import say
@@ -25,6 +25,9 @@ from graphmind_jax.llm.meter import Meter
 from graphmind_jax.llm.redaction import secrets_in
 from graphmind_jax.llm.target import Target
 from graphmind_jax.llm.transcript import Transcript
+
+if TYPE_CHECKING:
+    from graphmind_jax.llm.transport import Transport
 
 T = TypeVar("T")
 
@@ -71,6 +74,10 @@ class Llm:
         for bought in await settled({self._in_flight[key] for key in missing}):
             found |= bought
         return found
+
+    def prepare(self) -> None:
+        """Gets the client ready while the first problems wait for a network. It sends nothing."""
+        _ = self._client
 
     async def close(self) -> None:
         connecting = [self._client] if "_client" in vars(self) else []
@@ -119,9 +126,7 @@ class Llm:
             server = EmbeddedServer(file, target.concurrency, config.context_window)
             self._resources.callback(server.stop)
             address = Address(await server.ready(), server.key)
-        from graphmind_jax.llm.transport import Transport
-
-        transport = Transport(address, config.timeout, tuple(secrets_in(config.extra_fields())))
+        transport = await asyncio.to_thread(_open_transport, address, config)
         self._resources.push_async_callback(transport.close)
 
         async def send(body: dict[str, Any]) -> list[Served] | Fault:
@@ -131,6 +136,13 @@ class Llm:
             return outcome
 
         return Client(send, target, config, self._meter)
+
+
+def _open_transport(address: Address, config: ModelConfig) -> "Transport":
+    """Importing `openai` takes a second, so it is done late and off the event loop."""
+    from graphmind_jax.llm.transport import Transport
+
+    return Transport(address, config.timeout, tuple(secrets_in(config.extra_fields())))
 
 
 def _detached(work: Callable[[], T]) -> "asyncio.Future[T]":

@@ -171,10 +171,10 @@ class Driver:
             except Exception as error:
                 deliver(error)
 
-        # Spare items fill the slots of those that are with the selector. A server with few slots
-        # gets none, since each slot remembers one item's prompt and a spare would evict it.
+        # Spare items fill the slots of those that are with a network, and make its batches larger.
+        # A server with few slots gets none: each remembers one item's prompt, which a spare evicts.
         slots = self.target.concurrency
-        spares = slots // 4 if slots > _FEW_SLOTS else 0
+        spares = slots if slots > _FEW_SLOTS else 0
         await asyncio.gather(*(worker() for _ in range(slots + spares)))
 
     async def _solve(self, method: Method[In, Out], index: int, item: In) -> Finished[Out]:
@@ -234,6 +234,8 @@ def open_driver(
         tools = stack.enter_context(contextlib.closing(Tools(encoder, selector, busy)))
         llm = Llm(target, model, meter)
         stack.callback(portal.call, llm.close)
+        if busy and target.address:
+            portal.call(llm.prepare)
         yield Driver(portal, target, meter, llm, tools)
 
 

@@ -4,7 +4,7 @@ import asyncio
 import functools
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,9 +13,9 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
 from graphmind_jax.core.requests import Embed, Ranking, Reply, RunProgram, Select, Vectors
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
+from graphmind_jax.runtime.apart import Apart
 from graphmind_jax.runtime.batching import Batcher
 from graphmind_jax.runtime.clingo import run_program
-from graphmind_jax.runtime.selector_process import SelectorProcess
 from graphmind_jax.selector.serving import encoder_name, open_selector
 
 
@@ -37,9 +37,9 @@ class Tools:
         # Opened now, so that a wrong folder or encoder is refused before any call is paid for.
         cache = cache_root(encoder.cache_dir)
         self._selector = open_selector(selector, self.encoder, cache) if selector else None
-        self._process = (
-            SelectorProcess(selector, self._encoder_config) if selector and busy else None
-        )
+        self._process = None
+        if selector and busy:
+            self._process = Apart("selector", _open_ranker, selector, self._encoder_config)
         self._embeddings = Batcher(self._embed)
         self._rankings = Batcher(self._rank)
         self._programs = asyncio.Semaphore(min(8, os.cpu_count() or 1))
@@ -74,4 +74,10 @@ class Tools:
     def _rank(self, requests: Sequence[Select]) -> list[Ranking]:
         if self._selector is None:
             raise GraphMindError("the method selects theorems, so its spec must set needs_selector")
-        return (self._process or self._selector).rank(requests)
+        return (self._process or self._selector.rank)(requests)
+
+
+def _open_ranker(
+    folder: Path, encoder: EncoderConfig
+) -> Callable[[Sequence[Select]], list[Ranking]]:
+    return open_selector(folder, open_encoder(encoder), cache_root(encoder.cache_dir)).rank

@@ -77,6 +77,16 @@ def test_a_service_that_omits_index_0_and_takes_100_texts_is_understood(
     assert [len(body["input"]) for body in endpoint.requests] == [100, 100, 50]
 
 
+def test_a_gpu_is_chosen_where_there_is_one_and_jax_may_use_it(monkeypatch):
+    both = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: both)
+    monkeypatch.delenv("JAX_PLATFORMS", raising=False)
+    (gpu, settings), cpu = encoders._providers()
+    assert ([gpu, cpu], settings["use_tf32"]) == (both, 0)
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+    assert encoders._providers() == [cpu]
+
+
 def test_bad_settings_are_named(tmp_path):
     with pytest.raises(GraphMindError, match="needs OPENAI_API_KEY"):
         hosted(tmp_path, None).encode(["text"])

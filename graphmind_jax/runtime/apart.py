@@ -1,4 +1,4 @@
-"""The selector in a child process, for runs so busy that it would starve the event loop.
+"""A network in a child process, for runs so busy that it would starve the event loop.
 
 Laying graphs out is Python, so in a thread it competes for the interpreter's lock.
 """
@@ -8,21 +8,23 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from graphmind_jax.core.children import child_environment
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import cache_root
-from graphmind_jax.core.requests import Ranking, Select
-from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
-from graphmind_jax.selector.serving import open_selector
 
 
-class SelectorProcess:
-    """`rank` blocks, and takes one caller at a time."""
+class Apart:
+    """Calls `open_work(*arguments)` in the child, for a function from requests to replies.
 
-    def __init__(self, folder: Path, encoder: EncoderConfig) -> None:
+    A call blocks, and takes one caller at a time. `open_work` must be a module's own function.
+    """
+
+    def __init__(
+        self, name: str, open_work: Callable[..., Callable[[Any], Any]], *arguments: object
+    ) -> None:
+        self._name = name
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
@@ -30,15 +32,16 @@ class SelectorProcess:
             env=child_environment(),
             start_new_session=True,  # Ctrl-C is the parent's to handle.
         )
-        self._send((folder, encoder))
+        self._send((open_work, arguments))
 
-    def rank(self, requests: Sequence[Select]) -> list[Ranking]:
+    def __call__(self, requests: Sequence[Any]) -> list[Any]:
         assert self._child.stdout is not None
         try:
             self._send(requests)
             outcome = pickle.load(self._child.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            raise GraphMindError("the selector's process died; the same command resumes") from None
+            cause = f"the {self._name}'s process died; the same command resumes"
+            raise GraphMindError(cause) from None
         if isinstance(outcome, GraphMindError):
             raise outcome
         return outcome
@@ -58,12 +61,13 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library's stray print must not land among the replies.
     with contextlib.suppress(EOFError, BrokenPipeError), replies:
-        folder, encoder = pickle.load(sys.stdin.buffer)
-        selector = open_selector(folder, open_encoder(encoder), cache_root(encoder.cache_dir))
+        open_work, arguments = pickle.load(sys.stdin.buffer)
+        work = None
         while True:
             requests = pickle.load(sys.stdin.buffer)
             try:
-                pickle.dump(selector.rank(requests), replies)
+                work = work or open_work(*arguments)
+                pickle.dump(work(requests), replies)
             except GraphMindError as error:
                 pickle.dump(error, replies)
             replies.flush()
