@@ -37,7 +37,10 @@ _RATIONAL = re.compile(
     r"|(?P<whole>\d{0,99})\\frac\{(?P<top>-?\d{1,99})\}\{(?P<bottom>[1-9]\d{0,99})\})"
 )
 _WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{2,}")
-_CURVE = re.compile(r"\b(?:line|equation|asymptote|plane|axis|directrix|parabola|curve)\b")
+_NAMES_CURVE = re.compile(
+    r"\b(?:line|equation|asymptote|plane|axis|directrix|tangent|curve|circle|parabola|ellipse"
+    r"|hyperbola|locus)\b[^$]{0,60}(?:\bis|\bbecomes|:| has equation) ?(?:\$|\\[(\[]|\S+ ?[-+=])"
+)
 
 
 def stated(text: str, problem: Problem) -> str | None:
@@ -55,7 +58,8 @@ def stated(text: str, problem: Problem) -> str | None:
         values = [_inside(span) for span in (spans if listed else spans[-1:])]
         restated = len(values) == 2 and gaps == ["or"] and same(*values)  # "$0.5$ or $1/2$"
         sentence = ", ".join(values[-1:] if restated else values)
-    sentence = " ".join(re.sub(r"(?<!\\)(?:\$|\\[()\[\]])", "", sentence).split()).strip(" .:•")
+    sentence = " ".join(re.sub(r"(?<!\\)(?:\$|\\[()\[\]])", "", sentence).split())
+    sentence = re.sub(r"^(?:[ :•]|\.(?!\d))+", "", sentence.rstrip(" .:•"))
     if "\\boxed" in sentence or "\\fbox" in sentence:
         # A whole box is a marker itself, and was tried first. An open one was cut off.
         return UNDECIDED if sentence.count("{") > sentence.count("}") else None
@@ -86,6 +90,8 @@ def same(a: str, b: str) -> bool:
     for compare in (notations.same_time, notations.same_numeral):
         if (verdict := compare(a, b)) is not None:
             return verdict
+    if "=" not in a and b.count("=") == 1 and not re.match("[^=]*[,<>!]", b):
+        b = b.partition("=")[2].strip()  # `p + q = 12` gives the value 12.
     a, b = notations.with_mixed_numbers(a), notations.with_mixed_numbers(b)
     left, right = normal_form(a), normal_form(b)
     if left == right:  # But the line x = 3 is not the line y = 3.
@@ -110,11 +116,11 @@ def normal_form(latex: str) -> str:
 def _result(latex: str, sentence: str) -> str:
     """The value that a calculation ends with; or all of an equation, which may be the answer."""
     left, _, right = (side.strip() for side in latex.rpartition("="))
-    variables = re.sub(r"\\[A-Za-z]+", "", left)
-    if "=" in left or not re.search("[A-Za-z]", variables):
+    variables = set(re.findall("[A-Za-z]", re.sub(r"\\[A-Za-z]+", "", left)))
+    if "=" in left or not variables:
         return right
-    relates = re.search(r"[-+^/]|^\d|\\frac|^[a-z]{2}$", left) or _CURVE.search(sentence)
-    return latex.strip() if relates else right
+    is_relation = right == "0" or {"x", "y"} <= variables or re.search(r"[a-z)]\^", left)
+    return latex.strip() if is_relation or _NAMES_CURVE.search(sentence) else right
 
 
 def _inside(span: re.Match[str]) -> str:

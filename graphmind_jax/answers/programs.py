@@ -60,7 +60,9 @@ def execute(
                 value = _ARITHMETIC[name](*operands)
             if not abs(value) < _LARGEST:
                 raise OverflowError
-            calls.append(Call(name, row, tuple(map(Fraction, operands)), Fraction(value)))
+            calls.append(
+                Call(name, row, tuple(Fraction(each) for each in operands), Fraction(value))
+            )
             position = step.end()
     except (ArithmeticError, LookupError) as error:
         raise ValueError(f"step {len(calls)} has no value") from error

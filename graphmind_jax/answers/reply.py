@@ -123,14 +123,13 @@ def ends_in_marker(text: str) -> bool:
     """Whether the reply was cut off while it gave an answer that replaces the earlier ones."""
     if "\\" not in text and text[-1:] not in tuple("se:#"):
         return False  # The usual case, kept quick.
-    *earlier, last = _last_markers(text) or [None]
-    if last is None or _statement(last, text):
+    markers = _last_markers(text)
+    if not markers or _statement(last := markers[-1], text):
         return False
     rest = text[last.end() :]
     if last["box"]:
         return not rest or (rest[0] == "{" and braced(rest) is None)
-    previous = earlier[-1] if earlier else None
-    return bool(previous and not rest and _WITHDRAWS.search(text, previous.end(), last.start()))
+    return bool(markers[1:] and not rest and _WITHDRAWS.search(text, markers[-2].end()))
 
 
 def denies(statement: str) -> bool:

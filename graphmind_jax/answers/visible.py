@@ -5,11 +5,11 @@ import re
 _TAG = r"(?i:(?:seed:)?think|thinking|thought|reasoning|scratchpad)"
 _THINKING = re.compile(
     r"(?=[<\[◁aH])"  # Lets the search skip most characters.
-    rf"(?:(?P<opens><{_TAG}>|\[{_TAG}\]|◁think▷|<\|(?i:begin_of_thought|start_thinking)\|>"
+    rf"(?:(?P<opens><{_TAG}>|\[(?i:think)\]|◁think▷|<\|(?i:begin_of_thought|start_thinking)\|>"
     r"|<\|channel\|?>(?:analysis|commentary|thought)|\AHere is my thought process:"
     # gpt-oss's channels, from a server that drops the control tokens between the words.
     r"|\Aanalysis(?=[A-Za-z\d])|assistant(?:analysis|commentary))"
-    rf"|</{_TAG}>|\[/{_TAG}\]|◁/think▷|<\|(?i:end_of_thought|end_thinking)\|>"
+    rf"|</{_TAG}>|\[/(?i:think)\]|◁/think▷|<\|(?i:end_of_thought|end_thinking)\|>"
     r"|<\|channel\|>final|<channel\|>|(?m:^)Here is my response:|assistantfinal)"
 )
 _CONTROL = re.compile(

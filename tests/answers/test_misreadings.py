@@ -103,6 +103,8 @@ test_tiny_values_differ = verdicts(
     ("\\boxed{(1, 5^{-40})}", "(1, 5^{-41})", False),
     ("\\boxed{x = \\frac{\\pi}{7^{30}}}", "\\frac{\\pi}{7^{31}}", False),
     ("\\boxed{0.0000003}", "3 \\times 10^{-7}", True),
+    ("\\boxed{.00003}", "3", False),
+    ("\\boxed{.00003}", "0.00003", True),
     ("\\boxed{4^{-40}}", "\\frac{1}{2^{80}}", True),
     ("\\boxed{1.414214}", "\\sqrt{2}", True),
 )
@@ -127,7 +129,8 @@ test_an_equation_is_read_whole = verdicts(
     ("The line is $x+y=0$.", "x-2y=0", False),
     ("The asymptote is $x=2$.", "y=2", False),
     ("The line is $y=2x+1$.", "y = 2x + 1", True),
-    ("Therefore $a+b=12$.", "12", True),
+    ("Therefore $x+y=12$.", "12", True),
+    ("Therefore $3a-b=0$.", "3a-b=0", True),
     ("Therefore $f(3) = 4 + 8 = 12$.", "12", True),
 )
 
@@ -238,6 +241,7 @@ test_control_tokens = cases(
     ("text", "The answer is <|begin_of_box|>Lima<|end_of_box|>.", "Lima"),
     ("number", "analysisThe answer is 3, or is it", None),
     ("number", "[THINK]The answer is 3.", None),
+    ("number", "[Reasoning] 1 + 2 = 3.", "3"),
     ("number", "analysis shows that it is 3.", "3"),
 )
 
