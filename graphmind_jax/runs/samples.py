@@ -32,7 +32,8 @@ class _Tally(NamedTuple):
 def judge_samples(example: Example, votes: Sequence[str | None]) -> list[dict[str, Any]]:
     """A row's `samples`. Answers that mean the same get one spelling: the first."""
     leaders: list[str] = []
-    judged = {None: {"answer": None, "correct": None if example.gold is None else False}}
+    blank = {"answer": None, "correct": None if example.gold is None else False}
+    judged: dict[str | None, dict[str, Any]] = {None: blank}
     for vote in filter(None, dict.fromkeys(votes)):
         same = (each for each in leaders if answers.equivalent(each, vote, example.problem))
         if (leader := next(same, vote)) is vote:
