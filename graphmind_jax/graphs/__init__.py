@@ -1,0 +1,1 @@
+"""Any written solution as a reasoning graph."""

@@ -1,0 +1,151 @@
+"""Problems and solutions as nodes and edges.
+
+A problem is one block, and each of its solutions another, whose edges may start in the problem's.
+No edge leads from a later step to an earlier one, so a step's node knows only what came before.
+"""
+
+import collections
+import enum
+import functools
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from graphmind_jax.graphs import features
+from graphmind_jax.graphs.conditions import Conditions
+from graphmind_jax.graphs.records import Solution, Source, key, leading_to_answer
+
+BAG_WIDTH = 24  # Features of one node; the rest are dropped.
+WORD = 2**31  # The hashes of features that hold a word start here.
+
+
+class Node(enum.IntEnum):
+    SENTENCE, GIVEN, USE, STEP, OMISSION, ANSWER = range(6)
+    VALUE = 6  # Shared by the solutions that reach it. It is added when they are put together.
+
+
+class Edge(enum.IntEnum):
+    STATES = 0  # A sentence to its givens.
+    ASKS = 1  # The goal to each given and answer.
+    SUPPLIES = 2  # A given to its use or omission.
+    FEEDS = 3  # A step to its use.
+    BESIDE = 4  # The source of one operand to the use of its partner.
+    ENTERS = 5  # A use to its step.
+    CONCLUDES = 6  # The last step to the answer.
+    SUPPORTS = 7  # The other steps that the answer depends on.
+    LACKS = 8  # Omissions, and steps that lead nowhere, to the answer.
+    REACHES = 9  # The answer of each solution that has a value, to that value.
+    PASSES = 10  # A value to the answers of solutions that go on from it.
+    ENDS = 11  # A value to the answers that it is.
+
+
+class Block(NamedTuple):
+    kinds: np.ndarray  # [N]
+    bags: np.ndarray  # [N, BAG_WIDTH]: hashes of features; 0 pads.
+    claims: np.ndarray  # [N]: a hash of what another solution may agree with; 0 for nothing.
+    edges: np.ndarray  # [E, 3]: sender, receiver, relation. Sender ~i is the problem's node i.
+
+
+def problem_block(conditions: Conditions) -> Block:
+    """The goal comes first, then the givens, then the conditions."""
+    block, last = _Builder(), len(conditions.sentences) - 1
+    counts = collections.Counter(given.sentence for given in conditions.givens)
+    block.node(Node.SENTENCE, features.of_sentence(conditions.goal, counts[last], True))
+    for given in conditions.givens:
+        sentence = 1 + len(conditions.givens) + given.sentence
+        edges = (sentence, Edge.STATES), (0, Edge.ASKS)
+        block.node(Node.GIVEN, features.of_given(conditions, given), edges)
+    for index, tokens in enumerate(conditions.sentences):
+        block.node(Node.SENTENCE, features.of_sentence(tokens, counts[index], False))
+    return block.arrays()
+
+
+def solution_block(conditions: Conditions, solution: Solution) -> Block:
+    """Each step follows its uses. The answer comes last, unless the solution is a beginning."""
+    block, places = _Builder(), list[int]()
+    givens, steps = features.senses(conditions, solution)
+    roles: dict[tuple[Source, int], str] = collections.defaultdict(str)
+    for index, step in enumerate(solution.steps):
+        about = [features.sense_of(operand, givens, steps) for operand in step.operands]
+        senders = [
+            None if o.index < 0 else ~(1 + o.index) if o.source == Source.GIVEN else places[o.index]
+            for o in step.operands
+        ]
+        uses = []
+        for at, operand in enumerate(step.operands):
+            other, source = (at - 1 if at else min(1, len(about) - 1)), operand[2:4]
+            trio = about[at], about[other], steps[index]
+            names = features.of_use(conditions, operand, step.operands[other], trio, roles[source])
+            relation = Edge.SUPPLIES if operand.source == Source.GIVEN else Edge.FEEDS
+            edges = (senders[at], relation), (senders[other], Edge.BESIDE)
+            role, _ = features.role_of(conditions, operand)
+            is_given = operand.source == Source.GIVEN
+            value = conditions.givens[operand.index].token.value if is_given else operand.value
+            claim = f"{role}{key(value)}"
+            uses.append((block.node(Node.USE, names, edges, claim), Edge.ENTERS))
+            roles[source] += role * (operand.index >= 0)
+        names = features.of_step(conditions, solution, index, steps[index])
+        places.append(block.node(Node.STEP, names, uses, _claim(step.value)))
+    if answer := solution.answer:
+        live = leading_to_answer(solution)
+        made = features.sense_of(answer, givens, steps)
+        touched = {index for source, index in roles if source == Source.GIVEN}
+        omitted = sorted(set(range(len(givens))) - made.origins)
+        ends = [(~0, Edge.ASKS)]
+        for index in omitted:
+            names = features.of_omission(conditions, solution, index, set(made.origins), touched)
+            claim = f"omits {key(conditions.givens[index].token.value)}"
+            node = block.node(Node.OMISSION, names, [(~(1 + index), Edge.SUPPLIES)], claim)
+            ends.append((node, Edge.LACKS))
+        for index, place in enumerate(places):
+            leads = Edge.CONCLUDES if index == answer.index else Edge.SUPPORTS
+            ends.append((place, leads if index in live else Edge.LACKS))
+        names = features.of_answer(conditions, solution, live, made, len(omitted))
+        block.node(Node.ANSWER, names, ends, _claim(answer.value))
+    return block.arrays()
+
+
+@functools.lru_cache(maxsize=2**17)
+def feature(name: str) -> int:
+    """A name's hash. A judge's vocabulary is made of these, so it holds no text."""
+    return zlib.crc32(name.encode()) >> 1 | 1 | WORD * (name[0] == "~")
+
+
+def _claim(value: float) -> str:
+    return "" if np.isnan(value) else f"value {round(value, 3) + 0.0}"
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.kinds: list[int] = []
+        self.bags: list[int] = []
+        self.claims: list[int] = []
+        self.edges: list[int] = []
+
+    def node(
+        self,
+        kind: Node,
+        names: Sequence[str],
+        edges: Sequence[tuple[int | None, Edge]] = (),
+        claim: str = "",
+    ) -> int:
+        """Adds a node and the edges into it."""
+        index = len(self.kinds)
+        self.kinds.append(kind)
+        self.bags += map(feature, names[:BAG_WIDTH])
+        self.bags += [0] * (BAG_WIDTH - len(names))
+        self.claims.append(zlib.crc32(claim.encode()))
+        for sender, relation in edges:
+            if sender is not None:
+                self.edges += sender, index, relation
+        return index
+
+    def arrays(self) -> Block:
+        return Block(
+            np.array(self.kinds, np.int8),
+            np.array(self.bags, np.uint32).reshape(-1, BAG_WIDTH),
+            np.array(self.claims, np.uint32),
+            np.array(self.edges, np.int16).reshape(-1, 3),
+        )
