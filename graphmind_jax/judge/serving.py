@@ -1,0 +1,148 @@
+"""A trained judge, which answers `Assess` requests."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from scipy.special import expit
+
+from graphmind_jax import answers
+from graphmind_jax.core.requests import Assess, ScoredStep, Verdict, Verdicts
+from graphmind_jax.gnn import devices, packing, tracing, update
+from graphmind_jax.gnn.folder import read_weights
+from graphmind_jax.gnn.graphs import EMPTY, Graphs
+from graphmind_jax.graphs import layout, pools
+from graphmind_jax.graphs.records import Solution
+from graphmind_jax.judge import batches, folder, network, reading
+
+_UNREAD = Verdict(None, 1.0)
+_NO_ANSWER = Verdict(0.0, 0.0)
+_PACK_NODES = 4096
+_DECIMALS = 4  # Of a logit, so that rounding error breaks no tie.
+
+
+class _Pool(NamedTuple):
+    problem: layout.Block
+    texts: list[str]  # Sorted, so that the order in which they came cannot matter.
+    solutions: list[Solution]
+    blocks: list[layout.Block]
+    together: bool
+
+
+class Judge:
+    def __init__(self, path: Path) -> None:
+        manifest = folder.read_manifest(path)
+        relations = len(layout.Edge) * manifest.config.edges
+        config = tracing.verify(path, manifest.config, manifest.code, relations)
+        params, self._vocabulary = read_weights(path, "vocabulary")
+        self._path, self._checked = path, False
+        self._network = network.for_vocabulary(config, self._vocabulary)
+        self._params, self._forward = jax.device_put(params), devices.jit(self._network.apply)
+
+    def assess(self, requests: Sequence[Assess]) -> list[Verdicts]:
+        """A solution with no answer has no vote. If one with an answer cannot be read, none is."""
+        found = []
+        for group in _groups(map(_read, requests)):
+            scored = self._score([pool for pool in group if pool and pool.texts])
+            found += [pool and (next(scored) if pool.texts else {}) for pool in group]
+        return [
+            Verdicts(
+                tuple(_UNREAD if each is None else each.get(t, _NO_ANSWER) for t in r.solutions)
+            )
+            for r, each in zip(requests, found, strict=True)
+        ]
+
+    def _score(self, group: Sequence[_Pool]) -> Iterator[dict[str, Verdict]]:
+        if not group:
+            return
+        graphs = self._graphs(group)
+        graph = _pack(graphs)
+        if not self._checked:
+            update.check_shapes(self._path, self._params, self._network, graph)
+            self._checked = True
+        logits = jax.device_get(self._forward(self._params, graph))
+        right, vote, so_far = (np.round(each.astype(float), _DECIMALS) for each in logits)
+        for index, pool in enumerate(group):
+            starts = graphs.node_start[index] + graphs.globals.sizes[index].cumsum()
+            weights = np.exp(vote[index] - vote[index, : len(pool.texts)].max())
+            verdicts = {}
+            for at, (text, solution) in enumerate(zip(pool.texts, pool.solutions, strict=True)):
+                is_step = pool.blocks[at].kinds == layout.Node.STEP
+                chances = expit(so_far[starts[at] : starts[at + 1]][is_step])
+                opening = float(expit(so_far[graphs.node_start[index]]))
+                score = float(expit(right[index, at])) if solution.answer else None
+                steps = _by_line(solution, opening, chances.tolist(), score)
+                weight = float(weights[at]) if solution.answer else steps[-1].score
+                verdicts[text] = Verdict(steps[-1].score, weight, steps)
+            yield verdicts
+
+    def _graphs(self, group: Sequence[_Pool]) -> Graphs:
+        blocks = pools.join([block for pool in group for block in (pool.problem, *pool.blocks)])
+        counts = np.array([1 + len(pool.blocks) for pool in group])[:, None]
+        columns = np.arange(1 + _bucket(counts.max() - 1, 16))
+        rows = np.where(columns < counts, counts.cumsum()[:, None] - counts + columns, -1)
+        draw = batches.Draw(rows, np.array([p.together for p in group]), np.zeros(len(group), "f"))
+        encoded, labels = batches.encode(blocks, self._vocabulary), np.zeros(counts.sum(), bool)
+        return batches.graphs_of(encoded, draw, labels, self._network.config.edges)
+
+
+def _read(request: Assess) -> _Pool | None:
+    conditions = reading.conditions_of(request.problem)
+    if conditions is None or len(request.solutions) > reading.MAX_SOLUTIONS:
+        return None
+    pool = _Pool(layout.problem_block(conditions), [], [], [], not request.partial)
+    for text in sorted(request.solutions):
+        answer = None if request.partial else answers.extract(text, request.problem)
+        if answer or (request.partial and answers.visible_text(text).strip()):
+            solution = reading.solution_of(conditions, text, answer)
+            if solution is None:
+                return None
+            pool.texts.append(text)
+            pool.solutions.append(solution)
+            pool.blocks.append(layout.solution_block(conditions, solution))
+    return pool
+
+
+def _groups(read: Iterator[_Pool | None]) -> Iterator[list[_Pool | None]]:
+    """Runs of pools that fill one pack."""
+    group: list[_Pool | None] = []
+    total = 0
+    for pool in read:
+        size = sum(len(block.kinds) for block in (pool.problem, *pool.blocks)) if pool else 0
+        if group and total + size > 0.85 * _PACK_NODES:  # Shared values take the rest.
+            yield group
+            group, total = [], 0
+        group.append(pool)
+        total += size
+    yield group
+
+
+def _pack(graphs: Graphs) -> Any:
+    """In one of a few shapes, since each new one is compiled."""
+    need = packing.capacity_for(graphs, np.arange(len(graphs)))
+    least = max(need.nodes, need.edges // 2, 64 * need.graphs, *(2 * n for n in need.limits))
+    size = _bucket(least, _PACK_NODES // 16)
+    slots = np.full(size // 64, EMPTY)
+    slots[: len(graphs)] = np.arange(len(graphs))
+    capacity = packing.Capacity(len(slots), size, 2 * size + 8, (size // 2,) * len(need.limits))
+    return packing.pack(graphs, slots, capacity)
+
+
+def _bucket(count: int, smallest: int) -> int:
+    return smallest if count <= smallest else _bucket(count, 4 * smallest)
+
+
+def _by_line(
+    solution: Solution, opening: float, chances: Sequence[float], score: float | None
+) -> tuple[ScoredStep, ...]:
+    """Each sentence with the chance after its last step. The last has the whole's `score`."""
+    after = {step.line: chance for step, chance in zip(solution.steps, chances, strict=True)}
+    if score is not None:
+        after[len(solution.lines) - 1] = score
+    steps, chance = [], opening
+    for index, line in enumerate(solution.lines):
+        chance = after.get(index, chance)
+        steps.append(ScoredStep(line.text, chance))
+    return tuple(steps)
