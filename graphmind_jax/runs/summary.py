@@ -102,6 +102,14 @@ def describe(summary: Row) -> str:
             f" {summary['mean_accuracy']:.1%}, their vote in {summary['majority_accuracy']:.1%}"
             f" (ties shared), pass@{k} {passed:.1%}"
         )
+    if "judge_gain" in summary:
+        low, high = (100 * each for each in summary["judge_gain_ci95"])
+        lines.append(
+            f"the judge against the vote: {100 * summary['judge_gain']:+.1f} points"
+            f" (paired 95% interval {low:+.1f} to {high:+.1f})"
+        )
+    if unread := summary.get("judge_fallbacks"):
+        lines.append(f"problems that the judge cannot read, left to the vote: {unread:,}")
     if "calls" in summary:
         lines.append(f"cost: {_cost_text(summary)}")
     if summary.get("setup"):

@@ -1,11 +1,11 @@
 """Scores replies that were made elsewhere, into a run folder that `report` can read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from graphmind_jax import answers
+from graphmind_jax import answers, judge
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
@@ -18,9 +18,8 @@ from graphmind_jax.runs import provenance, summary
 from graphmind_jax.runs.samples import judge_samples, sample_figures
 from graphmind_jax.runs.writer import open_run
 from graphmind_jax.runtime.driver import Finished
+from graphmind_jax.workflows import judging
 from graphmind_jax.workflows.evaluation import trace_of
-
-_METHOD = "score"
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,9 @@ class ScoreConfig(Config):
         " problems by their id, or else by their order.",
     )
     out: str | None = option(None, "The folder for results.jsonl and summary.json.")
+    judge: str | None = option(
+        None, "shipped, or a folder that graphmind train wrote: choose by a judge-weighted vote."
+    )
 
 
 def score(config: ScoreConfig, data: DataConfig) -> dict[str, Any]:
@@ -41,23 +43,30 @@ def score(config: ScoreConfig, data: DataConfig) -> dict[str, Any]:
     name = replies if isinstance(replies, str) else "replies"
     if replies is None or not name or not config.out:
         raise GraphMindError("score needs both --replies and --out")
+    flags = {"judge": judge.fingerprint(config.judge)} if config.judge else {}
     pools = load_pools(replies, data)
     examples = [example for example, _ in pools]
     manifest = {
-        "method": _METHOD,
+        "method": "score_judged" if config.judge else "score",
         "model": Path(name.removesuffix(".gz")).stem,
         "seed": data.seed,
         "shard": None,
-        "flags": {},
+        "flags": flags,
         "selector": None,
         "versions": provenance.versions(),
         **provenance.describe_data(data, examples),
     }
     # Before the folder is opened, so that a stop halfway leaves an earlier scoring whole.
-    lines = [_lines(example, pool) for example, pool in pools]
+    read = [(example.problem, _attempts(example.problem, pool)) for example, pool in pools]
+    choices = judging.choose(config.judge, read) if config.judge else [None] * len(pools)
+    lines = [
+        _lines(example, pool, attempts, choice)
+        for (example, pool), (_, attempts), choice in zip(pools, read, choices, strict=True)
+    ]
     rows = [row for row, _ in lines]
     figures = {key: manifest[key] for key in ("method", "dataset", "model")}
     figures |= summary.accuracy_figures(manifest["dataset"], examples, rows) | sample_figures(rows)
+    figures |= judging.judge_figures(rows) if config.judge else {}
     out = user_path(config.out)
     with open_run(out, manifest, manifest["problem_ids"], replace=True) as folder:
         for row, trace in lines:
@@ -66,8 +75,10 @@ def score(config: ScoreConfig, data: DataConfig) -> dict[str, Any]:
     return figures
 
 
-def _lines(example: Example, pool: Pool) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The problem's lines of results.jsonl and traces.jsonl. The vote chooses its answer."""
+def _lines(
+    example: Example, pool: Pool, attempts: Sequence[Attempt], choice: judging.Choice | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The problem's lines of results.jsonl and traces.jsonl. Without a judge, the vote chooses."""
     problem = example.problem
     served = [
         Served(text, cast(Any, finish), completion_tokens=tokens)
@@ -75,19 +86,29 @@ def _lines(example: Example, pool: Pool) -> tuple[dict[str, Any], dict[str, Any]
             pool.replies, pool.finishes, pool.completion_tokens, strict=True
         )
     ]
-    attempts = [_read(problem, Completion(each.content, each.finish)) for each in served]
     votes = [each.answer for each in attempts]
-    answer = answers.vote(votes, problem)
-    chosen = attempts[votes.index(answer)] if attempts else Attempt("", None, Outcome.NO_ANSWER)
+    place = choice.place if choice else None
+    if place is None and attempts:
+        place = votes.index(answers.vote(votes, problem))
+    chosen = Attempt("", None, Outcome.NO_ANSWER) if place is None else attempts[place]
+    answer = chosen.answer
     row = summary.verdict(example, answer, chosen.outcome)
-    details = {}
+    details: dict[str, Any] = {}
     if not pool.single:
         row["samples"] = judge_samples(example, votes)
         row |= {"adaptive": True} if pool.adaptive else {}
         details = {"solution": chosen.text, "votes": votes}
+    if choice:
+        row["judge_fell_back"] = choice.fell_back
+        details |= {"judged": choice.judged} if choice.judged else {}
     calls = tuple(Call.of(Chat("reply", (), sample=n), each) for n, each in enumerate(served))
     result = Result(answer, chosen.outcome, len(votes), details=details)
     return row, trace_of(problem, Finished(0, result, calls))
+
+
+def _attempts(problem: Problem, pool: Pool) -> list[Attempt]:
+    ended = zip(pool.replies, pool.finishes, strict=True)
+    return [_read(problem, Completion(text, cast(Any, finish))) for text, finish in ended]
 
 
 def _read(problem: Problem, reply: Completion) -> Attempt:
