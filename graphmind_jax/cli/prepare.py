@@ -14,6 +14,12 @@ from graphmind_jax.theorems.annotator import AnnotatorConfig
 from graphmind_jax.theorems.balance import BalanceConfig
 from graphmind_jax.workflows.preparation import Preparation, PrepareConfig, run_preparation
 
+_FOR_A_JUDGE = """\
+problems: {problems:,}, of which {validation_problems:,} are for validation
+replies: {right_replies:,} right, {wrong_replies:,} wrong, {unread_replies:,} unanswered or unread
+gold solutions, corruptions and distracted copies: {made_solutions:,}
+next: graphmind train --prepared={out} --out=FOLDER"""
+
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
     common = (PrepareConfig, DataConfig, BalanceConfig, RetrievalConfig, EncoderConfig)
@@ -35,7 +41,10 @@ def read(flags: Flags) -> Preparation:
 def run(flags: Flags) -> None:
     job = read(flags)
     figures = run_preparation(job)
-    print(_describe_estimate(figures) if job.run.dry_run else _describe(figures))
+    if job.run.replies is not None:
+        print(_FOR_A_JUDGE.format(**figures))
+    else:
+        print(_describe_estimate(figures) if job.run.dry_run else _describe(figures))
 
 
 def _describe_estimate(most: Mapping[str, Any]) -> str:

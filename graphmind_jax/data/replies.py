@@ -35,12 +35,14 @@ class Pool:
     adaptive: bool = False  # The sampler chose how many to draw by looking at their answers.
 
 
-def load_pools(replies: Replies, config: DataConfig) -> tuple[tuple[Example, Pool], ...]:
+def load_pools(
+    replies: Replies, config: DataConfig, default_split: str = "test"
+) -> tuple[tuple[Example, Pool], ...]:
     """Each problem that `config` selects, with its replies: by id if they have ids, else in order.
 
     The replies may cover the whole file that `--limit`, `--split` or `--task` selects from.
     """
-    pools, examples = read_pools(replies), load(config)
+    pools, examples = read_pools(replies), load(config, default_split)
     source = str(replies) if isinstance(replies, str | os.PathLike) else "--replies"
     wanted = [example.problem.id for example in examples]
     by_id = _by_id(pools, source)
@@ -50,7 +52,8 @@ def load_pools(replies: Replies, config: DataConfig) -> tuple[tuple[Example, Poo
         by_id = {names.get(name, name): pool for name, pool in by_id.items()}
     in_order = not by_id or _is_the_data(replies, config) or _are_row_numbers(list(by_id), wanted)
     is_exact = len(pools) == len(wanted) if in_order else by_id.keys() <= set(wanted)
-    known = wanted if is_exact else [each.problem.id for each in load(_unselected(config))]
+    whole = examples if is_exact else load(_unselected(config), default_split)
+    known = [example.problem.id for example in whole]
     if not in_order:
         _check_ids(by_id, wanted, set(known), source)
     elif len(pools) == len(known):

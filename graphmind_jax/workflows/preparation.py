@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,7 +32,16 @@ from graphmind_jax.workflows import prepare_journal
 # A library, each example that has a chain with that chain, and the annotator's own figures.
 _Annotated = tuple[Library, list[tuple[Example, Chain]], dict[str, Any]]
 # A selector inherits the record, and may be published: these say only where things were.
-_PLACES = {"data", "data_mirror", "out", "library", "cache_dir", "base_url", "embedding_base_url"}
+_PLACES = {
+    "replies",
+    "data",
+    "data_mirror",
+    "out",
+    "library",
+    "cache_dir",
+    "base_url",
+    "embedding_base_url",
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,9 @@ class PrepareConfig(Config):
     )
     library: str | None = option(None, "A library file to use, in place of finding the theorems.")
     library_size: int = option(80, "The most theorems that clustering keeps.", minimum=1)
+    replies: str | Iterable[Any] | None = option(
+        None, "A pool of replies, as score reads it: prepare for a judge, not for a selector."
+    )
     dry_run: bool = option(False, "Estimate the LLM's calls and tokens, and stop.")
 
 
@@ -65,6 +77,14 @@ class Preparation:
 
 def run_preparation(job: Preparation) -> dict[str, Any]:
     """Does what `graphmind prepare` does, and returns its figures: with --dry_run, an estimate."""
+    if job.run.replies is not None:
+        from graphmind_jax.workflows.judge_preparation import prepare_judge
+
+        if job.run.dry_run or job.run.annotator != "gold" or job.run.library:
+            raise GraphMindError(
+                "--replies needs no LLM or library: drop --dry_run, --annotator and --library"
+            )
+        return prepare_judge(job.run.replies, job.data, job.run.out)
     return estimate(job) if job.run.dry_run else {"out": job.run.out, **prepare(job).record}
 
 
@@ -191,11 +211,14 @@ def _with_llm(
     config = job.run
     model = dataclasses.replace(job.model, model=target.model)
     out, retrieval = files.user_path(config.out or ""), job.retrieval
-    examples = [
-        dataclasses.replace(example, problem=retrieve_with(encoder, retrieval, example.problem))
-        for example in examples
-        if example.gold is not None
-    ]
+    every, examples = (
+        examples,
+        [
+            dataclasses.replace(example, problem=retrieve_with(encoder, retrieval, example.problem))
+            for example in examples
+            if example.gold is not None
+        ],
+    )
     with open_driver(model, job.encoder, ledger=out / LEDGER) as driver:
         stages = prepare_journal.Stages(driver, out)
         if library is None:
@@ -206,7 +229,16 @@ def _with_llm(
         done = annotator.annotate(stages.run, job.annotator, examples, found)
     rows = (json.dumps({"version": prepared.VERSION, **row}) + "\n" for row in done.attempts)
     files.write_text(out / "attempts.jsonl", "".join(rows))
+    files.write_text(out / "pool.jsonl", _pool_of(every, done.attempts))
     chains = [(e, chain) for e, chain in zip(examples, done.chains, strict=True) if chain]
     fitted = [chain for example, chain in chains if not data.is_validation(example)]
     library = library or annotator.with_operations(found.library, fitted)
     return library, chains, done.record | {"model": target.model, **stages.record()}
+
+
+def _pool_of(examples: Sequence[Example], attempts: Sequence[dict[str, Any]]) -> str:
+    """The answered attempts, wrong ones too, as the lines of a pool that a judge can learn from."""
+    replies: dict[str, list[str]] = {example.problem.id: [] for example in examples}
+    for attempt in attempts:
+        replies[attempt["id"]] += [attempt["reply"]] * bool(attempt["answer"])
+    return "".join(json.dumps({"id": k, "replies": each}) + "\n" for k, each in replies.items())
