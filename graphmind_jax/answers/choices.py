@@ -17,8 +17,9 @@ _LEADING = re.compile(
 # "A" and "I" are also words.
 _IS_WORD = re.compile(r" (?!(?:because|since|as|is|and|or|which)\b)[a-z]")
 _TYPESETTING = re.compile(
-    r"\\(?:[,;:! ]|(?:q?quad|left|right|[bB]igg?|displaystyle|[lL]arge|bf|rm|it|sf)(?![a-z]))"
-    r"|\\hspace\{[^{}]*\}|~|\\$"
+    r"\\(?:[,;:! ]|(?:q?quad|left|right|[bB]igg?|(?:display|text)style|[lL]arge|[hH]uge|small"
+    r"|(?:thin|med|thick|en)space|bf|rm|it|sf|tt)(?![a-z]))"
+    r"|\\(?:hspace|color)\{[^{}]*\}|\\(?:math|text)[a-z]{0,6} (?=\(?[A-Z]\b)|~|\\$"
 )
 _GROUPED = re.compile(r"(?:\\math(?:bb|cal)|(?<![\w^{}]))\{+ *(\(?[A-Z]\)?) *\}+|\$(\(?[A-Z]\)?)\$")
 # What makes a letter a variable, as in `A \cap B`.
@@ -37,6 +38,7 @@ _APART = re.compile(
     rf"(?:(?P<either>{_OR})|(?:\band|,) (?:{_NAME} )?)"
 )
 _DISCUSSED = re.compile(r",? (?:is|are|was|were|has|would|does|gives|fails|while|on the)\b")
+_BOTH_RIGHT = re.compile(r" (?:are|seem) (?:both )?(?:correct|right|true|valid|possible)\b")
 _RULES_OUT = re.compile(r"(?:not|n['’]t|rules? out|eliminate)(?: be| either)* $")
 _MENTION = re.compile(
     rf"(?<![\w)])\(([A-Z])\)|\b{_NAME}:? ([A-Z])\b|(?<![\w(])(?<![-+*/=,] )([A-Z])\)"
@@ -137,7 +139,9 @@ def _valid(letter: str, problem: Problem) -> str | None:
 def _mentioned(sentence: str, problem: Problem) -> str | None:
     """The last option that the sentence names by letter and does not reject; or `UNDECIDED`."""
     for first, second in list(itertools.pairwise(_options(sentence, problem)))[-1:]:
-        if "or" in sentence[first.end() : second.start()].split() and _hedges(first, second):
+        words = sentence[first.end() : second.start()].split()
+        both = words == ["and"] and _BOTH_RIGHT.match(sentence, second.end())
+        if (both or "or" in words) and _hedges(first, second):
             if not _RULES_OUT.search(sentence, max(0, first.start() - 30), first.start()):
                 return UNDECIDED
             sentence = sentence[: first.start()]

@@ -12,7 +12,7 @@ _NEW_PROBLEM = re.compile(
     r" ?#?\d{0,3}\*{0,2}(?:[:\]]|(?<=\d)\.|(?=\n))[\s*]{0,8}"
     # Without a heading: a paragraph that tells a story, and then asks about it.
     r"|\n\n(?P<bare>)(?![^\n]{0,400}\b(?:I|[Ww]e|[Ww]ait|But|Hmm|However|Now|So)\b)"
-    r"(?=[A-Z][^\n?]{10,400}[.,] (?:[Hh]ow|[Ww]hat|[Ww]hich) [^\n?]{1,200}\?\n"
+    r"(?=[A-Z][^\n?]{10,400}[.,] (?:[Hh]ow|[Ww]hat|[Ww]hich) [^\n?]{1,200}\?\s"
     r"|[A-Z][^\n]{5,400}\n\(?A[).] )"
 )
 _ASKS = re.compile(
@@ -24,7 +24,8 @@ _DANGLING = re.compile(
     r"(?:[=+×÷^,:({]|\\\[|[\d)] ?[-−/]| [-−*/]|\d x|(?:= ?| )\\?\$(?<![\d}] \$)"
     r"|\\(?:times|cdot|div|d?frac|sqrt)"
     r"|(?<![\w'’-])(?:the|an|(?<=[a-z] )(?<!option )(?<!is )a|of|and|or|but|so|is|are|was|were|be"
-    r"|to|by|that|which|because|since|then|if|we|equals|plus|minus|than|per|from|gives|get))\Z"
+    r"|to|by|that|which|because|since|then|if|we|equals|plus|minus|than|per|from|gives|get"
+    r"|for|with|among|into|between|at|when|while|[Ww]ait|[Hh]owever|[Bb]ut|[Tt]hen))\Z"
 )
 _OPEN_SUM = re.compile(r"[\d)](?: ?[+×÷*] ?| [-−/x] )\$?[\d.,]*\d\)?\Z|\A[^*]*\d\*\Z")
 _SIGN_OFF = re.compile(
@@ -37,7 +38,7 @@ _NO_VALUE = re.compile(
     r"|(?:any|every|all) (?:\w+ ){0,2}(?:integer|number|multiple|value)s?(?=\W*$| of )"
     r"|none(?:\W*$| of (?:these|them|those)(?! (?!options|choices)\w)"
     r"| of the (?:above|given|listed|options|choices|answers))"
-    r"|not (?:listed|among|given|defined|(?:in|one of|any of) the)"
+    r"|all of the above|not (?:listed|among|given|defined|(?:in|one of|any of) the)"
     r"|no (?:\w+ )?(?:solution|answer|number|value|option|choice|such)s?)\b",
     re.IGNORECASE,
 )
@@ -87,6 +88,8 @@ def stops_working(text: str) -> bool:
     *earlier, last = sentences(text[-300:]) or [""]
     if not text.endswith(last):
         return False  # It has its full stop.
+    if last.count("(") > last.count(")") and re.search(r"\(\$?[\d.,]+\Z", last):
+        return True
     if _OPEN_SUM.search(last) and "=" not in last[-40:].rpartition(" is ")[2]:
         return True
     *clauses, clause = re.split(r", (?:and|so|then|but) ", last)

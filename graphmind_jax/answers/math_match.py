@@ -11,7 +11,7 @@ _BEFORE_UNITS = (
     ("dfrac", "frac"),
     *((mark, "") for mark in ("\\left", "\\right", "^{\\circ}", "^\\circ", "\\$")),
 )
-_AFTER_UNITS = (("\\%", ""), ("%", ""), (" .", " 0."), ("{.", "{0."))
+_AFTER_UNITS = (("\\%", ""), (" .", " 0."), ("{.", "{0."))
 _INTEGER = r"(0|-?[1-9][0-9]*)"
 
 

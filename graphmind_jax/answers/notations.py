@@ -12,6 +12,7 @@ _TIME = re.compile(
     r" ?(?:(?P<half>[ap])\.?m\b\.?)?",
     re.IGNORECASE,
 )
+_NAMED_TIME = re.compile(r"^(?:12(?::00)?)?(?:(noon|midday)|midnight)$", re.IGNORECASE)
 _NUMERAL = re.compile(
     r"(?P<sign>-?)\(?(?P<digits>[\dA-F]+(?:\.[\dA-F]+)?)\)?"
     r"(?:(?:_|\(?(?:in)?base-?)\(?(?P<base>\d{1,2}|[a-z]+)\)?)?"
@@ -21,7 +22,8 @@ _MIXED = re.compile(rf"(?<![\w.^/])(\d+)(?:{_SPACE}{{1,3}}| and )(\d+) ?/ ?(\d+)
 
 def same_time(a: str, b: str) -> bool | None:
     """Whether two times of day are equal; None if they are no times. "p.m." may be left out."""
-    times = [_TIME.fullmatch(_bare(each)) for each in (a, b)]
+    named = (_NAMED_TIME.sub(lambda m: "12pm" if m[1] else "12am", _bare(each)) for each in (a, b))
+    times = list(map(_TIME.fullmatch, named))
     has_half = any(time and time["half"] for time in times)
     if not (has_half or all(time and time["minute"] for time in times)):
         return None
@@ -56,6 +58,7 @@ def with_mixed_numbers(latex: str) -> str:
 
 
 def _bare(latex: str) -> str:
+    latex = re.sub("[₀-₉]+", lambda base: "_" + unicodedata.normalize("NFKD", base[0]), latex)
     return re.sub(rf"{_SPACE}|[{{}}]", "", plain(latex))
 
 

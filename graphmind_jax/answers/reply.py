@@ -53,8 +53,8 @@ _ITEM_LABEL = re.compile(
 )
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _WRAPPER = re.compile(
-    r"\\(?:text(?:bf|it|rm|sf|tt|normal|circled)?|math(?:rm|bf|it|sf|tt)|mbox|boldsymbol|bm"
-    r"|underline|operatorname|(?:text)?color\{\w+\})\s?\{([^{}]*)\}"
+    r"\\(?:text(?:bf|it|rm|sf|tt|sc|sl|up|md|normal|circled)?|math(?:rm|bf|it|sf|tt|normal)|[mh]box"
+    r"|boldsymbol|bold|bm|pmb|emph|underline|operatorname|(?:text)?color\{\w+\})\s?\{([^{}]*)\}"
 )
 _DEEPEST_WRAPPER = 4
 # What may stand between the boxes of one answer, apart from the word that joins them.

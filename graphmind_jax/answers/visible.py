@@ -2,21 +2,24 @@
 
 import re
 
-_TAG = r"(?i:(?:seed:)?think|thinking|thought|reasoning|scratchpad)"
+_TAG = r"(?i:(?:[a-z]{2,8}:)?think|thinking|thoughts?|reasoning|analysis|scratchpad)"
 _THINKING = re.compile(
-    r"(?=[<\[◁aH])"  # Lets the search skip most characters.
-    rf"(?:(?P<opens><{_TAG}>|\[(?i:think)\]|◁think▷|<\|(?i:begin_of_thought|start_thinking)\|>"
+    r"(?=[<\[◁.aH])"  # Lets the search skip most characters.
+    rf"(?:(?P<opens><{_TAG}>|\[(?i:think)\]|◁think▷|<\|(?i:begin_of_thought|start_thinking|think|inner_prefix)\|>"
     r"|<\|channel\|?>(?:analysis|commentary|thought)|\AHere is my thought process:"
     # gpt-oss's channels, from a server that drops the control tokens between the words.
     r"|\Aanalysis(?=[A-Za-z\d])|assistant(?:analysis|commentary))"
-    rf"|</{_TAG}>|\[/(?i:think)\]|◁/think▷|<\|(?i:end_of_thought|end_thinking)\|>"
+    rf"|</{_TAG}>|\[/(?i:think)\]|◁/think▷|\.\.\.done thinking\.|\[BEGIN FINAL RESPONSE\]"
+    r"|<\|(?i:end_of_thought|end_thinking|/think|inner_suffix)\|>"
     r"|<\|channel\|>final|<channel\|>|(?m:^)Here is my response:|assistantfinal)"
 )
 _CONTROL = re.compile(
     r"(?P<ends><[|｜](?i:im_end|eot_id|eom_id|end|return|endoftext|end_of_text|end_of_turn_token"
-    r"|end▁of▁sentence|user)[|｜]>|</s>|<(?:eos|end_of_turn)>|<turn\|>|\[EOS\])"
+    r"|end▁of▁sentence|user)[|｜]>|</s>|<(?:eos|end_of_turn)>|<turn\|>|\[EOS\]"
+    r"|\[\|endofturn\|\]|<(?:seed:eos|EOT|extra_id_1)>|\[e~\[|\[END FINAL RESPONSE\]"
+    r"|<[|｜][\w▁]{2,40}[|｜]?\Z)"  # A token that the length limit cut.
     r"|(?:<\|(?:im_start|start|start_header_id)\|>|<start_of_turn>)(?:assistant|model)?"
-    r"|<[|｜]/?[\w▁]{3,40}[|｜]>|<(?:s|bos|pad|unk)>|\[/?INST\]"
+    r"|<[|｜]/?[\w▁]{3,40}[|｜]>|<(?:s|bos|pad|unk|(?:unused|extra_id_)\d{1,4})>|\[/?INST\]"
 )
 _ANSWER_TAGS = {"<|begin_of_box|>": "<answer>", "<|end_of_box|>": "</answer>"}
 

@@ -46,6 +46,7 @@ def test_the_shared_cases(shared):
 
 
 test_an_invented_problem_is_not_read = cases(
+    ("number", "#### 24\n\nA cab has 5 seats. How many have 2 cabs? 2 * 5 = 10. #### 10", "24"),
     (
         "number",
         "The answer is 24.\n\nQ: Bo has 9 hats and sells 2. Left?\nA: The answer is 7.",
@@ -110,6 +111,8 @@ test_tiny_values_differ = verdicts(
 )
 
 test_times_of_day = verdicts(
+    ("\\boxed{12:00 \\text{ noon}}", "12:00 \\text{ midnight}", False),
+    ("\\boxed{\\text{noon}}", "12:00 \\text{ p.m.}", True),
     ("\\boxed{\\text{7:15 am}}", "7:15\\text{ p.m.}", False),
     ("\\boxed{9 \\text{ a.m.}}", "9 \\text{ p.m.}", False),
     ("\\boxed{2:10}", "4:20", False),
@@ -146,6 +149,7 @@ test_mixed_numbers = verdicts(
 )
 
 test_a_base_may_be_left_out_but_not_changed = verdicts(
+    ("The answer is 1302₅.", "1302_5", True),
     ("In binary it is \\boxed{1011}.", "1011_{2}", True),
     ("\\boxed{2A}", "2A_{16}", True),
     ("\\boxed{431 \\text{ (base 6)}}", "431_6", True),
@@ -190,6 +194,13 @@ def test_a_letter_in_latex(box):
     assert extract(f"(A) is too small, so $\\boxed{{{box}}}$", problem("choice")) == "C"
 
 
+test_a_letter_in_rarer_latex = cases(
+    *(
+        ("choice", f"\\boxed{{{box}}}", "B")
+        for box in (r"\emph{B}", r"\hbox{B}", r"\color{red}B", r"\thinspace B", r"\mathbf B")
+    )
+)
+
 test_two_letters_are_no_answer = cases(
     ("choice", "The answer is either A or D.", None),
     ("choice", "The answer is **B** or **C**.", None),
@@ -227,6 +238,13 @@ test_two_letters_are_no_answer = cases(
         "<|im_start|>assistant\nIt is 8.<|im_end|>\n<|im_start|>user\nAnd 3?",
         "<|start_header_id|>assistant<|end_header_id|>\n\nIt is 8.<|eot_id|>",
         "It is 8.<end_of_turn><eos>",
+        "Thinking...\nThe answer is 3.\n...done thinking.\n\nIt is 8.",
+        "<|think|>3<|/think|>It is 8.",
+        "<mm:think>3</mm:think>It is 8.[e~[",
+        "<analysis>3</analysis>It is 8.<extra_id_1>User",
+        "The answer is 3.\n[BEGIN FINAL RESPONSE]\nIt is 8.\n[END FINAL RESPONSE]",
+        "It is 8.[|endofturn|]",
+        "It is 8.<|im_end|",
         "It is 8.<｜end▁of▁sentence｜>",
         "It is 8.<|endoftext|>Chapter 3",
     ],
@@ -256,6 +274,8 @@ test_a_stated_answer_is_never_replaced_by_the_working = cases(
     ("choice", "(A) is odd, and so is (B). The answer is neither.", None),
     ("choice", "Option C comes close. The answer is not listed.", None),
     ("choice", "Option C comes close. The answer is 35.", None),
+    ("choice", "Option C comes close. The answer is all of the above.", None),
+    ("choice", "Both (B) and (C) are correct.", None),
     ("choice", "Option C comes close. None of the options is right.", None),
     ("number", "It holds for 7. The answer is any odd number.", None),
     ("label", "Some say yes. The answer is maybe.", None),
@@ -270,6 +290,7 @@ test_working_that_breaks_off_gives_no_answer = cases(
         ("number", f"She has 6 trays{ending}", None)
         for ending in (
             *(" and", ", so we", ":", ",", ", so 6 x", ", so 6 \\times", ", so 6 * 4 =", " = $"),
+            *(" for", " with", ", which she shares among", ". Wait", " and the rest is (4"),
             *(
                 ", so 6 * 4",
                 ", and each tray holds",
@@ -312,6 +333,7 @@ test_working_that_breaks_off_gives_no_answer = cases(
         ("\\frac{72}1", "\\frac{72}{1}", False),
         ("\\sqrt3", "\\sqrt{3}", True),
         ("x^2", "x^{2}", False),
+        ("25%", "25\\%", False),
         (".5", "1/2", True),
         ("-3/4", "-\\frac{3}{4}", False),
         ("1 1/2", "\\frac{11}{2}", True),
