@@ -12,7 +12,10 @@ from graphmind_jax.data.record import REPEATED, Record
 
 _MAX_LITERAL_CHARACTERS = 100_000
 _SEPARATORS = ("|", ";", ", ", ",")  # With ", " first, `1,200` stays whole.
-_QUOTED_OR_ESCAPED = re.compile(r'(?<![^\s|;,])"[^"]*"|\\[|;,]')
+# Dollars enclose a formula unless they stand beside digits, as in `$5|$6` and `5$|6$`.
+_QUOTED_OR_ESCAPED = re.compile(
+    r'(?<![^\s|;,])(?:"[^"]*"|\$[^$\s,;][^$]{0,200}\$(?![^\s|;,]))|\\[|;,]'
+)
 
 
 def read_choices(records: Sequence[Record], names: Sequence[str]) -> list[tuple[str, ...]]:
@@ -64,7 +67,10 @@ def _parted(record: Record, text: str, ways: dict[str, list[str]], shared: set[s
     for other in rest if first == "|" else ():
         # Bars also write absolute values and "divides", as in `2|x|, 3|x|` and `a|b, b|c`.
         bars = [option.count("|") for option in ways[other]]
-        if all(bars) or (sum(map(bool, bars)) > 1 and not any(count % 2 for count in bars)):
+        paired = sum(map(bool, bars)) > 1 and not any(count % 2 for count in bars)
+        # `a|b, c, d` is lopsided at its bar, and `Rome, Italy|Lima, Peru` is not.
+        uneven = len({option.count(other) for option in ways[first]}) > 1
+        if all(bars) or paired or (uneven and other != "," and len(bars) > len(ways[first])):
             raise record.error(
                 f"the choices {text[:80]!r} could be parted at '|' or at {other.strip()!r}: "
                 "give a JSON list, or one choice a line"

@@ -23,6 +23,7 @@ _PAIRS = (("Yes", "No"), ("True", "False"))
 _LATEX = re.compile(r"\\[A-Za-z]+|\^|^\$.+\$$")
 # Two numbers, or one with a decimal comma. 12,500 and 2,05 are each one number.
 _TWO_OR_ONE = re.compile(r"-?(?:\d+,(?:0|[1-9]\d?|[1-9]\d{3,})|\d{4,},[1-9]\d\d)")
+_ACCOUNTS = re.compile(r"[$€£¥₹]|^\([\d.]+\)$|,\d{3}\.\d\d\b")
 _TUPLE = re.compile(r"\(-?[\d.]+(?:,-?[\d.]+)+\)")
 _PARTED_BY_COMMAS = re.compile(r"\[[^ ,]+,[^ ]+\]|-?\d+,-?\d{1,2}(?:,-?\d+)+(?<!,\d{3})")
 _SHORT_YEAR = re.compile(r"\d{1,2}/\d{1,2}/\d\d|\d\d\.\d\d\.\d\d|\d{1,2}-[A-Z][a-z]{2}(?:-\d\d)?")
@@ -66,13 +67,14 @@ def _check_commas(rows: Sequence[Row]) -> None:
     """Refuses a comma that may part two numbers as well as mark decimals or thousands."""
     tuples = [row for row in rows if _is_tuple(row.text)]
     parted = tuples or any(_PARTED_BY_COMMAS.fullmatch(row.text) for row in rows)
+    is_accounts = any(_ACCOUNTS.search(row.text) for row in rows)
     for row in rows:
         usual = row.record.delimiter == ";"  # Semicolons come with decimal commas.
         items = _items(row.text, (";", "|", ", "))
         if any(map(_TWO_OR_ONE.fullmatch, items)) and not row.text.startswith("["):
             doubtful = parted or not usual
         elif _TUPLE.fullmatch(row.text) and number_readings(row.text):
-            doubtful = usual if _is_tuple(row.text) else bool(tuples)
+            doubtful = usual if _is_tuple(row.text) else bool(tuples) or not is_accounts
         else:
             continue
         if doubtful:
@@ -83,7 +85,7 @@ def _check_commas(rows: Sequence[Row]) -> None:
 
 
 def _is_tuple(text: str) -> bool:
-    """(3,4) is a point, but (1,200) is how accountants write -1200."""
+    """(3,4) is a point, but (1,200) may be how accountants write -1200."""
     return bool(_TUPLE.fullmatch(text)) and "point" not in number_readings(text)
 
 

@@ -106,7 +106,10 @@ def _merged_rows(cells: list[str], delimiter: str) -> int:
     if len(rows) < 2 or any(len(row) != len(cells) for row in rows):
         return 0
     numeric = {tuple(bool(re.fullmatch(r"\W*\d[\W\d]*", cell)) for cell in row[1:]) for row in rows}
-    return len(rows) if len(numeric) == 1 or (len(rows) > 2 and delimiter == "\t") else 0
+    # A small table inside a cell has a header above its numbers, and no sentence in each line.
+    is_prose = all(re.search(r"\w \w|\?", delimiter.join(row)) for row in rows)
+    is_long = len(rows) > 2 and delimiter == "\t"
+    return len(rows) if len(numeric) == 1 or is_prose or is_long else 0
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:

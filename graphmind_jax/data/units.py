@@ -9,7 +9,7 @@ _CHANGES_VALUE = re.compile(
     r"(?:ten|hundred|thousand|\w+illion|milliard|myriad|lakh|lac|crore|dozen|score|gross|grand"
     r"|third|quarter|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w+teen|\w+tie)th"
     r"|(?:hundred|thousand|\w+illion)th)s?|half|halves|k|mn|bn|tn|mil|mio|mrd"
-    r"|squared|cubed|factorial|doubled|tripled|halved|recurring|repeating"
+    r"|(?:two|three|four|five|sixe|seven|eight|nine)s|squared|cubed|factorial|doubled|tripled|halved|recurring|repeating"
     r"|below|under|minus|negative|loss|debt|deficit|owed|overdrawn|bce?|or|plus|permille"
 )
 # Units and counted nouns that do not end in s.

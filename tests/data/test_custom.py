@@ -96,6 +96,10 @@ def test_every_way_to_save_a_file_reads_alike(write, read, name):
             'question,choices,answer\nWhy?,"a|b, b|c",B\n',
             "line 2.*parted at '.' or at ','",
         ),
+        ("a.csv", 'question,choices,answer\nWhy?,"a|b, c, d",B\n', "line 2.*parted at '.' or"),
+        ("a.csv", 'question,answer\nWhere?,"(10,200)"\n', "line 2: the comma"),
+        ("a.tsv", 'question\tanswer\n"Hi. Who?\tAl\nIt is 5"\t5\n', "line 2: a quote joins 2"),
+        ("a.csv", 'question,answer\n"Who?,Al\nWhy?,7\nIt is 5",x\n', "line 2: a quote joins 3"),
         ("a.jsonl", '{"question": "a", "answer": NaN}', "line 1: 'answer' is NaN, not a finite"),
         ("a.jsonl", '{"question": "a", "answer": [1, -Infinity]}', "'answer' is -Infinity"),
         ("a.json", '{"a": {"question": "a"}, "a": {"question": "b"}}', "'a' is given twice"),
@@ -243,6 +247,25 @@ def test_a_separator_inside_an_option_parts_nothing(write, read, options):
     for separator in (", ", "; "):
         row = {"question": "q", "choices": separator.join(options), "answer": "B"}
         assert read("custom", write("a.json", [row]))[0].problem.choices == options
+
+
+@pytest.mark.parametrize(
+    ("cell", "options"),
+    [
+        ("$|x|$, $x$", ("$|x|$", "$x$")),
+        ("$5|$6|$7", ("$5", "$6", "$7")),
+        ("5$|6$|7$", ("5$", "6$", "7$")),
+        ("Rome, Italy|Lima, Peru", ("Rome, Italy", "Lima, Peru")),
+    ],
+)
+def test_bars_beside_dollars_and_commas(write, read, cell, options):
+    (example,) = read("custom", write("a.json", [{"question": "q", "choices": cell}]))
+    assert example.problem.choices == options
+
+
+def test_a_small_table_within_a_cell_is_one_row(write, read):
+    (example,) = read("custom", write("a.csv", 'question,answer\n"x,y\n1,2\nSum?",3\n'))
+    assert example.problem.question == "x,y\n1,2\nSum?"
 
 
 def test_a_column_of_choices_keeps_to_one_separator(write, read):
