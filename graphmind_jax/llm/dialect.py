@@ -121,7 +121,10 @@ def ended_in_thought(request: Chat, served: Served) -> bool:
 def was_truncated(request: Chat, served: Served) -> bool:
     """Ollama silently cuts a long prompt to its window or half of that. Only its count tells."""
     read = served.prompt_tokens or 0
-    if read in _USUAL_WINDOWS and estimate_prompt(request) > 1.05 * read:
+    if {read, read + 1} & _USUAL_WINDOWS and estimate_prompt(request) > 1.05 * read:
+        return True
+    halved = {2 * (read - kept) for kept in (1, 2, 3)}  # It keeps the first few tokens too.
+    if halved & _USUAL_WINDOWS and estimate_prompt(request) > 1.7 * read:
         return True
     return _SMALLEST_WINDOW <= read < sum(len(m.content.split()) for m in request.messages)
 

@@ -14,6 +14,8 @@ from graphmind_jax.llm.faults import Fault, Kind, parts, read_error
 # vLLM continues the assistant's last message only when told to; OpenAI refuses these fields.
 PREFILL_FIELDS = {"continue_final_message": True, "add_generation_prompt": False}
 _GO_ON = "Continue from exactly where you stopped, without repeating anything."
+_BROKE_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
+_OUT_OF_ROOM = ("length", "model_length", "model_context_window_exceeded")
 _IMPOSSIBLE = -9999.0  # OpenAI's log-probability for it. JSON has no infinity.
 
 
@@ -65,20 +67,27 @@ def read_reply(payload: bytes, body: Mapping[str, Any]) -> list[Served] | Fault:
     """Reads the body of a successful HTTP response to `body`. It may hold too few samples."""
     try:
         reply = json.loads(payload)
-        if reply.get("error"):  # Gateways report some failures with status 200.
-            code = reply["error"].get("code") if isinstance(reply["error"], dict) else None
-            status = code if isinstance(code, int) and code >= 400 else 500
-            return read_error(status, payload.decode(errors="replace"), {}, body)
+        if reply.get("error"):
+            return _reported(reply["error"], body)
         return _samples(reply, body)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Fault(Kind.MALFORMED, f"not a chat completion: {payload[:80]!r}")
+
+
+def _reported(error: Any, body: Mapping[str, Any]) -> Fault:
+    """Gateways report some failures with status 200, in place of the reply or of one sample."""
+    code = error.get("code") if isinstance(error, dict) else None
+    status = code if isinstance(code, int) and code >= 400 else 500
+    return read_error(status, json.dumps({"error": error}), {}, body)
 
 
 def _samples(reply: Mapping[str, Any], body: Mapping[str, Any]) -> list[Served] | Fault:
     first, *others = reply["choices"]
     choices = [first, *others][: body.get("n", 1)]
     for choice in choices:
-        if (reason := choice.get("finish_reason")) in ("error", "abort"):
+        if (reason := choice.get("finish_reason")) in _BROKE_OFF:
+            if choice.get("error"):
+                return _reported(choice["error"], body)
             return Fault(Kind.SERVER_ERROR, f"the server ended the reply with {reason!r}")
     usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
     read = _count(usage.get("prompt_tokens")) or None  # No prompt has zero tokens.
@@ -109,10 +118,10 @@ def _sample(choice: Mapping[str, Any], usage: Mapping[str, Any]) -> Served:
     details = usage.get("completion_tokens_details")
     only_thought = not content and isinstance(details, dict) and details.get("reasoning_tokens")
     notes = {"null_content": content is None, "thinking": _thoughts(message) or only_thought}
-    refused = bool(message.get("refusal")) or reason == "content_filter"
+    refused = bool(message.get("refusal")) or reason in ("content_filter", "sensitive")
     return Served(
         content="" if content is None else _encodable(content),
-        finish="refused" if refused else "length" if reason == "length" else "stop",
+        finish="refused" if refused else "length" if reason in _OUT_OF_ROOM else "stop",
         notes=tuple(name for name, found in notes.items() if found),
         logprobs=_tokens(choice),
     )

@@ -72,11 +72,14 @@ def test_thinking_that_only_the_total_counts_is_paid_for(lab):
     [
         ("word " * 4200, 2050, True),
         ("word, " * 1200, 2048, True),
+        ("word, " * 2200, 4095, True),
+        ("1,2,3,4 " * 700, 2050, True),  # Half the window, of a prompt with few words.
+        ("word, " * 1100, 2050, False),
         ("word " * 2040, 2048, False),
         ("123456789 " * 500, 2000, False),  # Some tokenizers take three digits at once.
         ("word " * 4200, 12, False),  # Old Ollama leaves a cached prefix out.
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_a_prompt_that_the_server_cut_is_counted_and_not_cached(
     server, model, capsys, prompt, read, cut
@@ -96,7 +99,14 @@ def routed(response):
     return error(response.status, "Provider returned error", code=response.status, metadata=raw)
 
 
-ROUTES = pytest.mark.parametrize("route", [lambda response: response, routed])
+def routed_late(response):
+    """As it does once it has promised status 200."""
+    failed = completion("It is", finish="error")
+    failed.body["choices"][0] |= routed(response).body
+    return failed
+
+
+ROUTES = pytest.mark.parametrize("route", [lambda response: response, routed, routed_late])
 
 
 @ROUTES
