@@ -10,72 +10,16 @@ from typing import NamedTuple
 
 from graphmind_jax.graphs.conditions import Conditions, Given
 from graphmind_jax.graphs.records import Operand, Solution, Source, Step, key
-from graphmind_jax.graphs.tokens import Token
+from graphmind_jax.graphs.tokens import Token, word_set
 
-_CUES = frozenset(
-    [
-        "than",
-        "as",
-        "of",
-        "each",
-        "every",
-        "per",
-        "more",
-        "less",
-        "fewer",
-        "times",
-        "left",
-        "remaining",
-        "rest",
-        "off",
-        "discount",
-        "total",
-        "together",
-        "rate",
-        "another",
-        "additional",
-        "extra",
-        "older",
-        "younger",
-        "ago",
-        "now",
-        "after",
-        "before",
-        "increase",
-        "increased",
-        "already",
-        "only",
-        "other",
-        "first",
-        "last",
-        "both",
-        "all",
-    ]
+_CUES = word_set(
+    """than as of each every per more less fewer times left remaining rest off discount total
+    together rate another additional extra older younger ago now after before increase increased
+    already only other first last both all"""
 )
-_DOUBTS = frozenset(
-    [
-        "however",
-        "but",
-        "since",
-        "assume",
-        "assuming",
-        "approximately",
-        "round",
-        "rounded",
-        "rounding",
-        "cannot",
-        "not",
-        "must",
-        "actually",
-        "nearest",
-        "negative",
-        "only",
-        "also",
-        "already",
-        "still",
-        "another",
-        "additional",
-    ]
+_DOUBTS = word_set(
+    """however but since assume assuming approximately round rounded rounding cannot not must
+    actually nearest negative only also already still another additional"""
 )
 _INVERSE = {"*": "/", "/": "*"}
 

@@ -26,6 +26,10 @@ class Token(NamedTuple):
     capital: bool = False
 
 
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 _PARTS = "half|third|quarter|fourth|fifth|sixth|seventh|eighth|ninth|tenth"
 _TOKEN = re.compile(
     rf"\d{{1,2}} \d/\d{{1,2}}(?![\d.,]\d|\d)|(?:{NUMBER})(?:/(?:{NUMBER}))?(?: ?%| percent\b)?"
@@ -74,15 +78,12 @@ _SYMBOLS = dict.fromkeys("+-*/^", Kind.OPERATOR) | {
     ")": Kind.CLOSE,
     "=": Kind.EQUALS,
 }
-_FUNCTION_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after all also amount an and answer are as at be because been before but by
-        calculate can could did do does each every find for from get had has have he her him his how
-        i if in into is it its know less let many means more much need needs now number of on or our
-        out per s she since so than that the their them then there therefore these they this those
-        thus times to total up us was we were what when which who will with would you""",
-    )
+_FUNCTION_WORDS = word_set(
+    """a about after all also amount an and answer are as at be because been before but by calculate
+    can could did do does each every find for from get had has have he her him his how i if in into
+    is it its know less let many means more much need needs now number of on or our out per s she
+    since so than that the their them then there therefore these they this those thus times to total
+    up us was we were what when which who will with would you"""
 )
 _SYNONYMS = {"dollar": "$", "money": "$", "feet": "foot", "hr": "hour", "min": "minut"}
 _SYNONYMS |= {"lb": "pound", "oz": "ounc", "kg": "kilog", "km": "kilom", "ft": "foot"}
