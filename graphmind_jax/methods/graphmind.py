@@ -14,11 +14,18 @@ from graphmind_jax.core.requests import Chat, Completion, Message, Ranking, Sele
 from graphmind_jax.methods import steps
 from graphmind_jax.methods.calls import Attempt, conclude, read_path, read_solution
 from graphmind_jax.methods.exemplars import Exemplar, exemplars_for
-from graphmind_jax.methods.prompting import PromptConfig, answer_form, dialogue, render
+from graphmind_jax.methods.prompting import (
+    PromptConfig,
+    answer_form,
+    dialogue,
+    render,
+    worked_dialogue,
+)
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import fallback
 
 _HINT, _ANSWER = "Hint:", "The answer is"
+_ADVICE = "A rule that may help with one step, if it fits:"
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,11 @@ class StepConfig(PromptConfig):
     """Methods graphmind, graphmind_mean and graphmind_sot:"""
 
     max_inference_steps: int = option(8, "The most theorems applied to a problem.", minimum=1)
+    hints: str = option(
+        "inline",
+        "Where the theorem stands: inside the solution, or after the problem as advice.",
+        choices=("inline", "advice"),
+    )
 
 
 @dataclass(frozen=True)
@@ -97,8 +109,8 @@ def apply_theorem(
     config: StepConfig, walk: Walk, ranking: Ranking, theorem: Theorem, sample: int = 0
 ) -> Plan[Turn]:
     """Conclusion generation (eq. 9)."""
-    messages = _prompt(config, walk, _hint(theorem.statement))
-    reply = yield from ask(Chat("conclude", messages, 120, stop=(_HINT,), sample=sample))
+    messages, stop = _prompt(config, walk, theorem)
+    reply = yield from ask(Chat("conclude", messages, 120, stop=(stop,), sample=sample))
     text, more = steps.first_step(reply.text, walk.problem.kind)
     if more:
         # Taking them all would be CoT under another name.
@@ -125,7 +137,8 @@ def finish(config: StepConfig, walk: Walk) -> Plan[Attempt]:
         if solution.answer is not None:
             return replace(solution, text=text)
     yield from fallback("answer_requested" if walk.is_finished else "step_limit")
-    reply = yield from ask(Chat("answer", _prompt(config, walk, _ANSWER), 60, stop=(_HINT,)))
+    messages, stop = _prompt(config, walk, None)
+    reply = yield from ask(Chat("answer", messages, 60, stop=(stop,)))
     solution = yield from read_path(walk.problem, _as_statement(reply))
     return replace(solution, text=f"{text}\n{solution.text}")
 
@@ -169,7 +182,24 @@ def _hint(statement: str) -> str:
     return f"{_HINT} {statement}\n"
 
 
-def _prompt(config: StepConfig, walk: Walk, last: str) -> tuple[Message, ...]:
+def _prompt(
+    config: StepConfig, walk: Walk, theorem: Theorem | None
+) -> tuple[tuple[Message, ...], str]:
+    """Asks for a step or, with no theorem, the answer. Also gives the text that ends the reply."""
+    if config.hints == "advice":
+        return _advised(config, walk, theorem), "\n"
+    return _hinted(config, walk, _hint(theorem.statement) if theorem else _ANSWER), _HINT
+
+
+def _advised(config: StepConfig, walk: Walk, theorem: Theorem | None) -> tuple[Message, ...]:
+    """`cot`'s prompt and the steps so far. Outside the solution, a theorem is easier to skip."""
+    asked = f"{walk.opening}\n\n{_ADVICE} {theorem.statement}" if theorem else walk.opening
+    messages = worked_dialogue(walk.problem, exemplars_for(walk.problem.kind, config.shots), asked)
+    begun = "".join(f"{turn.text}\n" for turn in walk.turns) + ("" if theorem else _ANSWER)
+    return (*messages, Message("assistant", begun)) if begun else messages
+
+
+def _hinted(config: StepConfig, walk: Walk, last: str) -> tuple[Message, ...]:
     """One solution that we and the model write in turn: a hint from us, a step from it.
 
     After a step it begins either a hint, where we stop it, or the answer. Given a turn of its own

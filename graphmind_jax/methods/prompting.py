@@ -74,13 +74,21 @@ def solution_prompt(
     """Asks for a whole worked solution, with `extra` placed after the problem."""
     if exemplars is None:
         exemplars = exemplars_for(problem.kind, config.shots)
+    return worked_dialogue(
+        problem, exemplars, f"{render(problem)}\n\n{extra}" if extra else render(problem)
+    )
+
+
+def worked_dialogue(
+    problem: Problem, exemplars: Sequence[Exemplar], last: str
+) -> tuple[Message, ...]:
     return dialogue(
         f"Solve the problem step by step, one short line a step. End with {answer_form(problem)}.",
         [
             (render(e.problem), "\n".join((*e.steps, f"The answer is {e.answer}.")))
             for e in exemplars
         ],
-        f"{render(problem)}\n\n{extra}" if extra else render(problem),
+        last,
     )
 
 

@@ -191,3 +191,12 @@ def test_agreement_stops_early_and_outranks_size():
     done = joined(replies, mappings="5")
     assert (done.result.answer, done.result.paths) == ("32", 3)
     assert joined(replies, mappings="5", early_stop=False).result.paths == 5
+
+
+def test_as_advice_the_theorem_follows_the_problem_and_the_rest_is_cots_prompt():
+    first, second = run("graphmind", script(conclude=[COST, CHANGE]), hints="advice").chats()
+    (plain,) = run("cot", script(solve=CHANGE)).chats()
+    assert first.messages[:-1] == plain.messages[:-1]
+    assert first.messages[-1].content.startswith(plain.messages[-1].content)
+    assert first.messages[-1].content.endswith("Theorem 0.")
+    assert (second.messages[:-1], second.prefill) == (first.messages, f"{COST}\n")
