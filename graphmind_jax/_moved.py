@@ -55,9 +55,20 @@ MODULES = {
     "graphmind_jax.runtime.transport": "graphmind_jax.llm.transport",
     "graphmind_jax.runtime.weights": "graphmind_jax.llm.local.weights",
     "graphmind_jax.runtime.wire": "graphmind_jax.llm.wire",
+    "graphmind_jax.selector.corpus": "graphmind_jax.selector.training.corpus",
+    "graphmind_jax.selector.devices": "graphmind_jax.gnn.devices",
+    "graphmind_jax.selector.layout": "graphmind_jax.selector.graph.layout",
+    "graphmind_jax.selector.losses": "graphmind_jax.selector.training.losses",
+    "graphmind_jax.selector.packing": "graphmind_jax.gnn.packing",
+    "graphmind_jax.selector.records": "graphmind_jax.gnn.checkpoints",
+    "graphmind_jax.selector.states": "graphmind_jax.selector.graph.states",
+    "graphmind_jax.selector.update": "graphmind_jax.gnn.update",
+    "graphmind_jax.selector.validation": "graphmind_jax.selector.training.validation",
+    "graphmind_jax.selector.words": "graphmind_jax.selector.graph.words",
 }
 # For a module that remains: the module where each name that left it now lives.
 NAMES = {
+    "graphmind_jax.selector.network": {"RelationalLayer": "graphmind_jax.gnn.layers"},
     "graphmind_jax.runtime": {
         "Estimate": "graphmind_jax.workflows.dry_run",
         "EvalConfig": "graphmind_jax.workflows.job",

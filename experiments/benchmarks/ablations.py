@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from graphmind_jax.selector.devices import keep_compilations
 
 from graphmind_jax.cli.flags import Flags, describe
 from graphmind_jax.core import files
@@ -21,7 +22,6 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.selector import SelectorConfig, open_selector, preset, probe
-from graphmind_jax.selector.devices import keep_compilations
 from graphmind_jax.selector.training import train
 from graphmind_jax.theorems import load_prepared
 

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from graphmind_jax.selector.corpus import build_corpus
 
 from experiments.benchmarks.bench_train import peak_rss_mb, rounds_of
 from graphmind_jax.cli.flags import Flags, describe
@@ -27,7 +28,6 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, Theorem
 from graphmind_jax.core.requests import Select
 from graphmind_jax.selector import SHIPPED, SelectorConfig, open_selector
-from graphmind_jax.selector.corpus import build_corpus
 from graphmind_jax.selector.training import train
 from graphmind_jax.theorems import Library, Prepared, load_prepared
 

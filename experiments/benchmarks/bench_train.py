@@ -20,6 +20,8 @@ from typing import Any
 
 import jax
 import numpy as np
+from graphmind_jax.selector.corpus import Corpus, Schedule, build_corpus, embedder
+from graphmind_jax.selector.packing import EMPTY
 from jax.sharding import Mesh
 
 from graphmind_jax.cli.flags import Flags, describe
@@ -27,9 +29,7 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.selector import DeviceConfig, SelectorConfig, devices, update
-from graphmind_jax.selector.corpus import Corpus, Schedule, build_corpus, embedder
 from graphmind_jax.selector.network import Network, init_params
-from graphmind_jax.selector.packing import EMPTY
 from graphmind_jax.selector.training import train
 from graphmind_jax.theorems import Prepared, load_prepared
 

@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from graphmind_jax.selector.corpus import Corpus
+from graphmind_jax.selector.layout import MARK_VALUES
+from graphmind_jax.selector.states import WHEN
 from torch import nn
 from torch.nn import functional as F
 from torch_geometric.data import Batch, Data
@@ -15,9 +18,6 @@ from torch_geometric.nn import FastRGCNConv, RGCNConv, global_add_pool, global_m
 from torch_geometric.utils import softmax
 
 from graphmind_jax.selector.config import SelectorConfig
-from graphmind_jax.selector.corpus import Corpus
-from graphmind_jax.selector.layout import MARK_VALUES
-from graphmind_jax.selector.states import WHEN
 
 CONVOLUTIONS = {"RGCNConv": RGCNConv, "FastRGCNConv": FastRGCNConv}
 

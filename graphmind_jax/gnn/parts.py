@@ -43,6 +43,9 @@ class Given(str):
 
     value: Any
 
+    def __deepcopy__(self, memo: object) -> "Given":  # As `dataclasses.asdict` would.
+        return self
+
 
 def name_of(kind: str, part: Any) -> str:
     """What a config holds for `part`, which is a name or the thing itself. Imports nothing."""

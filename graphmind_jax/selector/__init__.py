@@ -5,7 +5,9 @@ measuring is `selector.probe.probe`.
 """
 
 from graphmind_jax.selector.config import DeviceConfig, SelectorConfig, preset
-from graphmind_jax.selector.serving import SHIPPED, encoder_name, fingerprint, open_selector
+from graphmind_jax.selector.folder import fingerprint
+from graphmind_jax.selector.overlap import trained_on
+from graphmind_jax.selector.serving import SHIPPED, encoder_name, open_selector
 
 __all__ = [
     "SHIPPED",
@@ -15,4 +17,5 @@ __all__ = [
     "fingerprint",
     "open_selector",
     "preset",
+    "trained_on",
 ]

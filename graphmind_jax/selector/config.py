@@ -4,12 +4,14 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from graphmind_jax.core.config import Config, option, options_of
+from graphmind_jax.core.config import option, options_of
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.gnn.config import DeviceConfig as DeviceConfig
+from graphmind_jax.gnn.config import GnnConfig
 
 
 @dataclasses.dataclass(frozen=True)
-class SelectorConfig(Config):
+class SelectorConfig(GnnConfig):
     """The graph, the network and the training recipe."""
 
     inverse_edges: bool = option(True, "Add the reverse of each directed edge.")
@@ -21,10 +23,7 @@ class SelectorConfig(Config):
     words: bool = option(True, "Give sentences and theorems learned word features.")
     edges: bool = option(True, "Pass messages. --noedges trains the control without them.")
 
-    hidden: int = option(64, "Width of node states.", minimum=1)
-    layers: int = option(2, "Message-passing layers, the paper's K.", minimum=1)
-    message_attention: bool = option(False, "Let each node weigh the messages that it receives.")
-    readout: str = option("attention", "How nodes are pooled.", choices=("mean", "attention"))
+    message_attention: bool = option(False, "The same as --layer=attention.")
     vocabulary: int = option(12_000, "The most word features to learn.", minimum=1)
     temperature: float = option(0.1, "InfoNCE's temperature.", minimum=1e-4)
     choice: str = option(
@@ -33,12 +32,6 @@ class SelectorConfig(Config):
         choices=("theorem", "operation"),
     )
 
-    train_epoch: int = option(8, "Passes over the training steps.", minimum=1)
-    batch_size: int = option(128, "The most states in one update, over all devices.", minimum=1)
-    learning_rate: float = option(4e-3, "Peak of the warm-up and cosine schedule.", minimum=0)
-    weight_decay: float = option(0.1, "AdamW's weight decay.", minimum=0)
-    averaging: float = option(0.99, "Decay of the weights' moving average.", minimum=0, maximum=1)
-    dropout: float = option(0.2, "Dropout on node states.", minimum=0, maximum=0.9)
     word_dropout: float = option(0.6, "Chance of hiding a word feature.", minimum=0, maximum=0.9)
     text_dropout: float = option(0.5, "Chance of hiding an embedding.", minimum=0, maximum=0.9)
     negatives: int = option(128, "Theorems sampled as negatives, beside the batch's.", minimum=0)
@@ -47,35 +40,17 @@ class SelectorConfig(Config):
     balance_labels: bool | None = option(
         None, "Draw steps as `prepare` balanced them. Default: as `prepare` was told."
     )
-    patience: int = option(3, "Stop after this many epochs without a gain; 0 never.", minimum=0)
     held_out_theorems: float = option(
         0.0, "Share of the library to keep out of training, for probe.", minimum=0, maximum=0.9
     )
-    bfloat16: bool = option(False, "Multiply matrices in bfloat16, for accelerators.")
-    seed: int = option(0, "Seeds the weights, batches and dropout.", minimum=0, maximum=2**31 - 1)
-
-
-@dataclasses.dataclass(frozen=True)
-class DeviceConfig(Config):
-    """Where and how training runs. None of these changes what is learned."""
-
-    devices: int | None = option(None, "Devices to train on; all by default.", minimum=1)
-    coordinator: str | None = option(None, "HOST:PORT of process 0, to train on several hosts.")
-    num_processes: int = option(1, "Processes that train together.", minimum=1)
-    process_id: int = option(0, "This process's number, from 0.", minimum=0)
-    steps_per_call: int = option(32, "Updates in one call to the device.", minimum=1)
-    checkpoint_steps: int = option(2000, "Also save this often within an epoch.", minimum=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.process_id >= self.num_processes:
-            raise GraphMindError("--process_id must be less than --num_processes")
-        if (self.num_processes > 1) != (self.coordinator is not None):
-            raise GraphMindError("several hosts need both --coordinator and --num_processes")
-        if self.coordinator is not None and not self.coordinator.rpartition(":")[2].isdigit():
-            raise GraphMindError(f"--coordinator must be HOST:PORT, not {self.coordinator!r}")
-        if self.num_processes > 1 and self.devices is not None:
-            raise GraphMindError("--devices is for one process: several use all of their devices")
+        if self.message_attention and self.layer not in ("rgcn", "attention"):
+            raise GraphMindError(f"--message_attention does not go with --layer={self.layer}")
+
+    def for_stack(self) -> GnnConfig:
+        return dataclasses.replace(self, layer="attention") if self.message_attention else self
 
 
 PRESETS: Mapping[str, Mapping[str, Any]] = {
@@ -106,7 +81,7 @@ def preset(name: str) -> type[SelectorConfig]:
     if name not in PRESETS:
         raise GraphMindError(f"--preset must be one of {', '.join(PRESETS)}, not {name!r}")
     fields = [
-        (f.name, f.type, dataclasses.field(default=PRESETS[name][f.name], metadata=f.metadata))
+        (f.name, f.type, option(PRESETS[name][f.name], **f.metadata))
         for f in options_of(SelectorConfig)
         if f.name in PRESETS[name]
     ]

@@ -1,24 +1,34 @@
 """The files of a selector folder that serving reads. Needs no JAX."""
 
 import dataclasses
-import zipfile
+import hashlib
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.gnn.folder import METRICS as METRICS
+from graphmind_jax.gnn.folder import weights_path
 from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.theorems.library import read_library
 
-if TYPE_CHECKING:
-    import numpy as np
-
-VERSION = 1  # Covers the weights, and so the features of words.py and layout.py.
+VERSION = 2  # Covers the weights, and so the features of graph/. 2 names the layer and its kin.
 MANIFEST = "selector.json"
 LIBRARY = "library.json"
-WEIGHTS = "weights.npz"
-METRICS = "metrics.jsonl"
+PROBE = "probe.json"
+
+# The settings of format 1, in the order in which they are hashed.
+_FIRST_SETTINGS = (
+    *("inverse_edges", "goal_edges", "order_edges", "quantities", "quantity_edges", "marks"),
+    *("words", "edges", "hidden", "layers", "message_attention", "readout", "vocabulary"),
+    *("temperature", "choice", "train_epoch", "batch_size", "learning_rate", "weight_decay"),
+    *("averaging", "dropout", "word_dropout", "text_dropout", "negatives", "operation_weight"),
+    *("lookahead_weight", "balance_labels", "patience", "held_out_theorems", "bfloat16", "seed"),
+)
+# What format 1 did in place of each later setting. A setting is hashed only if it differs.
+_LATER_SETTINGS = {"layer": "rgcn", "objective": "info_nce", "optimizer": "adamw"}
 
 
 @dataclass(frozen=True)
@@ -32,48 +42,44 @@ class Manifest:
     config: SelectorConfig
     counts: Mapping[str, int]  # Training steps of each theorem that has any.
     held_out: tuple[str, ...] = ()  # Theorems that training never saw.
+    code: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # See `gnn.tracing`.
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    files.write_json(folder / MANIFEST, dataclasses.asdict(manifest), VERSION)
+    files.write_json(folder / MANIFEST, vars(manifest) | {"config": vars(manifest.config)}, VERSION)
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """It imports none of the code that the manifest names."""
     if not (folder / MANIFEST).is_file():
         raise GraphMindError(f"{folder} is not a selector: it has no {MANIFEST}")
     content = files.read_json(folder / MANIFEST, VERSION)
-    del content["version"]
     try:
-        content["config"] = SelectorConfig(**content["config"])
+        settings = (_LATER_SETTINGS if content.pop("version") == 1 else {}) | content["config"]
+        for name in (*_FIRST_SETTINGS, *_LATER_SETTINGS):  # A default must not stand in for one.
+            if name not in settings:
+                raise KeyError(name)
+        content["config"] = SelectorConfig(**settings)
         content["held_out"] = tuple(content["held_out"])
+        content["counts"] = {name: int(count) for name, count in content["counts"].items()}
+        content["code"] = {
+            kind: {key: record[key] for key in ("name", "trace", "libraries")}
+            for kind, record in content.get("code", {}).items()
+        }
         return Manifest(**content)
-    except (KeyError, TypeError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError, GraphMindError) as error:
         raise GraphMindError(f"{folder / MANIFEST} is damaged: {error!r}") from None
 
 
-def write_weights(folder: Path, params: Mapping[str, "np.ndarray"], vocabulary: Any) -> None:
-    """Exports flat parameters in half precision. Checkpoints keep them in full."""
-    import numpy as np
-
-    arrays: dict[str, Any] = {name: np.asarray(value, np.float16) for name, value in params.items()}
-    with files.atomic(folder / WEIGHTS) as scratch:
-        np.savez_compressed(scratch, vocabulary=vocabulary, **arrays)
-
-
-def weights_path(folder: Path) -> Path:
-    if not (folder / WEIGHTS).is_file():
-        raise GraphMindError(f"{folder} has no weights yet: run the same graphmind train again")
-    return folder / WEIGHTS
-
-
-def read_weights(folder: Path) -> tuple[dict[str, "np.ndarray"], "np.ndarray"]:
-    """The flat parameters, and the vocabulary."""
-    import numpy as np
-
-    try:
-        with weights_path(folder).open("rb") as file:
-            arrays = dict(np.load(file))
-        vocabulary = arrays.pop("vocabulary")
-    except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
-        raise GraphMindError(f"{folder / WEIGHTS} is damaged: train the selector again") from None
-    return {name: value.astype(np.float32) for name, value in arrays.items()}, vocabulary
+def fingerprint(folder: str | Path) -> str:
+    """Changes when the selector's choices could: with its settings, library or weights."""
+    folder = Path(folder)
+    manifest = read_manifest(folder)
+    settings = dataclasses.asdict(manifest.config)
+    named = {name: settings[name] for name in _FIRST_SETTINGS}
+    named |= {
+        name: settings[name] for name, was in _LATER_SETTINGS.items() if settings[name] != was
+    }
+    theorems = [(t.id, t.statement, t.operation) for t in read_library(folder / LIBRARY).theorems]
+    described = json.dumps([manifest.encoder, named, theorems])
+    return hashlib.sha256(described.encode() + weights_path(folder).read_bytes()).hexdigest()[:16]

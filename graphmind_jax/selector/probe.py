@@ -14,8 +14,9 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
 from graphmind_jax.selector import ranking
 from graphmind_jax.selector.config import SelectorConfig
-from graphmind_jax.selector.corpus import embedder
 from graphmind_jax.selector.serving import Selector, mean_states, open_selector
+from graphmind_jax.selector.training import train
+from graphmind_jax.selector.training.corpus import embedder
 from graphmind_jax.theorems.prepared import Prepared
 
 NEIGHBOURS = 50
@@ -57,14 +58,13 @@ class Steps:
         kept = np.isin(names, names if only is None else list(only))[self.gold]
         counted = kept & (self.gold_operations != "")
         right = self.right_operation(verdicts)[counted]
-        rank, bounds = verdicts.rank[kept], interval(right, self.problems[counted])
+        rank, problems = verdicts.rank[kept], self.problems[kept]
         return {
             "steps": len(rank),
-            "top1": _mean(rank == 1),
-            "top5": _mean(rank <= 5),
-            "mrr": _mean(1 / rank),
-            "next_op_accuracy": _mean(right),
-            "next_op_ci95": bounds and np.clip(bounds, 0, 1).tolist(),
+            **share("top1", "top1_ci95", rank == 1, problems),
+            **share("top5", "top5_ci95", rank <= 5, problems),
+            **share("mrr", "mrr_ci95", 1 / rank, problems),
+            **share("next_op_accuracy", "next_op_ci95", right, self.problems[counted]),
         }
 
 
@@ -126,6 +126,12 @@ def held_out_theorems(
     return steps.figures(steps.judge(control.scores), hidden) | {"theorems": list(hidden)}
 
 
+def share(name: str, bounds_name: str, values: np.ndarray, problems: np.ndarray) -> Figures:
+    """The mean of values from 0 to 1, and its interval."""
+    bounds = interval(values, problems)
+    return {name: _mean(values), bounds_name: bounds and np.clip(bounds, 0, 1).tolist()}
+
+
 def interval(values: np.ndarray, problems: np.ndarray) -> list[float] | None:
     """A normal 95% interval of the mean that treats problems, not their steps, as independent."""
     if len(set(problems)) < 2:
@@ -138,8 +144,6 @@ def interval(values: np.ndarray, problems: np.ndarray) -> list[float] | None:
 def _trained(
     prepared: Prepared, encoder: Encoder, config: SelectorConfig, out: Path, steps: Steps
 ) -> Selector:
-    from graphmind_jax.selector.training import train
-
     library = dataclasses.replace(prepared.library, theorems=tuple(steps.theorems))
     train(dataclasses.replace(prepared, library=library), out, encoder, config)
     return open_selector(out, encoder)

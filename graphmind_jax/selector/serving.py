@@ -13,7 +13,11 @@ from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.core.requests import Ranking, Select
+from graphmind_jax.gnn import parts
+from graphmind_jax.gnn.folder import read_weights
 from graphmind_jax.selector import folder as stored
+from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.folder import fingerprint as fingerprint
 from graphmind_jax.theorems.library import read_library
 
 if TYPE_CHECKING:
@@ -31,18 +35,11 @@ def encoder_name(folder: str | Path) -> str:
     return stored.read_manifest(Path(folder)).encoder
 
 
-def fingerprint(folder: str | Path) -> str:
-    """Changes when the selector's choices could: with its settings, library or weights."""
-    folder = Path(folder)
-    manifest = stored.read_manifest(folder)
-    theorems = [dataclasses.astuple(t) for t in read_library(folder / stored.LIBRARY).theorems]
-    described = json.dumps([manifest.encoder, dataclasses.asdict(manifest.config), theorems])
-    weights = stored.weights_path(folder).read_bytes()
-    return hashlib.sha256(described.encode() + weights).hexdigest()[:16]
-
-
 def open_selector(folder: str | Path, encoder: Encoder, cache: Path | None = None) -> "Selector":
-    """Reads a selector folder. With `cache`, compiled programs are kept under that folder."""
+    """Reads a selector folder. With `cache`, compiled programs are kept under that folder.
+
+    A layer or readout that is not a built-in must first be allowed: see `gnn.parts.allow`.
+    """
     return Selector(Path(folder), encoder, cache)
 
 
@@ -53,8 +50,8 @@ def mean_states(
     import numpy as np
 
     rows = embed([fact for graph in graphs for fact in graph.facts])
-    parts = np.split(rows, np.cumsum([len(graph.facts) for graph in graphs])[:-1])
-    sums = np.stack([part.sum(axis=0) for part in parts])
+    groups = np.split(rows, np.cumsum([len(graph.facts) for graph in graphs])[:-1])
+    sums = np.stack([part.sum(axis=0) for part in groups])
     return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
 
 
@@ -69,8 +66,14 @@ class Selector:
                 f"not {encoder.name}"
             )
         self.library = read_library(folder / stored.LIBRARY)
-        self._weights = stored.read_weights(folder)
-        self._encoder, self._cache = encoder, cache
+        self._weights = read_weights(folder, "vocabulary")
+        self._folder, self._encoder, self._cache = folder, encoder, cache
+        self._config = config = self.manifest.config
+        if any(getattr(config, kind) not in parts.BUILT_IN[kind] for kind in ("layer", "readout")):
+            from graphmind_jax.gnn.tracing import verify
+            from graphmind_jax.selector.graph.layout import relations
+
+            self._config = verify(folder, config, self.manifest.code, len(relations(config)))
         self._lock = threading.Lock()
 
     def rank(self, requests: Sequence[Select]) -> list[Ranking]:
@@ -104,6 +107,11 @@ class Selector:
                     return np.stack([self._random_scores(graph) for graph in graphs])
         raise GraphMindError(f"unknown selection policy {policy!r}: choose gnn, mean or random")
 
+    def recipe(self) -> SelectorConfig:
+        """The settings, to train again with. All the code that they name must be allowed."""
+        names = {k: parts.admit(k, getattr(self._config, k), self._folder) for k in parts.BUILT_IN}
+        return dataclasses.replace(self._config, **names)  # type: ignore[arg-type]
+
     def _random_scores(self, graph: ReasoningGraph) -> "np.ndarray":
         import numpy as np
 
@@ -125,9 +133,12 @@ class Selector:
 
     @functools.cached_property
     def _matcher(self) -> "Matcher":
-        from graphmind_jax.selector.devices import keep_compilations
+        from graphmind_jax.gnn.devices import keep_compilations
+        from graphmind_jax.selector.graph.states import Lookup
         from graphmind_jax.selector.inference import Matcher
 
         if self._cache:
             keep_compilations(self._cache)
-        return Matcher(self.manifest, *self._weights, self.library.theorems, self._embed)
+        params, vocabulary = self._weights
+        lookup = Lookup(vocabulary, self._embed, self.manifest.width)
+        return Matcher(self._folder, self._config, params, self.library.theorems, lookup)

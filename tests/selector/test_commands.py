@@ -1,24 +1,29 @@
 """`graphmind train` and `graphmind probe`, and the figures that probe reports."""
 
 import json
+import re
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from graphmind_jax.cli import main
-from graphmind_jax.cli import probe as probe_command
-from graphmind_jax.cli import train as train_command
+from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Step, Theorem
-from graphmind_jax.selector import open_selector, probe
+from graphmind_jax.core.problem import Problem
+from graphmind_jax.data import DataConfig
+from graphmind_jax.selector import open_selector, probe, trained_on
 from graphmind_jax.selector.folder import read_manifest
+from graphmind_jax.selector.overlap import write_problems
 from graphmind_jax.theorems import save_prepared
+from graphmind_jax.workflows import probing, training
 from tests.selector import toys
 
 
 @pytest.fixture(autouse=True)
 def word_encoder(monkeypatch):
-    for command in (train_command, probe_command):
+    for command in (training, probing):
         monkeypatch.setattr(command, "open_encoder", lambda config: toys.WordEncoder())
 
 
@@ -30,7 +35,7 @@ def test_figures_count_operations_apart_from_theorems():
     figures = steps.figures(verdicts)
     assert figures["mrr"] == pytest.approx((1 + 1 / 2 + 1 / 3 + 1 / 4) / 4, abs=1e-4)
     assert (figures["top1"], figures["top5"], figures["next_op_accuracy"]) == (0.25, 1, 0.5)
-    assert figures["next_op_ci95"] == [0.01, 0.99]
+    assert (figures["next_op_ci95"], figures["top5_ci95"]) == ([0.01, 0.99], [1, 1])
     only = steps.figures(verdicts, ["total"])
     assert (only["steps"], only["top1"], only["next_op_accuracy"]) == (1, 0, 1)
 
@@ -66,6 +71,39 @@ def test_a_tiny_set_and_a_huge_library_train_and_probe_from_flags(tmp_path, caps
     assert summary["controls"]["no_edges"]["steps"] == summary["steps"] == 1
     assert read_manifest(out / "no_edges").config == replace(config, edges=False)
     assert len(summary["held_out"]["theorems"]) == 451
+    assert summary["trained_on"] == 0
+    assert json.loads((folder / "probe.json").read_text()) == summary
+
+
+def test_probing_training_problems_is_reported(prepared, trained, tmp_path, capsys):
+    questions = [" ".join(chain.graph.conditions) for chain in prepared.train[:2]] + ["Is 1 odd?"]
+    rows = [json.dumps({"question": q, "answer": "1+1=<<1+1=2>>2\n#### 2"}) for q in questions]
+    (tmp_path / "all.jsonl").write_text("\n".join(rows))
+    folder = shutil.copytree(trained, tmp_path / "selector")
+    config = probing.ProbeConfig(selector=folder, out=tmp_path / "probe")
+    figures = probing.probe(probing.Probing(config, DataConfig(data=tmp_path / "all.jsonl")))
+    assert figures["trained_on"] == 2
+    assert re.search("trained on 2 of these 3 problems.*--resplit", capsys.readouterr().err)
+
+
+def test_overlap_follows_the_text_and_allows_for_cut_premises(tmp_path):
+    seen = [("Al has 3 pens.", "How many?"), ("Sales: 5", "Costs: 2", "What is the profit?")]
+    assert trained_on(tmp_path, []) is None
+    write_problems(tmp_path, [Chain("", ReasoningGraph(conditions)) for conditions in seen])
+    assert "pens" not in (tmp_path / "problems.json").read_text()
+    cases = {
+        ("al has 3 pens.  How many?", ()): 1,
+        ("Al has 4 pens. How many?", ()): 0,
+        ("Al has 3 pens. He finds 1. How many?", ()): 0,
+        ("How many?", ()): 0,
+        ("", ()): 0,
+        ("What is the profit?", ("Staff: 9", "Sales: 5", "Costs: 2")): 1,
+        ("What is the profit?", ("Sales: 5", "Costs: 3")): 0,
+    }
+    assert {c: trained_on(tmp_path, [Problem("", c[0], premises=c[1])]) for c in cases} == cases
+    (tmp_path / "problems.json").write_text('{"version": 1, "problems": 3}')
+    with pytest.raises(GraphMindError, match=r"problems\.json is damaged"):
+        trained_on(tmp_path, [])
 
 
 @pytest.mark.parametrize(
@@ -77,6 +115,11 @@ def test_a_tiny_set_and_a_huge_library_train_and_probe_from_flags(tmp_path, caps
         ("train --prepared=p --out=o --temperature=0", "--temperature must be at least"),
         ("train --prepared=p --out=o --num_processes=2", "both --coordinator and"),
         ("train --prepared=p --out=o --process_id=1", "less than --num_processes"),
+        ("train --prepared=p --out=gs://bucket/x", "is an address, not a folder"),
+        (
+            "train --prepared=p --out=o --layer=gcn",
+            "one of rgcn, attention, gated, or package:NAME",
+        ),
         ("probe --dataset=gsm8k", "needs --out"),
         ("probe --dataset=gsm8k --out=o --selector=nowhere", "not a selector"),
         ("probe --dataset=gsm8k --out=o --selector=shipped", "trained with the encoder Xenova"),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-import jraph
+import jax
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,11 +10,14 @@ from hypothesis import strategies as st
 
 from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.graph import Chain, ReasoningGraph
-from graphmind_jax.selector import SelectorConfig, layout, packing, preset, states
-from graphmind_jax.selector.corpus import Schedule, build_corpus
-from graphmind_jax.selector.layout import NodeType
-from graphmind_jax.selector.packing import EMPTY
-from graphmind_jax.selector.words import feature, read_sentence
+from graphmind_jax.gnn import packing
+from graphmind_jax.gnn.graphs import EMPTY
+from graphmind_jax.gnn.schedule import Schedule
+from graphmind_jax.selector import SelectorConfig, preset
+from graphmind_jax.selector.graph import layout, states, usage
+from graphmind_jax.selector.graph.layout import NodeType
+from graphmind_jax.selector.graph.words import feature, read_sentence
+from graphmind_jax.selector.training.corpus import build_corpus
 from tests.selector import toys
 
 DEFAULT, PAPER = SelectorConfig(), preset("paper")()
@@ -43,12 +46,12 @@ def edges_of(graph, config):
 def inputs_of(arrays, index):
     """All that the network is given for one state."""
     slots = np.array([index])
-    pack = packing.pack(arrays, slots, packing.capacity_for(arrays, slots))
+    pack = packing.pack(arrays.graphs, slots, packing.capacity_for(arrays.graphs, slots))
     real = slice(pack.n_node[0])
     return (
         [arrays.texts[row] for row in pack.nodes.text[real]],
         [arrays.bags[row] for row in pack.nodes.bag[real]],
-        [each.tolist() for each in (pack.nodes.marks[real], *pack[1:4])],
+        [each.tolist() for each in jax.tree.leaves((pack.nodes.marks[real], *pack[1:4]))],
     )
 
 
@@ -72,10 +75,17 @@ def test_quantities_are_linked_by_use_unit_and_divisibility():
     assert (3, 4) in edges_of(SHOP.before(0), DEFAULT)["names_unit"]  # $4 per box, and 3 boxes.
 
 
+def test_marks_say_what_is_used_and_what_is_left():
+    marks = usage.Usage(SHOP, DEFAULT).marks
+    twenty, four = marks((1, 1)), marks((0, 0))
+    assert twenty == (1, 1, 1, 0, 1, 1, 2, 1, 0, 1, 6)
+    assert (four.steps_since_use, four.place_among_unused, four.distance_to_end) == (1, 0, 2)
+
+
 def test_a_repeated_number_is_taken_from_an_unused_mention():
     graph = ReasoningGraph(("Al has 5 red and 5 blue pens.", "How many?"))
     graph = graphs.expand(graph, "total", "5 + 5 = 10")
-    assert layout.sources_used(graph, DEFAULT) == [[(0, None), (0, 0), (0, 1)]]
+    assert usage.sources_used(graph, DEFAULT) == [[(0, None), (0, 0), (0, 1)]]
 
 
 def test_a_number_holds_the_words_around_it():
@@ -119,7 +129,7 @@ def test_lookahead_targets_say_when_and_how_a_node_is_next_used():
     arrays = states.from_chains([Chain("", graph)], toys.BY_ID, DEFAULT)
     next_times, then_minus = [1, 3], [2, 2]
     # Two conditions, the goal, then the numbers 4, 3 and 20.
-    assert arrays.lookahead[1:7].tolist() == [next_times, next_times, then_minus] * 2
+    assert arrays.graphs.nodes.next_use[:6].tolist() == [next_times, next_times, then_minus] * 2
 
 
 def test_the_vocabulary_comes_from_training_chains_alone(prepared):
@@ -131,26 +141,10 @@ def test_the_vocabulary_comes_from_training_chains_alone(prepared):
         assert (feature("zebra") in corpus.vocabulary) == expected
 
 
-def test_a_pack_is_a_padded_graphs_tuple_with_mean_weights():
-    arrays = states.from_graphs([SHOP, toys.chain(3).graph], toys.BY_ID, DEFAULT)
-    slots = np.array([1, EMPTY, 0])
-    capacity = packing.capacity_for(arrays, slots)
-    pack = packing.pack(arrays, slots, capacity)
-    assert jraph.get_node_padding_mask(pack).sum() == arrays.n_node.sum()
-    assert (pack.n_node.sum(), pack.n_edge.sum()) == (capacity.nodes, len(pack.senders))
-    bounds = np.cumsum(capacity.edges)[:-1]
-    parts = (np.split(each, bounds) for each in (pack.senders, pack.receivers, pack.edges))
-    offset = arrays.n_node[1]
-    for senders, receivers, weights, own in zip(*parts, edges_of(SHOP, DEFAULT).values()):  # noqa: B905
-        mine = (weights > 0) & (senders >= offset)
-        assert list(zip(senders[mine] - offset, receivers[mine] - offset, strict=True)) == own
-        np.testing.assert_allclose(np.bincount(receivers, weights)[receivers[mine]], 1, rtol=1e-6)
-
-
 @pytest.mark.parametrize("shards", [1, 3, 40])
 def test_an_epoch_holds_each_step_once_however_it_is_sharded(prepared, shards):
     corpus = build_corpus(prepared, toys.TINY, toys.WordEncoder().encode)
-    whole, split = Schedule(corpus, toys.TINY, 1), Schedule(corpus, toys.TINY, shards)
+    whole, split = (Schedule(corpus.graphs, corpus.train, toys.TINY, n) for n in (1, shards))
     batches = [set(split.slots(step).ravel()) - {EMPTY} for step in range(split.steps)]
     assert batches == [set(whole.slots(step).ravel()) - {EMPTY} for step in range(whole.steps)]
     epoch = batches[: split.steps_per_epoch]
@@ -173,7 +167,8 @@ def test_a_held_out_theorem_is_no_label_no_negative_and_no_node(prepared):
     corpus = build_corpus(prepared, config, toys.WordEncoder().encode)
     hidden = set(toys.THEOREMS) - set(corpus.theorems)
     assert len(hidden) == 2
-    assert not {theorem.statement for theorem in hidden} & set(corpus.states.texts)
+    vectors = toys.WordEncoder().encode([theorem.statement for theorem in hidden])
+    assert (corpus.constants.nodes.embeddings @ vectors.T).max() < 0.99
     steps = [step for chain in prepared.train for step in chain.graph.steps]
     kept = [step.theorem for step in steps if toys.BY_ID[step.theorem] not in hidden]
     assert [corpus.theorems[label].id for label in corpus.labels[corpus.train]] == kept

@@ -1,55 +1,34 @@
-"""The layer and the losses against plain numpy, and what must not change a state's vector."""
+"""The losses against plain numpy, and what must not change a state's vector."""
 
 from dataclasses import replace
 
 import jax
-import jraph
 import numpy as np
 import pytest
 
-from graphmind_jax.selector import SelectorConfig, losses, packing, preset, ranking, states
-from graphmind_jax.selector.inference import encode_states
-from graphmind_jax.selector.network import Network, RelationalLayer, init_params, sum_rows
-from graphmind_jax.selector.packing import EMPTY
+from graphmind_jax.gnn import packing, update
+from graphmind_jax.gnn.graphs import EMPTY
+from graphmind_jax.gnn.objectives import contrast
+from graphmind_jax.selector import SelectorConfig, inference, preset, ranking
+from graphmind_jax.selector.graph import states
+from graphmind_jax.selector.network import Network, example_inputs
+from graphmind_jax.selector.training import losses
 from tests.selector import toys
 
 
-@pytest.mark.parametrize("attention", [False, True])
-def test_the_layer_is_a_relational_mean(attention):
-    rng = np.random.default_rng(0)
-    x, own, kernels, bias = (rng.normal(size=s) for s in ((5, 3), (3, 3), (2, 3, 3), 3))
-    edges = [[(0, 2), (1, 2), (3, 0)], [(2, 1), (0, 2)]]
-    expected = x @ own + bias
-    for kernel, pairs in zip(kernels, edges, strict=True):
-        for sender, receiver in pairs:
-            message = x[sender] @ kernel
-            gate = 2 / (1 + np.exp(-message @ x[receiver] / 3**0.5)) if attention else 1
-            expected[receiver] += gate * message / sum(r == receiver for _, r in pairs)
-
-    senders, receivers = np.array([*edges[0], (4, 4), *edges[1]]).T  # With one padding edge.
-    weights = np.array([0.5, 0.5, 1, 0, 1, 1])
-    graph = jraph.GraphsTuple(x, weights, receivers, senders, None, np.array([5]), np.array([6]))
-    params = {"params": {"self": {"kernel": own, "bias": bias}, "relations": kernels}}
-    found = jax.jit(lambda p, g: RelationalLayer(attention).apply(p, g, (4, 2)))(params, graph)
-    np.testing.assert_allclose(found, expected, atol=1e-4)
-
-
-def test_summing_rows_has_the_value_and_gradient_of_a_plain_gather():
-    table, weights = np.random.default_rng(0).normal(size=(2, 3, 2)).astype(np.float32)
-    rows = np.array([[0, 2, 3], [0, 1, 3]])  # 3 is past the end.
-    counts = np.array([[2, 0, 0], [0, 1, 1], [0, 0, 0]])
-    value, backward = jax.vjp(lambda table: sum_rows(table, rows), jax.numpy.array(table))
-    np.testing.assert_allclose(value, counts @ table, atol=1e-6)
-    np.testing.assert_allclose(backward(weights)[0], counts.T @ weights, atol=1e-6)
+@jax.jit
+def info_nce(logits, wanted, offered):
+    term = contrast("info_nce", logits, wanted[:, None] == offered[None], offered != EMPTY)
+    return term.values * term.real
 
 
 def test_info_nce_is_equation_13_without_padding_or_false_negatives():
     rng = np.random.default_rng(0)
     table = rng.uniform(-1, 1, size=(4, 9)) / 0.1  # States by theorems.
     positives = np.array([2, 7, 2, EMPTY])  # Two states share theorem 2, which may be sampled too.
-    candidates = losses.draw_candidates(positives, 9, 5, 9, rng)
+    candidates = losses.draw_candidates(positives[:3], 9, 5, 9, rng)
     assert candidates[-1] == EMPTY
-    found = jax.jit(losses.info_nce)(table[:, candidates], positives, candidates)
+    found = info_nce(table[:, candidates], positives, candidates)
     for row, positive, value in zip(table[:3], positives, found, strict=False):
         negatives = sum(np.exp(row[j]) for j in set(candidates) - {positive, EMPTY})
         expected = -np.log(np.exp(row[positive]) / (np.exp(row[positive]) + negatives))
@@ -59,7 +38,7 @@ def test_info_nce_is_equation_13_without_padding_or_false_negatives():
 
 def test_the_operation_loss_sums_over_an_operations_theorems():
     logits = np.log([[0.1, 0.2, 0.7, 5.0]])
-    (found,) = jax.jit(losses.info_nce)(logits, np.array([0]), np.array([0, 0, 1, EMPTY]))
+    (found,) = info_nce(logits, np.array([0]), np.array([0, 0, 1, EMPTY]))
     assert found == pytest.approx(-np.log(0.3), abs=1e-5)
 
 
@@ -90,21 +69,19 @@ def test_ranks_and_top_lists_break_ties_alike():
 
 
 class Untrained:
-    def __init__(self, config):
-        self.states = states.from_graphs(
-            [toys.chain(seed).graph for seed in range(4)], toys.BY_ID, config
-        )
-        vocabulary = states.build_vocabulary(self.states, 4, 500, ())
+    def __init__(self, config, params=None):
+        arrays = states.from_graphs([toys.chain(n).graph for n in range(4)], toys.BY_ID, config)
+        vocabulary = states.build_vocabulary(arrays, 4, 500, ())
         lookup = states.Lookup(vocabulary, toys.WordEncoder().encode, 24)
-        self.tables = lookup.tables(self.states.texts, self.states.bags)
+        self.graphs, self.tables = arrays.graphs, lookup.tables(arrays.texts, arrays.bags)
         self.network = Network(config, len(vocabulary))
-        self.params = init_params(self.network, 24)
-        self.capacity = packing.capacity_for(self.states, np.arange(4))
+        self.params = params or update.init(self.network, 0, *example_inputs(config, 24))
+        self.capacity = packing.capacity_for(self.graphs, np.arange(4))
+        self.states, _ = inference.jitted(self.network)
 
     def encode(self, slots, capacity=None, change=lambda pack: pack):
-        capacity = capacity or self.capacity
-        pack = change(packing.pack(self.states, np.array(slots), capacity))
-        return np.array(encode_states(self.network, self.params, pack, self.tables, capacity.edges))
+        pack = change(packing.pack(self.graphs, np.array(slots), capacity or self.capacity))
+        return np.array(self.states(self.params, pack, self.tables)[0])
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +93,7 @@ def test_padding_and_batch_neighbours_change_nothing(model):
     together = model.encode([0, 1, 2, 3])
     assert np.abs(together[0] - together[1]).max() > 1e-2
     np.testing.assert_allclose(model.encode([3, EMPTY, 0, 0])[[0, 2]], together[[3, 0]], atol=1e-5)
-    tight = packing.capacity_for(model.states, np.array([2]))
+    tight = packing.capacity_for(model.graphs, np.array([2]))
     np.testing.assert_allclose(model.encode([2], tight)[0], together[2], atol=1e-5)
 
 
@@ -137,6 +114,6 @@ def test_node_order_changes_nothing_but_edges_do(model):
 
 
 def test_bfloat16_stays_close_to_float32(model):
-    half = Untrained(replace(model.network.config, bfloat16=True))
+    half = Untrained(replace(model.network.config, bfloat16=True), model.params)
     error = np.abs(half.encode([0, 1, 2, 3]) - model.encode([0, 1, 2, 3])).max()
     assert 0 < error < 0.03

@@ -11,7 +11,6 @@ from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.requests import Select
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.selector import SHIPPED, encoder_name, fingerprint, open_selector
-from graphmind_jax.selector.inference import encode_states
 from graphmind_jax.theorems import Library, write_library
 from tests.selector import toys
 
@@ -52,6 +51,7 @@ def test_the_mean_policy_is_the_cosine_to_the_mean_fact(selector):
 
 
 def test_a_growing_graph_compiles_once_per_bucket(selector):
+    encode_states = selector._matcher.encode_states
     encode_states.clear_cache()
     graph, compiled = STATES[0], []
     for step in range(16):
@@ -95,6 +95,9 @@ def test_another_encoder_is_refused(trained):
         ("selector.json", None, "not a selector"),
         ("selector.json", '{"version": 1}', "damaged"),
         ("selector.json", '{"version": 99}', "upgrade"),
+        ("selector.json", '{"version": 1, "config": {}}', r"selector\.json is damaged"),
+        ("selector.json", '{"version": 1, "con', r"selector\.json is damaged"),
+        ("library.json", '{"version": 1, "theo', r"library\.json"),
         ("weights.npz", None, "no weights yet"),
         ("weights.npz", "PK\x03\x04 torn", "damaged"),
         ("weights.npz", "", "damaged"),

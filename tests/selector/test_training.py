@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import filelock
 import jax
@@ -15,8 +16,9 @@ import pytest
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Theorem
-from graphmind_jax.selector import DeviceConfig, fingerprint, records, training, update
-from graphmind_jax.selector.records import read_metrics
+from graphmind_jax.gnn.checkpoints import Checkpoints
+from graphmind_jax.gnn.folder import read_metrics
+from graphmind_jax.selector import SHIPPED, DeviceConfig, fingerprint, open_selector, training
 from graphmind_jax.theorems import Library, read_library, write_library
 from tests.selector import toys
 
@@ -90,7 +92,7 @@ def test_a_killed_run_resumes_to_the_same_parameters(
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(records.Checkpoints, "save", interrupt)
+        patch.setattr(Checkpoints, "save", interrupt)
         train(prepared, tmp_path)
     assert checkpoints(tmp_path) == [EPOCH, 15]
 
@@ -120,40 +122,15 @@ def test_two_processes_match_one(trained, tmp_path, start_worker):
         assert column(tmp_path, name) == pytest.approx(column(trained, name), rel=1e-3)
 
 
-def test_early_stopping_keeps_the_best_and_the_latest_and_compiles_once(
-    prepared, tmp_path, monkeypatch
-):
-    scores, built, build = iter([0.9, 0.5]), [], update.build_trainer
-    monkeypatch.setattr(
-        training.Validator, "__call__", lambda *_: {"val_next_op_accuracy": next(scores)}
-    )
-    monkeypatch.setattr(update, "build_trainer", lambda *a: built.append(build(*a)) or built[-1])
-    ended = train(prepared, tmp_path, patience=1)
-    assert (ended.steps, ended.stopped_early, ended.best["epoch"]) == (2 * EPOCH, True, 1)
-    assert checkpoints(tmp_path) == [EPOCH, 2 * EPOCH]
-    assert built[0].advance._cache_size() == 1
-    best = ocp.StandardCheckpointer().restore(tmp_path / "checkpoints" / str(EPOCH) / "state")
-    np.testing.assert_array_equal(
-        np.load(tmp_path / "weights.npz")["params/text/kernel"],
-        best["average"]["params"]["text"]["kernel"].astype(np.float16),
-    )
-
-
-def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(
-    prepared, tmp_path, monkeypatch
-):
-    batches = training.Schedule.batches
-
-    def poisoned(self, first, length):
-        stack = batches(self, first, length)
-        stack.shards[0].edges[...] *= np.nan if first > EPOCH else 1
-        return stack
-
-    monkeypatch.setattr(training.Schedule, "batches", poisoned)
-    with pytest.raises(GraphMindError, match="not finite by step 19"):
-        train(prepared, tmp_path)
-    assert checkpoints(tmp_path) == [EPOCH]
-    assert all(np.isfinite(array).all() for array in np.load(tmp_path / "weights.npz").values())
+def test_a_folder_of_release_0_1_ranks_and_resumes_as_that_release_did(prepared, tmp_path):
+    """It was killed in its second epoch. The expected values are the release's own."""
+    folder = tmp_path / "old"
+    shutil.unpack_archive(Path(__file__).with_name("released.zip"), folder)
+    assert (fingerprint(folder), fingerprint(SHIPPED)) == ("19df4a1e126a5b67", "3cab98a8e9dfa4ba")
+    scores = open_selector(folder, toys.WordEncoder()).scores([toys.chain(300).graph.before(1)])
+    np.testing.assert_allclose(scores, [[0.0003, 0.0105, 0.0039, 0.9856]], atol=1e-4)
+    train(prepared, folder)
+    assert column(folder, "loss")[3:6] == pytest.approx([2.843709, 2.170205, 1.637737], rel=1e-3)
 
 
 def test_another_run_in_the_folder_is_refused_and_left_alone(prepared, trained, tmp_path):

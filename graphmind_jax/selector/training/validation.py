@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from graphmind_jax.selector import inference, packing, ranking
-from graphmind_jax.selector.corpus import Constants, Corpus
-from graphmind_jax.selector.network import Network, Params
+from graphmind_jax.gnn import packing
+from graphmind_jax.gnn.graphs import EMPTY
+from graphmind_jax.gnn.update import Params
+from graphmind_jax.selector import inference, ranking
+from graphmind_jax.selector.network import Network
+from graphmind_jax.selector.training.corpus import Constants, Corpus
 
 _BATCH = 128
 
@@ -16,12 +19,8 @@ class Validator:
 
     def __init__(self, corpus: Corpus, network: Network) -> None:
         self._corpus, self._network = corpus, network
-        hands = -(-len(corpus.validation) // _BATCH)
-        self._slots = packing.deal(
-            corpus.states, corpus.validation, hands, np.random.default_rng(0)
-        )
-        self._capacity = packing.capacity_for(corpus.states, self._slots)
-        self._packs = [packing.pack(corpus.states, hand, self._capacity) for hand in self._slots]
+        self._packs = list(packing.packs_of(corpus.graphs, corpus.validation, _BATCH))
+        self._encode_states, self._encode_theorems = inference.jitted(network)
 
     def __call__(self, params: Params, constants: Constants) -> dict[str, float]:
         """`val_loss` is InfoNCE alone, with every other theorem as a negative."""
@@ -39,9 +38,10 @@ class Validator:
     def _cosines(
         self, params: Params, constants: Constants
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        network, slices = self._network, self._capacity.edges
-        theorems = np.asarray(inference.encode_theorems(network, params, constants.theorems))
-        for slots, graph in zip(self._slots, self._packs, strict=True):
-            states = inference.encode_states(network, params, graph, constants.nodes, slices)
-            real = slots != packing.EMPTY
-            yield np.asarray(states)[real] @ theorems.T, self._corpus.labels[slots[real]]
+        theorems = self._encode_theorems(params, constants.theorems)
+        # Every pack is sent before the first result is waited for.
+        states = [self._encode_states(params, pack, constants.nodes)[0] for _, pack in self._packs]
+        for (slots, _), vectors in zip(self._packs, states, strict=True):
+            real = slots != EMPTY
+            cosines = np.asarray(vectors)[real] @ np.asarray(theorems).T
+            yield cosines, self._corpus.labels[slots[real]]

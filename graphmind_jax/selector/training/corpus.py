@@ -1,8 +1,9 @@
-"""Prepared chains as arrays, and the order in which training visits them."""
+"""Prepared chains as arrays."""
 
+import dataclasses
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,13 +12,13 @@ import numpy as np
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Theorem
-from graphmind_jax.selector import layout, packing, ranking, states
+from graphmind_jax.gnn.graphs import EMPTY, Graphs
+from graphmind_jax.selector import ranking
 from graphmind_jax.selector.config import SelectorConfig
-from graphmind_jax.selector.losses import draw_candidates
-from graphmind_jax.selector.packing import EMPTY
+from graphmind_jax.selector.graph import layout, states
 from graphmind_jax.theorems.prepared import Prepared
 
-_EPOCH, _STEP, _HELD_OUT = range(3)  # Independent streams of random numbers.
+_HELD_OUT = 2  # A stream of random numbers apart from the schedule's.
 
 
 class Constants(NamedTuple):
@@ -32,7 +33,7 @@ class Constants(NamedTuple):
 class Corpus:
     """The states of the training chains, then those of the validation chains."""
 
-    states: states.States
+    graphs: Graphs  # Their `globals` are the labels.
     theorems: tuple[Theorem, ...]  # Those that training may see.
     labels: np.ndarray  # [states], the next theorem.
     train: np.ndarray  # The states of one epoch; balancing repeats some and omits others.
@@ -41,18 +42,10 @@ class Corpus:
     constants: Constants
 
 
-class Batch(NamedTuple):
-    """One update's input. Each array of `shards` has a leading axis of devices."""
-
-    shards: Any  # Graphs, labels, lookahead targets.
-    candidates: Any  # The theorems to contrast, the same on every device.
-
-
 def data_hash(prepared: Prepared) -> str:
-    parts = (prepared.library.theorems, prepared.train, prepared.validation, prepared.draws)
     digest = hashlib.sha256()
-    for item in (item for part in parts for item in part):
-        digest.update(ascii(item).encode())
+    for text in _spelled(prepared):
+        digest.update(text.encode())
     return digest.hexdigest()[:16]
 
 
@@ -97,7 +90,7 @@ def build_corpus(prepared: Prepared, config: SelectorConfig, embed: states.Embed
     vocabulary = states.build_vocabulary(arrays, split, config.vocabulary, operations)
     lookup = states.Lookup(vocabulary, embed, embed([library[0].statement]).shape[1])
     return Corpus(
-        states=arrays,
+        graphs=dataclasses.replace(arrays.graphs, globals=labels),
         theorems=library,
         labels=labels,
         train=train,
@@ -111,48 +104,16 @@ def build_corpus(prepared: Prepared, config: SelectorConfig, embed: states.Embed
     )
 
 
-class Schedule:
-    """Every batch of a run as a function of its step, so that the step is the data position.
-
-    The whole run is dealt in advance, and gets the one shape that fits all of its batches.
-    """
-
-    def __init__(self, corpus: Corpus, config: SelectorConfig, shards: int) -> None:
-        self._corpus, self._config, self._shards = corpus, config, shards
-        self.steps_per_epoch = math.ceil(len(corpus.train) / config.batch_size)
-        self.steps = self.steps_per_epoch * config.train_epoch
-        self._slots = np.concatenate([self._deal(epoch) for epoch in range(config.train_epoch)])
-        self.capacity = packing.capacity_for(corpus.states, self._slots)
-
-    @property
-    def padding_waste(self) -> float:
-        """The share of node slots that hold no node."""
-        nodes = self._corpus.states.n_node[self._slots[self._slots != EMPTY]].sum()
-        return float(1 - nodes / (self.steps * self._shards * self.capacity.nodes))
-
-    def slots(self, step: int) -> np.ndarray:
-        """The states of one update: [shards, graphs], padded with `EMPTY`."""
-        return self._slots[step]
-
-    def batches(self, first: int, length: int) -> Batch:
-        """The batches of `length` steps, stacked. Past the end of the run, the last repeats."""
-        corpus, config = self._corpus, self._config
-        steps = np.minimum(np.arange(first, first + length), self.steps - 1)
-        slots = self._slots[steps]
-        labels = np.where(slots == EMPTY, EMPTY, corpus.labels[slots])
-        graph = packing.pack(corpus.states, slots, self.capacity)
-        size = len(corpus.theorems)
-        room = min(size, config.batch_size + config.negatives)
-        rngs = (np.random.default_rng([config.seed, _STEP, step]) for step in steps)
-        candidates = [
-            draw_candidates(positives, size, config.negatives, room, rng)
-            for positives, rng in zip(labels, rngs, strict=True)
+def _spelled(prepared: Prepared) -> Iterator[str]:
+    """The fields that training reads, by name. Stored hashes rely on this very spelling."""
+    for t in prepared.library.theorems:
+        yield f"Theorem(id={t.id!a}, statement={t.statement!a}, operation={t.operation!a})"
+    for chain in prepared.train + prepared.validation:
+        steps = [
+            f"Step(theorem={s.theorem!a}, text={s.text!a}, uses={s.uses!a}, "
+            f"expression={s.expression!a}, result={s.result!a})"
+            for s in chain.graph.steps
         ]
-        shards = (graph, labels, corpus.states.lookahead[graph.nodes.identity])
-        return Batch(shards, np.array(candidates, np.int32))
-
-    def _deal(self, epoch: int) -> np.ndarray:
-        rng = np.random.default_rng([self._config.seed, _EPOCH, epoch])
-        corpus = self._corpus
-        hands = packing.deal(corpus.states, corpus.train, self.steps_per_epoch, rng)
-        return packing.shard(hands, self._shards).astype(np.int32)
+        graph = f"conditions={chain.graph.conditions!a}, steps=({', '.join(steps)}"
+        yield f"Chain(id={chain.id!a}, graph=ReasoningGraph({graph}{',' * (len(steps) == 1)})))"
+    yield from map(ascii, prepared.draws)

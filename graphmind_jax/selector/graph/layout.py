@@ -5,7 +5,6 @@ that is to be predicted.
 """
 
 import enum
-import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,21 +12,14 @@ from typing import NamedTuple
 from graphmind_jax.core import arithmetic
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.selector.config import SelectorConfig
-from graphmind_jax.selector.words import (
-    BLANK,
-    Features,
-    Number,
-    feature,
-    read_conclusion,
-    read_sentence,
-)
+from graphmind_jax.selector.graph.usage import Marks, Source, Usage
+from graphmind_jax.selector.graph.words import Features, Number, feature
 
-MARKS = 12  # Small categorical features of a node; the first is its type.
+MARKS = 1 + len(Marks._fields)  # Small categorical features of a node; the first is its type.
 MARK_VALUES = 8
 _PAIR_WINDOW = 10  # A number is compared with this many before it, so edges grow linearly.
 
 Edge = tuple[int, int]  # Sender, receiver.
-Source = tuple[int, int | None]  # A fact, and one of its numbers or None for the whole of it.
 
 
 class NodeType(enum.IntEnum):
@@ -68,32 +60,11 @@ def theorem_features(operation: str, config: SelectorConfig) -> Features:
     return (feature(f"operation:{operation}"),) if config.words else ()
 
 
-def sources_used(graph: ReasoningGraph, config: SelectorConfig) -> list[list[Source]]:
-    """For each step, the facts it uses and the numbers it takes from conditions."""
-    taken: set[Source] = set()
-    used = []
-    for step in graph.steps:
-        sources: list[Source] = [(fact, None) for fact in step.uses]
-        offered = [
-            ((fact, index), number)
-            for fact in step.uses
-            if fact < len(graph.conditions) and _reads_words(config)
-            for index, number in enumerate(read_sentence(graph.conditions[fact]).numbers)
-        ]
-        for operand in _operands(step.expression) if offered else ():
-            matches = [source for source, number in offered if operand in number.readings]
-            if matches:
-                sources.append(min(matches, key=taken.__contains__))
-                taken.add(sources[-1])
-        used.append(list(dict.fromkeys(sources)))
-    return used
-
-
 def lay_out(
     graph: ReasoningGraph, theorems: Mapping[str, Theorem], config: SelectorConfig
 ) -> Layout:
     """The state's nodes and edges. A theorem that is not in `theorems` gets no embedding."""
-    state = _State(graph, config)
+    state = Usage(graph, config)
     nodes = list(_nodes(state, theorems, config))
     edges = _edges(state, nodes, config)
     return Layout(
@@ -107,72 +78,9 @@ def lay_out(
     )
 
 
-def _reads_words(config: SelectorConfig) -> bool:
-    return config.words or config.quantities or config.marks
-
-
-@functools.lru_cache(maxsize=256)
-def _operands(expression: str) -> tuple[float, ...]:
-    return tuple(map(float, arithmetic.operands(expression)))
-
-
-class _State:
-    """What the steps so far have used, and what they have left."""
-
-    def __init__(self, graph: ReasoningGraph, config: SelectorConfig) -> None:
-        self.graph = graph
-        self.goal = len(graph.conditions) - 1
-        self.sentences = [BLANK] * len(graph.facts)
-        if _reads_words(config):
-            self.sentences = [read_sentence(text) for text in graph.conditions]
-            self.sentences += [read_conclusion(step.text, step.result) for step in graph.steps]
-        self.used = sources_used(graph, config)
-        # How many steps ago each source was last used.
-        self.age = {s: len(self.used) - at for at, step in enumerate(self.used) for s in step}
-        self.numbers: dict[Source, Number] = {
-            (fact, index if fact <= self.goal else None): number
-            for fact, sentence in enumerate(self.sentences)
-            for index, number in enumerate(sentence.numbers)
-        }
-        unused = [source for source in self.numbers if source not in self.age]
-        self.unused = {s: rank for rank, s in enumerate(s for s in unused if s[0] <= self.goal)}
-        self.loose_results = len(unused) - len(self.unused)
-        read = [fact for step in graph.steps for fact in step.uses if fact <= self.goal]
-        self.frontier = read[-1] if read else -1
-        self.question = self.sentences[self.goal] if graph.conditions else BLANK
-        self.latest = self.sentences[-1] if graph.steps else BLANK
-
-    def marks(self, source: Source) -> tuple[int, ...]:
-        """The marks of a fact or a number, after its type."""
-        fact, index = source
-        sentence, number = self.sentences[fact], self.numbers.get(source)
-        stems = number.near if number else sentence.stems
-        own = range(len(sentence.numbers)) if index is None else (index,)
-        ranks = [self.unused[fact, i] for i in own if (fact, i) in self.unused]
-        unit = number.unit if number else ""
-        latest_unit = self.latest.numbers[0].unit if self.latest.numbers else ""
-        return (
-            len(self.used),
-            len(self.unused),
-            self.loose_results,
-            min(self.age.get(source, 0), 3),
-            1 + ranks[0] if ranks else 0,
-            len(ranks) if index is None else sum(f == fact for f, _ in self.unused),
-            max(fact - self.frontier, -2) + 2 if fact <= self.goal else 0,
-            self.goal - fact if fact <= self.goal else len(self.sentences) - 1 - fact,
-            len(stems & self.question.stems) if fact != self.goal else 0,
-            len(stems & self.latest.stems) if sentence is not self.latest else 0,
-            (unit in self.question.stems)
-            + 2 * (unit != "" and unit == latest_unit)
-            + 4 * (latest_unit in stems),
-        )
-
-
-def _nodes(
-    state: _State, theorems: Mapping[str, Theorem], config: SelectorConfig
-) -> Iterator[Node]:
+def _nodes(state: Usage, theorems: Mapping[str, Theorem], config: SelectorConfig) -> Iterator[Node]:
     def node(kind: NodeType, text: str, features: Features, source: Source | None) -> Node:
-        marks = state.marks(source) if config.marks and source else (0,) * (MARKS - 1)
+        marks = state.marks(source) if config.marks and source else Marks()
         return Node(text, features, (kind, *marks), source)
 
     facts, steps = state.graph.facts, state.graph.steps
@@ -197,7 +105,7 @@ def _nodes(
                 yield node(NodeType.QUANTITY, "", number.features, source)
 
 
-def _edges(state: _State, nodes: Sequence[Node], config: SelectorConfig) -> dict[str, list[Edge]]:
+def _edges(state: Usage, nodes: Sequence[Node], config: SelectorConfig) -> dict[str, list[Edge]]:
     at = {node.source: index for index, node in enumerate(nodes) if node.source}
     applied = range(len(state.sentences), len(state.sentences) + len(state.used))
     stated = [source for source in at if source[1] is not None]

@@ -1,0 +1,1 @@
+"""A reasoning state as a typed graph, and many of them as arrays."""

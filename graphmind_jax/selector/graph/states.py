@@ -1,0 +1,151 @@
+"""Many reasoning states as flat arrays, with each text and each bag of words stored once."""
+
+import array
+import enum
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphmind_jax.core.arithmetic import operation_of
+from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
+from graphmind_jax.gnn import inputs
+from graphmind_jax.gnn.graphs import Graphs, collect
+from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.graph import layout, usage
+from graphmind_jax.selector.graph.words import Features
+
+BAG_WIDTH = 28  # Word features of one node; the rest are dropped.
+USE_OPERATIONS = ("never", "+", "-", "*", "/", "mix", "other")  # By which a node is next used.
+
+Embed = Callable[[Sequence[str]], np.ndarray]
+
+
+class UseTime(enum.IntEnum):
+    """When a node is next used. The goal counts as used by the last step."""
+
+    NEVER = 0
+    NEXT_STEP = 1
+    STEP_AFTER = 2
+    LATER = 3
+
+
+class Nodes(NamedTuple):
+    text: Any  # [N], a row of `Tables.embeddings`.
+    bag: Any  # [N], a row of `Tables.bags`.
+    marks: Any  # [N, MARKS]
+    identity: Any  # [N]; seeds dropout, which so does not depend on how a batch is sharded.
+    next_use: Any  # [N, 2]: a `UseTime` and a place in `USE_OPERATIONS`. Targets, never inputs.
+
+
+class Tables(NamedTuple):
+    """What nodes point into. It stays on the device."""
+
+    embeddings: Any  # float32 [texts, D]
+    bags: Any  # int32 [bags, BAG_WIDTH]: 1 + a place in the vocabulary, or 0 for nothing.
+
+
+@dataclass(frozen=True)
+class States:
+    """Graphs of `Nodes`, and what those point to. The first text and the first bag are empty."""
+
+    graphs: Graphs
+    texts: Sequence[str]
+    bags: Sequence[Features]
+
+
+def from_graphs(
+    graphs: Iterable[ReasoningGraph], theorems: Mapping[str, Theorem], config: SelectorConfig
+) -> States:
+    return _collect(((layout.lay_out(g, theorems, config), {}) for g in graphs), config)
+
+
+def from_chains(
+    chains: Iterable[Chain], theorems: Mapping[str, Theorem], config: SelectorConfig
+) -> States:
+    """The state before each step of each chain, with each node's next use."""
+    return _collect((s for c in chains for s in _states_of(c.graph, theorems, config)), config)
+
+
+def build_vocabulary(states: States, first: int, size: int, always: Iterable[int]) -> np.ndarray:
+    """The commonest features of the `first` states, and those in `always`, as sorted hashes."""
+    rows = np.unique(states.graphs.nodes.bag[: states.graphs.n_node[:first].sum()])
+    return inputs.build_vocabulary((states.bags[row] for row in rows), size, always=always)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Turns texts and word features into `Tables`."""
+
+    vocabulary: np.ndarray
+    embed: Embed
+    width: int
+
+    def tables(self, texts: Sequence[str], bags: Sequence[Features], rows: int = 0) -> Tables:
+        """Tables of at least `rows` rows."""
+        bag_table = inputs.bag_table(self.vocabulary, bags, BAG_WIDTH, rows)
+        return Tables(self.embeddings(texts, rows), bag_table)
+
+    def embeddings(self, texts: Sequence[str], rows: int = 0) -> np.ndarray:
+        """An empty text gets zeros."""
+        table = np.zeros((max(rows, len(texts)), self.width), np.float32)
+        wanted = [row for row, text in enumerate(texts) if text]
+        for start in range(0, len(wanted), 8192):  # In parts, so that no second table is held.
+            part = wanted[start : start + 8192]
+            table[part] = self.embed([texts[row] for row in part])
+        return table
+
+    def theorem_tables(self, theorems: Sequence[Theorem], config: SelectorConfig) -> Tables:
+        """A row for each theorem, made from its statement and operation alone."""
+        bags = [layout.theorem_features(theorem.operation, config) for theorem in theorems]
+        return self.tables([theorem.statement for theorem in theorems], bags)
+
+
+_Targets = Mapping[usage.Source | None, tuple[int, int]]
+
+
+def _states_of(
+    graph: ReasoningGraph, theorems: Mapping[str, Theorem], config: SelectorConfig
+) -> Iterator[tuple[layout.Layout, _Targets]]:
+    used = usage.sources_used(graph, config)
+    if used:
+        used[-1].append((len(graph.conditions) - 1, None))
+    names = (operation_of(step.expression) for step in graph.steps)
+    operations = [USE_OPERATIONS.index(n if n in USE_OPERATIONS else "other") for n in names]
+    for now in range(len(used)):
+        targets: _Targets = {
+            source: (min(later - now + 1, UseTime.LATER), operations[later])
+            for later in reversed(range(now, len(used)))
+            for source in used[later]
+        }
+        yield layout.lay_out(graph.before(now), theorems, config), targets
+
+
+def _collect(layouts: Iterable[tuple[layout.Layout, _Targets]], config: SelectorConfig) -> States:
+    texts: dict[str, int] = {"": 0}
+    bags: dict[Features, int] = {(): 0}
+    n_node, n_edge, ends, text, bag, marks, next_use = (array.array("i") for _ in range(7))
+    for (nodes, edges), targets in layouts:
+        n_node.append(len(nodes))
+        n_edge.extend(map(len, edges))
+        ends.extend(chain.from_iterable(chain.from_iterable(edges)))
+        for node in nodes:
+            text.append(texts.setdefault(node.text, len(texts)))
+            bag.append(bags.setdefault(node.features, len(bags)))
+            marks.extend(node.marks)
+            next_use.extend(targets.get(node.source, (0, 0)))
+
+    relations = len(layout.relations(config))
+    counts = np.array(n_edge).reshape(len(n_node), relations)
+    relation = np.repeat(np.tile(np.arange(relations, dtype=np.int32), len(n_node)), n_edge)
+    columns = Nodes(
+        text=np.array(text),
+        bag=np.array(bag),
+        marks=np.minimum(marks, layout.MARK_VALUES - 1).astype(np.int8).reshape(-1, layout.MARKS),
+        identity=np.arange(1, 1 + len(text), dtype=np.int32),
+        next_use=np.array(next_use, np.int8).reshape(-1, 2),
+    )
+    typed = np.column_stack([np.asarray(ends).reshape(-1, 2), relation])
+    return States(collect(columns, n_node, typed, counts.sum(axis=1), relations), [*texts], [*bags])

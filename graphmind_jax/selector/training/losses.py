@@ -1,0 +1,66 @@
+"""The selector's loss: InfoNCE (GraphMind, eq. 13), and the two terms that we add to it."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import jraph
+import numpy as np
+import optax
+
+from graphmind_jax.gnn.graphs import EMPTY
+from graphmind_jax.gnn.objectives import Term, contrast
+from graphmind_jax.gnn.packing import real_graphs
+from graphmind_jax.selector.graph.states import UseTime
+from graphmind_jax.selector.network import Network
+from graphmind_jax.selector.training.corpus import Constants
+
+
+def draw_candidates(
+    positives: np.ndarray, theorems: int, negatives: int, slots: int, rng: np.random.Generator
+) -> np.ndarray:
+    """A batch's positives and a sample of the library, padded to `slots`.
+
+    Each theorem appears once, so a negative that equals a state's positive never counts against it.
+    """
+    sampled = rng.choice(theorems, min(negatives, theorems), replace=False)
+    distinct = np.union1d(positives, sampled).astype(np.int32)
+    return np.pad(distinct, (0, slots - len(distinct)), constant_values=EMPTY)
+
+
+def terms(
+    network: Network,
+    params: Any,
+    constants: Constants,
+    graph: jraph.GraphsTuple,
+    candidates: jax.Array,
+    seed: jax.Array | None,
+) -> dict[str, Term]:
+    """Each state against the candidate theorems, whose right one is in `graph.globals`."""
+    config, apply = network.config, network.bind(params)
+    states, node_logits = apply.states(graph, constants.nodes, seed)
+    rows = jax.tree.map(lambda table: table[candidates], constants.theorems)
+    logits = states @ apply.theorems(rows).T / config.temperature
+    gold, real = graph.globals[:-1], real_graphs(graph)
+
+    def matching(wanted: jax.Array, offered: jax.Array, weight: float) -> Term:
+        positive = (wanted[:, None] == offered[None]) & real[:, None]
+        return contrast(config.objective, logits, positive, candidates != EMPTY, weight)
+
+    found = {"theorem": matching(gold, candidates, 1.0)}
+    if config.operation_weight:  # Any theorem with the right operation is a positive.
+        groups = constants.groups
+        found["operation"] = matching(groups[gold], groups[candidates], config.operation_weight)
+    if config.lookahead_weight:
+        values = lookahead_loss(node_logits, graph.nodes.next_use)
+        real_nodes = jraph.get_node_padding_mask(graph)
+        found["lookahead"] = Term(values, real_nodes, config.lookahead_weight)
+    return found
+
+
+def lookahead_loss(logits: jax.Array, targets: jax.Array) -> jax.Array:
+    """Cross-entropy of when, and by which operation, each node is next used: [N]."""
+    entropy = optax.softmax_cross_entropy_with_integer_labels
+    times, operations = jnp.split(logits, [len(UseTime)], axis=1)
+    targets = targets.astype(jnp.int32)
+    return entropy(times, targets[:, 0]) + entropy(operations, targets[:, 1])

@@ -1,0 +1,109 @@
+"""`probe`, from frozen settings to a selector's next-step figures."""
+
+import contextlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from graphmind_jax import data
+from graphmind_jax.core import files
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.progress import say
+from graphmind_jax.data import DataConfig
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
+from graphmind_jax.gnn import parts
+from graphmind_jax.gnn.config import CodeConfig
+from graphmind_jax.gnn.folder import local_path
+from graphmind_jax.methods.retrieval import RetrievalConfig
+from graphmind_jax.runtime.tools import encoder_for
+from graphmind_jax.selector import SHIPPED, fingerprint, open_selector, trained_on
+from graphmind_jax.selector.folder import PROBE
+from graphmind_jax.selector.overlap import HOW_TO_SPLIT
+from graphmind_jax.theorems import gold_chains, load_prepared
+from graphmind_jax.workflows.job import selector_folder
+
+VERSION = 1
+CONTROLS = ("nearest_neighbours", "no_edges", "held_out")
+
+
+@dataclass(frozen=True)
+class ProbeConfig(Config):
+    """What to measure."""
+
+    selector: str | None = option(None, "A selector folder. Default: the shipped one.")
+    out: str | None = option(None, "The folder for summary.json and the trained controls.")
+    prepared: str | None = option(
+        None, "The chains that the selector was trained on. Adds the controls that need them."
+    )
+    controls: tuple[str, ...] = option(
+        CONTROLS, "Which of those to add. Each of the last two trains a selector."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if unknown := set(self.controls) - set(CONTROLS):
+            raise GraphMindError(f"unknown control {min(unknown)!r}: choose {', '.join(CONTROLS)}")
+
+
+@dataclass(frozen=True)
+class Probing:
+    """All the settings of one `probe`."""
+
+    run: ProbeConfig
+    data: DataConfig = field(default_factory=DataConfig)
+    retrieval: RetrievalConfig = field(default_factory=RetrievalConfig)
+    encoder: EncoderConfig = field(default_factory=EncoderConfig)
+    code: CodeConfig = field(default_factory=CodeConfig)
+
+
+def probe(job: Probing) -> dict[str, Any]:
+    """The figures, which also go to summary.json and to the selector's own probe.json."""
+    from graphmind_jax.selector import probe as measure
+
+    config, dataset = job.run, job.data.dataset
+    if not config.out:
+        raise GraphMindError("probe needs --out")
+    folder, out = selector_folder(config.selector or "shipped", dataset), local_path(config.out)
+    _check_destination(out)
+    parts.allow(*job.code.allow_code)
+    encoder = open_encoder(encoder_for(job.encoder, folder))
+    selector = open_selector(folder, encoder, files.cache_root(job.encoder.cache_dir))
+    prepared = load_prepared(config.prepared) if config.prepared else None
+    if prepared and not set(prepared.library.theorems) <= set(selector.library.theorems):
+        raise GraphMindError(f"{config.prepared} has theorems that the selector {folder} lacks")
+    examples = data.load(job.data)
+    chains = gold_chains(dataset, examples, selector.library, encoder, job.retrieval)
+    steps = measure.Steps(dataset, chains, selector.library.theorems)
+
+    worked = {chain.id for chain in chains}
+    seen = trained_on(folder, (each.problem for each in examples if each.problem.id in worked))
+    if seen:
+        say(
+            f"warning: the selector was trained on {seen} of these {len(chains)} problems, "
+            f"which inflates its figures: {HOW_TO_SPLIT}"
+        )
+    summary = {"dataset": dataset, "selector": fingerprint(folder), "problems": len(chains)}
+    summary |= {"trained_on": seen} | measure.probe(selector, steps)
+    if prepared:
+        controls: Any = summary["controls"]
+        if "nearest_neighbours" in config.controls:
+            controls["nearest_neighbours"] = measure.nearest_neighbours(steps, prepared, encoder)
+        if "no_edges" in config.controls:
+            recipe = (steps, prepared, encoder, selector.recipe())
+            controls["no_edges"] = measure.without_edges(*recipe, out / "no_edges")
+        if "held_out" in config.controls:
+            recipe = (steps, prepared, encoder, selector.recipe())
+            summary["held_out"] = measure.held_out_theorems(*recipe, out / "held_out")
+    files.write_json(out / "summary.json", summary, VERSION)
+    if folder.resolve() != SHIPPED:
+        with contextlib.suppress(OSError):  # Someone else's folder may be read-only.
+            files.write_json(folder / PROBE, summary, VERSION)
+    return summary
+
+
+def _check_destination(out: Path) -> None:
+    files.check_folder(out)
+    summary = out / "summary.json"
+    if summary.exists() and '"next_op_accuracy"' not in summary.read_text(errors="replace"):
+        raise GraphMindError(f"{summary} is another command's: choose a new --out")
