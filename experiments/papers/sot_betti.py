@@ -6,11 +6,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from experiments.grid import Cell
-from experiments.papers.presenting import Results
-from experiments.sweep import Experiment
+from experiments.papers.sweep import Experiment
 from graphmind_jax.report import plots
 from graphmind_jax.report.tables import Table
+from graphmind_jax.workflows.sweeps.cells import Cell
+from graphmind_jax.workflows.sweeps.tables import Results
 
 _TITLE = "Syzygy of Thoughts, Figure 5 (left): accuracy (%) by Betti number and mappings"
 _NOTE = (
@@ -64,7 +64,7 @@ def _setting(name: str) -> Callable[[Cell], str]:
     return lambda cell: getattr(cell.evaluation.method, name, "none")
 
 
-EXPERIMENT = Experiment("sot_betti", present)
+EXPERIMENT = Experiment("sot_betti", present, draws=True)
 
 if __name__ == "__main__":
     sys.exit(EXPERIMENT.run(sys.argv[1:]))

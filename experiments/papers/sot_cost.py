@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from experiments.papers.presenting import Results, paper_rows
-from experiments.sweep import Experiment
+from experiments.papers.presenting import paper_rows
+from experiments.papers.sweep import Experiment
 from graphmind_jax.report import plots
 from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.tables import Table
+from graphmind_jax.workflows.sweeps.tables import Results
 
 _LARGEST_AREA = 1500  # Square points.
 _NOTE = (
@@ -89,7 +90,7 @@ def _bubble(part: Results) -> Bubble:
     return Bubble(name, cell.method, part.model, 100 * macro(lambda r: r.accuracy), *costs, paper)
 
 
-EXPERIMENT = Experiment("sot_cost", present)
+EXPERIMENT = Experiment("sot_cost", present, draws=True)
 
 if __name__ == "__main__":
     sys.exit(EXPERIMENT.run(sys.argv[1:]))

@@ -6,11 +6,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from experiments.grid import Cell
-from experiments.papers.presenting import Results
-from experiments.sweep import Experiment
+from experiments.papers.sweep import Experiment
 from graphmind_jax.report import plots
 from graphmind_jax.report.tables import Table
+from graphmind_jax.workflows.sweeps.cells import Cell
+from graphmind_jax.workflows.sweeps.tables import Results
 
 _TITLE = "Syzygy of Thoughts, Figure 5 (middle, right): accuracy (%) by temperature"
 _NOTE = (
@@ -76,7 +76,7 @@ def _temperature(cell: Cell) -> str:
     return "default" if temperature is None else f"{temperature:g}"
 
 
-EXPERIMENT = Experiment("sot_temperature", present)
+EXPERIMENT = Experiment("sot_temperature", present, draws=True)
 
 if __name__ == "__main__":
     sys.exit(EXPERIMENT.run(sys.argv[1:]))

@@ -22,6 +22,7 @@ COMMANDS = {
     "probe": "Measure a selector's next-step quality on gold chains, without an LLM.",
     "eval": "Run a method on a benchmark.",
     "score": "Score replies that were made elsewhere.",
+    "sweep": "Vary any flags of eval or train, over seeds, resumably.",
     "report": "Compare run folders in one HTML file.",
 }
 _HELP = {"-h", "--help", "--helpfull", "help"}
@@ -63,6 +64,9 @@ def dispatch(argv: Sequence[str]) -> None:
     configs = command.configs(rest)
     if any(word in _HELP and word.startswith("-") for word in rest):
         print(f"graphmind {name}: {COMMANDS[name]}\n{describe(configs)}")
+        return
+    if name == "sweep":
+        command.launch(rest)
         return
     flags = Flags(rest, configs)
     if flags.arguments and name != "report":

@@ -62,7 +62,14 @@ def compare(runs: Sequence[Merged]) -> tuple[Benchmark, ...]:
             groups.append([run])
         else:
             home.append(run)
-    names = numbered([_benchmark_name(group[0]) for group in groups])
+    plain = [_benchmark_name(group[0]) for group in groups]
+    files = [_source(group[0])[1] for group in groups]
+    names = numbered(
+        [
+            f"{name} ({file})" if file and plain.count(name) > 1 else name
+            for name, file in zip(plain, files, strict=True)
+        ]
+    )
     return tuple(
         Benchmark(name, tuple(group), _labels(group), _contrasts(group))
         for name, group in zip(names, groups, strict=True)

@@ -8,8 +8,8 @@ from typing import Any
 
 from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import read_json, write_json, write_text
-from graphmind_jax.report.finding import Folders, Place, find, path_of
+from graphmind_jax.core.files import read_json, user_path, write_json, write_text
+from graphmind_jax.report.finding import Folders, Place, find
 from graphmind_jax.report.merging import checked_run
 from graphmind_jax.runs.folder import RESULTS, RUN, SUMMARY, TRACES, VERSION, Run
 
@@ -31,7 +31,7 @@ def export_runs(folders: Folders, out: Place) -> tuple[Path, ...]:
     """
     planned: dict[Path, Run] = {}
     for given, folder in find(folders, RUN):
-        target = path_of(out) / given.resolve().name / folder.relative_to(given)
+        target = user_path(out) / given.resolve().name / folder.relative_to(given)
         if target in planned:
             raise GraphMindError(f"{planned[target].folder} and {folder} would both be {target}")
         if blocked := next((each for each in target.parents if each.is_file()), None):

@@ -1,22 +1,19 @@
 """From the folders that a user names to the stored folders at or below them."""
 
-import os.path
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 
 Place = str | os.PathLike[str]
 Folders = Place | Iterable[Place]
 
 
-def path_of(place: Place) -> Path:
-    return Path(os.path.expanduser(place))  # noqa: PTH111  (Path's raises for an unknown user.)
-
-
 def paths_of(folders: Folders) -> list[Path]:
     several = [folders] if isinstance(folders, str | os.PathLike) else folders
-    return [path_of(each) for each in several]
+    return [user_path(each) for each in several]
 
 
 def find(folders: Folders, *manifests: str) -> list[tuple[Path, Path]]:

@@ -10,9 +10,9 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core.files import atomic
+from graphmind_jax.core.files import atomic, user_path
 from graphmind_jax.report.doubt import with_doubts
-from graphmind_jax.report.finding import Place, path_of
+from graphmind_jax.report.finding import Place
 from graphmind_jax.report.outputs import SOLUTION, check_replaceable
 
 _SHARED_SCRIPTS = ("dom.js", "graph.js", "judged.js", "trace.js")
@@ -32,7 +32,7 @@ def write_solution(
 
 def solution_path(out: Place) -> Path:
     """Where a solution's page may go. Ask before solving, and a refusal costs nothing."""
-    check_replaceable(path := path_of(out), SOLUTION, "--html")
+    check_replaceable(path := user_path(out), SOLUTION, "--html")
     return path
 
 

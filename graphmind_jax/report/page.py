@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import write_text
+from graphmind_jax.core.files import user_path, write_text
 from graphmind_jax.report import figures, plots
 from graphmind_jax.report.browser import Browser, build_browser
 from graphmind_jax.report.comparison import Benchmark
 from graphmind_jax.report.contents import Contents, read_contents
 from graphmind_jax.report.export import portable
-from graphmind_jax.report.finding import Folders, Place, path_of
+from graphmind_jax.report.finding import Folders, Place
 from graphmind_jax.report.frame import write_page
 from graphmind_jax.report.groups import groups
 from graphmind_jax.report.merging import Merged
@@ -44,7 +44,7 @@ def write_report(
 
 def report_path(out: Place) -> Path:
     """Raises unless a report may be written there."""
-    path = path_of(out)
+    path = user_path(out)
     if path.suffix.lower() not in (".html", *FORMATS) or path.is_dir():
         raise GraphMindError(f"--out must be a file ending in .html, {', '.join(FORMATS)}: {out}")
     check_replaceable(path, REPORT)

@@ -7,12 +7,11 @@ from typing import Any
 
 from graphmind_jax.core import journal
 from graphmind_jax.core.files import read_json
+from graphmind_jax.gnn.folder import WEIGHTS
 from graphmind_jax.report.comparison import folder_name, numbered
 from graphmind_jax.report.export import portable
 from graphmind_jax.report.tables import Table, percent, span
 from graphmind_jax.selector import folder as stored
-
-PROBE = "probe.json"
 
 
 @dataclass(frozen=True)
@@ -69,18 +68,28 @@ def selector_table(selectors: Sequence[Trained]) -> Table:
     notes = ["Intervals treat problems, not their steps, as independent."]
     if len({(e.probe.get("dataset"), e.probe["steps"]) for e in selectors if e.probe}) > 1:
         notes.append("The selectors were probed on different problems.")
+    if any(each.probe.get("split") == "validation" for each in selectors):
+        notes.append("A sweep probes the validation chains, which also chose the best epoch.")
+    if seen := [each.label for each in selectors if each.probe.get("trained_on")]:
+        notes.append(f"Probed on problems that they were trained on: {'; '.join(seen)}.")
     if not all(each.probe for each in selectors):
         notes.append("A blank row has not been probed: run graphmind probe.")
     return Table("Selectors: probe scores", header, tuple(rows), tuple(notes))
 
 
 def _settings(folder: Path) -> dict[str, Any]:
-    manifest = portable(read_json(folder / stored.MANIFEST, stored.VERSION))
-    return {key: manifest.get(key) for key in ("dataset", "encoder")} | manifest.get("config", {})
+    manifest = stored.read_manifest(folder)
+    inputs = {"dataset": manifest.dataset, "encoder": manifest.encoder}
+    return portable(inputs | vars(manifest.config))
 
 
 def _probe(folder: Path) -> Mapping[str, Any]:
-    return read_json(folder / PROBE, stored.VERSION) if (folder / PROBE).exists() else {}
+    """Scores that were taken before training ended are not this selector's."""
+    if not (folder / stored.PROBE).exists():
+        return {}
+    scores = read_json(folder / stored.PROBE, stored.VERSION)
+    is_stale = (folder / WEIGHTS).exists() and scores.get("selector") != stored.fingerprint(folder)
+    return {} if is_stale else scores
 
 
 def _name(folder: Path) -> str:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 from graphmind_jax.report.comparison import Benchmark
 from graphmind_jax.report.contents import read_contents
 from graphmind_jax.report.export import export_runs
-from graphmind_jax.report.finding import Folders, path_of, paths_of
+from graphmind_jax.report.finding import Folders, paths_of
 from graphmind_jax.report.groups import Group, groups
 from graphmind_jax.report.page import report_path, write_contents
 from graphmind_jax.report.selectors import Trained
@@ -137,7 +138,7 @@ def compare(folders: Folders, config: ReportConfig | None = None) -> Comparison:
     contents = read_contents(folders, config.group_by)
     benchmarks, column = contents.benchmarks, config.group_by
     parts = [part for each in benchmarks for run in each.runs for part in run.parts]
-    pooled = write_pool(parts, path_of(config.pool)) if config.pool else 0
+    pooled = write_pool(parts, user_path(config.pool)) if config.pool else 0
     exported = export_runs(folders, config.export) if config.export else ()
     if out:
         write_contents(contents, out, traces=config.traces)

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from graphmind_jax.embedding import encoders
 from tests.fake_server import FakeServer
+from tests.selector.toys import WordEncoder
 
 _OPTIONS = "\nOptions:\nA one\nB two"
 
@@ -66,3 +68,15 @@ def flags(server, data_root, tmp_path):
     folders = {"data_root": data_root, "cache_dir": tmp_path / "cache", "out": tmp_path / "out"}
     given = {"base_url": server.url, "model": "fake", **folders}
     return [f"--{name}={value}" for name, value in given.items()]
+
+
+@pytest.fixture
+def training(monkeypatch):
+    """Flags for a selector that trains in seconds, on a stand-in encoder."""
+    import jax
+
+    monkeypatch.setattr(encoders, "_local", lambda name: WordEncoder().encode)
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield ["--preset=paper", "--layers=1", "--hidden=8", "--train_epoch=1"]
+    jax.config.update("jax_disable_most_optimizations", before)

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from experiments import (
     graphmind_table1,
     graphmind_table2,
@@ -13,9 +11,8 @@ from experiments import (
     sot_table2,
     sot_temperature,
 )
-from graphmind_jax.embedding import encoders
+from graphmind_jax.workflows.sweeps.tables import check_outputs
 from tests.fake_server import last_message
-from tests.selector.toys import WordEncoder
 
 SMALL = ["--betti=1", "--samples=2", "--got_beam=1", "--got_rounds=1", "--aot_depth=1"]
 SMALL += ["--reply_retries=0"]
@@ -36,18 +33,6 @@ def run(launcher, tmp_path, *argv, figure=False):
 def sources(lines):
     cells = [line.strip("| ").split(" | ") for line in lines if line.startswith("| ")]
     return [tuple(row[:3]) for row in cells[2:]]
-
-
-@pytest.fixture
-def training(monkeypatch):
-    """Flags for a selector that trains in seconds, on a stand-in encoder."""
-    import jax
-
-    monkeypatch.setattr(encoders, "_local", lambda name: WordEncoder().encode)
-    before = jax.config.read("jax_disable_most_optimizations")
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield ["--preset=paper", "--layers=1", "--hidden=8", "--train_epoch=1"]
-    jax.config.update("jax_disable_most_optimizations", before)
 
 
 def assert_trained_apart(tmp_path, dataset, name):
@@ -120,6 +105,12 @@ def test_the_betti_sweep(server, flags, tmp_path):
     lines = run(sot_betti, tmp_path, *flags, "--betti=1,2", "--mappings=1,2", figure=True)
     assert lines[2].endswith("| β | μ = 1 | μ = 2 |")
     assert lines[4:6] == [f"| sot | fake | gsm8k | {betti} | 50.0 | 50.0 |" for betti in (1, 2)]
+
+    argv = [*flags, "--betti=1", "--mappings=1"]
+    check_outputs(tmp_path / "out", draws=True)
+    (tmp_path / "out" / "figure.png").write_bytes(b"\x89PNG of a whiteboard")
+    assert sot_betti.EXPERIMENT.run(argv) == 1
+    assert (tmp_path / "out" / "figure.png").read_bytes().endswith(b"whiteboard")
 
 
 def test_the_temperature_sweep(server, flags, tmp_path):

@@ -1,6 +1,13 @@
 import re
+import shlex
+from pathlib import Path
 
+import pytest
+
+import graphmind_jax
 from experiments.sweep import EXPERIMENT
+from graphmind_jax.cli.main import run as graphmind
+from graphmind_jax.workflows.comparison import compare
 from tests.fake_server import completion, error, last_message
 
 GRID = ["--method=cot", "--dataset=gsm8k,svamp", "--concurrency=1", "--max_retries=0"]
@@ -72,3 +79,59 @@ def test_a_dry_run_adds_up_and_neither_asks_nor_writes(server, flags, tmp_path, 
     assert re.search(r"All evaluations \(8 runs\): about 56 calls.*costing about", printed)
     assert "preparing legalbench-fake: 8 problems: at most" in printed
     assert server.requests == [] and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["runs.csv", "table.csv", "table.md", "table.tex"])
+def test_a_users_file_in_the_way_is_refused_before_any_call(server, flags, tmp_path, capsys, name):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / name).write_text("question,answer\n")
+    assert graphmind(["sweep", *flags, *GRID]) == 1
+    assert f"{name} exists and is not a sweep's table" in capsys.readouterr().err
+    assert (tmp_path / "out" / name).read_text() == "question,answer\n" and not server.requests
+
+
+def test_an_arrays_job_runs_its_own_cell_alone(server, flags, tmp_path, capsys):
+    assert graphmind(["sweep", *flags, *GRID, "--list"]) == 0
+    index, label, folder = capsys.readouterr().out.splitlines()[-1].split("\t")
+    assert (index, label) == ("1", "cot, svamp, fake, seed 0")
+    assert graphmind(["sweep", *flags, *GRID, "--cell=1"]) == 0
+    assert [path.parent for path in tmp_path.rglob("summary.json")] == [Path(folder)]
+    assert not (tmp_path / "out" / "table.md").exists()
+    assert graphmind(["sweep", *flags, *GRID, "--cell=2"]) == 1
+    assert "--cell must be from 0 to 1" in capsys.readouterr().err
+
+
+def follow(heading, extra):
+    """Runs the commands under a heading of the manual. Sweeps also get the `extra` flags."""
+    manual = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text()
+    script = manual.split(f"## {heading}\n")[1].split("```")[1].replace("\\\n", "")
+    for line in script.replace("$SLURM_ARRAY_TASK_ID", "1").splitlines()[1:]:
+        if words := shlex.split(line, comments=True):
+            assert graphmind([*words[1:], *extra * (words[1] == "sweep")]) == 0
+
+
+def test_the_manuals_sweep_of_a_method_and_its_job_array(server, flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    server.reply = lambda body: "The answer is 1."
+    extra = [flag for flag in flags if not flag.startswith("--out")] + ["--split=test"]
+    follow("Run it as a job array", extra)
+    follow("Sweep a method", extra)
+    assert (
+        "| cot_sc samples=4 | fake | ours | 50.0 ± 0.0 |" in Path("runs/votes/table.md").read_text()
+    )
+    assert "cot_sc samples=8 seed=1" in Path("votes.html").read_text()
+
+
+def test_the_manuals_sweep_of_the_selector(training, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    demo = Path(graphmind_jax.__file__).parent / "assets" / "demo" / "train.jsonl"
+    follow("Sweep the selector", [*training, f"--data={demo}", "--cache_dir=cache", "--seed=0"])
+    rows = Path("runs/rates/table.md").read_text().splitlines()[4:6]
+    assert [row.split(" | ")[:2] for row in rows] == [
+        ["| learning_rate=0.001", "1"],
+        ["| learning_rate=0.004", "1"],
+    ]
+    first, second = compare("runs/rates").selectors
+    assert (first.label, second.label) == ("learning_rate=0.001", "learning_rate=0.004")
+    assert f"| {first.steps} | {100 * first.next_op_accuracy:.1f} |" in rows[0]
+    assert "Learning curves" in Path("rates.html").read_text()

@@ -27,3 +27,14 @@ def test_every_flag_is_accepted(command):
     configs = importlib.import_module(f"graphmind_jax.cli.{command}").configs([])
     flags = {field.name for config in configs for field in options_of(config)}
     assert not set(RELEASED["flags"][command].split()) - flags
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("bench_annotation.py", "bench_driver.py", "bench_train.py", "grid.py", "sweep.py"),
+        *("flags/graphmind_table1.flags", "flags/sot_cost.flags", "papers/sot_table1.csv"),
+    ],
+)
+def test_the_paths_in_its_manual_lead_to_files(path):
+    assert (Path(__file__).parents[2] / "experiments" / path).is_file()

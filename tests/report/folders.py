@@ -2,6 +2,9 @@
 
 import json
 
+from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.folder import Manifest, write_manifest
+
 # A letter for each problem: right, wrong, no answer, error, and not run.
 _LETTERS = {
     "r": ("7", True, "answered"),
@@ -104,8 +107,7 @@ def shard(index, count):
 def write_selector(folder, accuracy, **config):
     """Only the records of a selector. With no accuracy, it has not been probed."""
     folder.mkdir(parents=True)
-    manifest = {"version": 1, "dataset": "gsm8k", "config": {"hidden": 8} | config}
-    (folder / "selector.json").write_text(json.dumps(manifest))
+    write_manifest(folder, Manifest("gsm8k", "words", 8, "hash", SelectorConfig(**config), {}))
     lines = [{"step": 1, "loss": 2.0}, {"step": 2, "loss": 1.0, "val_next_op_accuracy": 0.5}]
     (folder / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     if accuracy is not None:

@@ -1,12 +1,14 @@
 """`compare`, which the command and the front door share."""
 
 import json
+import shutil
 
 import pytest
 
 from graphmind_jax.cli.main import run as graphmind
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.report import plots
+from graphmind_jax.selector import SHIPPED
 from graphmind_jax.workflows.comparison import ReportConfig, compare
 from tests.report.folders import samples, write_run, write_selector
 
@@ -56,6 +58,10 @@ def test_selectors_are_named_by_what_differs(tmp_path):
     assert "| layer=my_pkg:MyLayer | 400 | 61.0 | 57.0 to 65.0 | 30.0 |" in str(found)
     assert "has not been probed" in str(found)
     assert list(found.to_frame().label) == ["layer=my_pkg:MyLayer", "layer=rgcn"]
+
+    shutil.copytree(SHIPPED, tmp_path / "retrained")
+    shutil.copy(tmp_path / "a" / "probe.json", tmp_path / "retrained")
+    assert compare(tmp_path / "retrained").selectors[0].next_op_accuracy is None
 
     (tmp_path / "a" / "probe.json").write_text(json.dumps({"version": 1})[:-3])
     with pytest.raises(GraphMindError, match=r"probe\.json"):

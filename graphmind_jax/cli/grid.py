@@ -1,0 +1,180 @@
+"""From a sweep's axes to its cells, each as the frozen records of the commands that it runs."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from graphmind_jax.cli import eval as eval_command
+from graphmind_jax.cli import prepare, train
+from graphmind_jax.cli.axes import WITH_TASKS, Axes, take
+from graphmind_jax.cli.flags import Flags, peek
+from graphmind_jax.core.config import Config, options_of
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
+from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.methods import registry
+from graphmind_jax.methods.baselines.active_prompt import ActivePromptConfig
+from graphmind_jax.workflows.job import SUIT_SHIPPED_SELECTOR, Evaluation
+from graphmind_jax.workflows.sweeps.cells import Cell, Grid, Recipe, SelectorCell
+from graphmind_jax.workflows.sweeps.folders import run_folder, selector_folder
+
+_GOLD_CHAINS = ("gsm8k", "finqa")
+_OF_TEST_PROBLEMS = {"split", "limit", "sample_seed"}
+
+Settings = Mapping[str, str]
+
+
+def read_grid(name: str, axes: Axes) -> Grid[Any]:
+    """Checks every cell's flags, so that a slip in the last one costs nothing."""
+    config = axes.config
+    _check(axes)
+    limit = f"-limit{config.limit}" if config.limit else ""
+    out = user_path(config.out or f"runs/{name}{limit}")
+    has_chains = peek(axes.rest, "prepared") or "prepared" in axes.varied
+    trains_only = not config.method and (has_chains or _of_selectors(axes.varied))
+    made: Iterator[Any] = (_selector_cells if trains_only else _evaluation_cells)(axes, out)
+    cells = tuple({cell.folder: cell for cell in made}.values())
+    if idle := axes.required - {flag for cell in cells for flag, _ in cell.varied}:
+        subjects = "training" if trains_only else ", ".join(config.method or ["cot"])
+        raise GraphMindError(
+            f"--{min(idle)} changes nothing for {subjects} here: give a --method that takes it"
+        )
+    return Grid(out, cells)
+
+
+def _evaluation_cells(axes: Axes, out: Path) -> Iterator[Cell]:
+    for seed, model, dataset, method, varied in _combinations(axes):
+        shared = _shared(axes, dataset, model)
+        own = {"method": method, "seed": seed, "limit": str(axes.config.limit or "")}
+        evaluation = eval_command.read(_step_flags([*shared, *_argv(own), *_argv(varied)]))
+        taken = {flag for flag in varied if _takes(evaluation, flag)}
+        recipe = None
+        if _needs_training(axes, evaluation, varied):
+            learned = {flag: varied[flag] for flag in varied if flag in _reaching_selectors()}
+            recipe = _recipe(axes, out, dataset, model, learned)
+            taken |= learned.keys()
+        settings = tuple(item for item in varied.items() if item[0] in taken)
+        folder = run_folder(out, model, dataset, method, settings, seed)
+        selector = str(recipe.selector) if recipe else evaluation.run.selector
+        run = replace(evaluation.run, out=str(folder), selector=selector)
+        yield Cell(method, dataset, model, seed, settings, replace(evaluation, run=run), recipe)
+
+
+def _selector_cells(axes: Axes, out: Path) -> Iterator[SelectorCell]:
+    for seed, model, dataset, _, varied in _combinations(axes):
+        _step_flags([*axes.rest, *_argv(varied)])
+        commands = (train,) if peek([*axes.rest, *_argv(varied)], "prepared") else (train, prepare)
+        known = _names(config for command in commands for config in command.configs(()))
+        taken = {flag: value for flag, value in varied.items() if flag in known - {"split"}}
+        recipe = _recipe(axes, out, dataset, model, taken, seed)
+        sources = {"dataset": dataset, "model": model} if recipe.preparation else {}
+        several = {k: value for k, value in sources.items() if len(getattr(axes.config, k)) > 1}
+        yield SelectorCell(seed, tuple((several | taken).items()), recipe)
+
+
+def _combinations(axes: Axes) -> Iterator[tuple[str, str, str, str, Settings]]:
+    """Seeds go outermost, so that a sweep cut short has a whole table."""
+    config = axes.config
+    values = itertools.product(*axes.varied.values())
+    varied = (dict(zip(axes.varied, each, strict=True)) for each in values)
+    return itertools.product(
+        config.seed, config.model or [""], config.dataset, config.method or ["cot"], varied
+    )
+
+
+def _shared(axes: Axes, dataset: str, model: str) -> list[str]:
+    config, given = axes.config, {"dataset": dataset, "model": model}
+    if config.data_root:
+        given["data"] = str(Path(config.data_root, dataset))
+    if config.task and dataset in WITH_TASKS:
+        given["task"] = config.task
+    if dataset == "legalbench":  # Its tasks have a handful of training rows each.
+        given["resplit"] = "true"
+    if config.training_size:
+        given["active_pool"] = str(min(config.training_size, ActivePromptConfig.active_pool))
+    return ["--sample_seed=0", *_argv(given), *axes.rest]
+
+
+def _needs_training(axes: Axes, evaluation: Evaluation, varied: Settings) -> bool:
+    if evaluation.run.selector or not registry.find(evaluation.run.method).needs_selector:
+        return False
+    dataset = evaluation.data.dataset
+    is_asked = peek(axes.rest, "prepared") or _of_selectors(varied)
+    is_asked = is_asked or (axes.config.retrain and dataset == "gsm8k")
+    return bool(is_asked) or dataset not in SUIT_SHIPPED_SELECTOR
+
+
+def _recipe(
+    axes: Axes, out: Path, dataset: str, model: str, varied: Settings, seed: str | None = None
+) -> Recipe:
+    """A selector for all seeds of an evaluation, or for one `seed`. It reads no test problem."""
+    config = axes.config
+    size = (config.train_limit or config.limit) if seed else config.training_size
+    argv = [*_shared(axes, dataset, model), *_argv({"limit": str(size or "")}), *_argv(varied)]
+    annotator = peek(argv, "annotator") or ("gold" if dataset in _GOLD_CHAINS else "llm")
+    argv += _argv({"annotator": annotator, "split": "train"})
+    source, preparation = "", None
+    if not (chains := peek(argv, "prepared")):
+        if annotator == "gold":  # One selector then serves every model.
+            argv, model = take(argv, ["model"])[1], ""
+        source = "-".join(filter(None, (dataset, model)))
+        of_chains = tuple(i for i in varied.items() if i[0] in _names(prepare.configs(())))
+        chains = str(selector_folder(out, source, of_chains) / "prepared")
+        preparation = prepare.read(_step_flags([*argv, f"--out={chains}"]))
+        if preparation.data.is_one_file and not seed:
+            raise GraphMindError(
+                f"{preparation.data.data} cannot serve for both training and testing: give its"
+                " folder, --resplit, or a --selector"
+            )
+    folder = selector_folder(out, source, tuple(varied.items()), seed)
+    own = {"prepared": chains, "out": str(folder if seed else folder / "selector"), "seed": seed}
+    return Recipe(preparation, train.read(_step_flags([*argv, *_argv(own)])))
+
+
+def _takes(evaluation: Evaluation, flag: str) -> bool:
+    if flag == "selector":
+        return registry.find(evaluation.run.method).needs_selector
+    return flag in _names(type(each) for each in vars(evaluation).values() if each)
+
+
+def _of_selectors(flags: Iterable[str]) -> set[str]:
+    """Those of the flags that only `prepare` and `train` have."""
+    making = _names([*prepare.configs(()), *train.configs(())])
+    return (making - _names(eval_command.configs(()))) & set(flags)
+
+
+def _reaching_selectors() -> set[str]:
+    """The flags whose values each need their own selector. A model's or a method's share one."""
+    making = _names([*prepare.configs(()), *train.configs(())])
+    solving = _names([ModelConfig, *eval_command.method_configs(())])
+    return making - solving - _OF_TEST_PROBLEMS
+
+
+def _check(axes: Axes) -> None:
+    config, rest = axes.config, axes.rest
+    if "train" in (peek(rest, "split"), *axes.varied.get("split", ())):
+        raise GraphMindError("a sweep trains on --split=train: evaluate on test or validation")
+    if peek(rest, "shard"):
+        raise GraphMindError("a sweep takes no --shard: give each machine its own --cell")
+    has_data = peek(rest, "data") or "data" in axes.varied
+    if has_data and (config.data_root or len(config.dataset) > 1):
+        raise GraphMindError("--data is for one --dataset: for several, give --data_root alone")
+
+
+def _step_flags(argv: Sequence[str]) -> Flags:
+    """Parses the flags of all three commands, so that one command line can serve each."""
+    commands = (eval_command, prepare, train)
+    flags = Flags(argv, [config for command in commands for config in command.configs(argv)])
+    if flags.arguments:
+        raise GraphMindError(f"unexpected argument {flags.arguments[0]!r}: write --flag=value")
+    return flags
+
+
+def _names(configs: Iterable[type[Config]]) -> set[str]:
+    return {field.name for config in configs for field in options_of(config)}
+
+
+def _argv(values: Mapping[str, str | None]) -> list[str]:
+    return [f"--{name}={value}" for name, value in values.items() if value]

@@ -1,0 +1,1 @@
+"""A resumable sweep: its cells, their folders, running them, and their tables."""
