@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from graphmind_jax.llm.calls import estimate_tokens
+from graphmind_jax.core.tokens import estimate_tokens
 from graphmind_jax.report import plots
 from graphmind_jax.report.comparison import Benchmark
 from graphmind_jax.report.merging import Merged

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import read_json
+from graphmind_jax.core.files import read_json, user_path
 from graphmind_jax.runs import fields
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Run:
 
 
 def read_run(folder: str | os.PathLike[str]) -> Run:
-    folder = Path(os.path.expanduser(folder))  # noqa: PTH111  (Path's raises for an unknown user.)
+    folder = user_path(folder)
     # The summary first: a run that ends meanwhile must not seem to have lost results.
     manifest, summary = read_manifest(folder), read_summary(folder)
     rows = {row["id"]: row for row in read_rows(folder)}

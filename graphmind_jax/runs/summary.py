@@ -1,9 +1,8 @@
 """From verdicts to the figures of summary.json. Pure."""
 
-import math
+import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import NormalDist
 from typing import Any
 
 from graphmind_jax import answers
@@ -12,16 +11,16 @@ from graphmind_jax.llm.calls import Cost
 
 Row = Mapping[str, Any]
 
-_Z = NormalDist().inv_cdf(0.975)
 
-
+@functools.lru_cache(maxsize=1024)
 def wilson(correct: int, n: int) -> tuple[float, float]:
-    """The 95% Wilson score interval of a proportion. SciPy's would add a second to every start."""
+    """The 95% Wilson score interval of a proportion."""
     if not n:
         return 0.0, 1.0
-    centre = (correct + _Z**2 / 2) / (n + _Z**2)
-    margin = _Z * math.sqrt(correct * (n - correct) / n + _Z**2 / 4) / (n + _Z**2)
-    return 0.0 if correct == 0 else centre - margin, 1.0 if correct == n else centre + margin
+    from scipy.stats import binomtest
+
+    low, high = binomtest(correct, n).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def verdict(example: Example, answer: str | None, outcome: Outcome) -> dict[str, Any]:

@@ -57,15 +57,6 @@ def test_wilson_intervals(correct, n, interval):
     assert wilson(correct, n) == pytest.approx(interval, abs=1e-4)
 
 
-def test_wilson_intervals_are_scipys():
-    from scipy.stats import binomtest
-
-    for correct, n in ((1, 3), (85, 200), (1318, 1319)):
-        assert wilson(correct, n) == pytest.approx(
-            binomtest(correct, n).proportion_ci(0.95, "wilson")
-        )
-
-
 def test_questions_without_answers_are_answered_but_not_scored(lab):
     lab.data.write_text('{"question": "What is 5 plus 1000?"}\n')
     assert "none with a gold answer" in lab.run()
