@@ -30,7 +30,7 @@ _SHORT_YEAR = re.compile(r"\d{1,2}/\d{1,2}/\d\d|\d\d\.\d\d\.\d\d|\d{1,2}-[A-Z][a
 _DAY_COUNT = re.compile(r"[2-5]\d{4}")  # 1954 to 2064, as spreadsheets store dates.
 _ASKS_DATE = re.compile(
     r"\b(?:when (?:is|was|did|does|will)|(?:what|which) (?:(?:is|was) the )?date"
-    r"|on (?:what|which) day)\b",
+    r"|(?:what|which) day)\b",
     re.IGNORECASE,
 )
 

@@ -80,6 +80,7 @@ def test_every_way_to_save_a_file_reads_alike(write, read, name):
         ("a.csv", "question,answer\nWhy?,01/02/2024\n", "line 2.*--date_order"),
         ("a.csv", "question,answer\nWhat is 3/4?,4-Mar\n", "line 2.*without its full year"),
         ("a.csv", "question,answer\na,2024-03-01\nb,45353\nc,2024-03-03\n", "line 3.*for a date"),
+        ("a.csv", "question,answer\nWhat day is next?,45382\n", "line 2.*number for a date"),
         ("a.csv", "question,answer\nWhen is it?,45353\n", "line 2.*number for a date"),
         ("a.csv", 'question,answer\na,"12,500"\nb,"2,3"\n', "line 3: the comma in .*'2,3'"),
         ("a.csv", 'question,answer\na,"12,500"\nb,"2,5 €"\n', "line 2.*12500 or 12.5"),
