@@ -1,6 +1,7 @@
 """The selector's settings, and the named configurations."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -76,6 +77,7 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
 }
 
 
+@functools.cache  # One class for a name, so that equal settings compare equal.
 def preset(name: str) -> type[SelectorConfig]:
     """`SelectorConfig` with the defaults of a named configuration: `preset("paper")(layers=2)`."""
     if name not in PRESETS:
