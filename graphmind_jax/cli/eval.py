@@ -7,6 +7,7 @@ from graphmind_jax.cli.flags import Flags, peek
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.data import DataConfig
 from graphmind_jax.embedding.encoders import EncoderConfig
+from graphmind_jax.gnn.config import CodeConfig
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.retrieval import RetrievalConfig
@@ -25,7 +26,7 @@ class DryRunConfig(Config):
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
     shared = [EvalConfig, DryRunConfig, DataConfig, ModelConfig, EncoderConfig, RetrievalConfig]
-    return [*shared, *method_configs(argv)]
+    return [*shared, CodeConfig, *method_configs(argv)]
 
 
 def method_configs(argv: Sequence[str]) -> list[type[Config]]:
@@ -43,6 +44,7 @@ def read(flags: Flags) -> Evaluation:
         method=flags.read(config.spec().config),
         retrieval=flags.read(RetrievalConfig),
         encoder=flags.read(EncoderConfig),
+        code=flags.read(CodeConfig),
     )
 
 

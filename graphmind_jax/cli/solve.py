@@ -6,6 +6,7 @@ from graphmind_jax.cli.eval import method_configs
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core.config import Config
 from graphmind_jax.embedding.encoders import EncoderConfig
+from graphmind_jax.gnn.config import CodeConfig
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.retrieval import RetrievalConfig
@@ -13,7 +14,8 @@ from graphmind_jax.workflows.solving import SolveConfig, Solving, solve
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
-    return [SolveConfig, ModelConfig, EncoderConfig, RetrievalConfig, *method_configs(argv)]
+    shared = [SolveConfig, ModelConfig, EncoderConfig, RetrievalConfig, CodeConfig]
+    return [*shared, *method_configs(argv)]
 
 
 def read(flags: Flags) -> Solving:
@@ -24,6 +26,7 @@ def read(flags: Flags) -> Solving:
         model=flags.read(ModelConfig),
         retrieval=flags.read(RetrievalConfig),
         encoder=flags.read(EncoderConfig),
+        code=flags.read(CodeConfig),
     )
 
 

@@ -216,12 +216,14 @@ def open_driver(
     encoder: EncoderConfig | None = None,
     selector: Path | None = None,
     *,
+    judge: Path | None = None,
     ledger: Path | None = None,
 ) -> Iterator[Driver]:
     """A driver. It loads no model and starts no server until a request needs one.
 
     Args:
       selector: the folder that answers `Select` requests.
+      judge: the folder that answers `Assess` requests.
       ledger: a file that carries spending over to a resumed run, whose budgets then cover both.
     """
     target = resolve(model)
@@ -231,7 +233,7 @@ def open_driver(
     with contextlib.ExitStack() as stack:
         stack.callback(meter.close)
         portal = stack.enter_context(start_blocking_portal())
-        tools = stack.enter_context(contextlib.closing(Tools(encoder, selector, busy)))
+        tools = stack.enter_context(contextlib.closing(Tools(encoder, selector, judge, busy)))
         llm = Llm(target, model, meter)
         stack.callback(portal.call, llm.close)
         if busy and target.address:

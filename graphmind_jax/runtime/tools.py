@@ -1,4 +1,4 @@
-"""Answers the requests that need no LLM: embeddings, theorem selection and logic programs."""
+"""Answers the requests that need no LLM: embeddings, selection, judging and logic programs."""
 
 import asyncio
 import functools
@@ -7,12 +7,24 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
-from graphmind_jax.core.requests import Embed, Ranking, Reply, RunProgram, Select, Vectors
+from graphmind_jax.core.requests import (
+    Assess,
+    Embed,
+    Ranking,
+    Reply,
+    RunProgram,
+    Select,
+    Vectors,
+    Verdicts,
+)
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
+from graphmind_jax.gnn.parts import allowed_names
+from graphmind_jax.judge import open_judge
 from graphmind_jax.runtime.apart import Apart
 from graphmind_jax.runtime.batching import Batcher
 from graphmind_jax.runtime.clingo import run_program
@@ -29,27 +41,40 @@ def encoder_for(config: EncoderConfig, selector: Path | None) -> EncoderConfig:
 class Tools:
     """Models load at their first use. The work runs in threads, beside the event loop.
 
-    When the run is `busy`, the selector gets a process of its own.
+    When the run is `busy`, each network gets a process of its own.
     """
 
-    def __init__(self, encoder: EncoderConfig, selector: Path | None, busy: bool) -> None:
+    def __init__(
+        self, encoder: EncoderConfig, selector: Path | None, judge: Path | None, busy: bool
+    ) -> None:
         self._encoder_config = encoder_for(encoder, selector)
+        self._processes: list[Apart] = []
+        # A user's own layer may exist in this process alone, as in a notebook.
+        apart = busy and not allowed_names()
+        rank: Callable[[Sequence[Select]], list[Ranking]] = _no_selector
+        assess: Callable[[Sequence[Assess]], list[Verdicts]] = _no_judge
         # Opened now, so that a wrong folder or encoder is refused before any call is paid for.
-        cache = cache_root(encoder.cache_dir)
-        self._selector = open_selector(selector, self.encoder, cache) if selector else None
-        self._process = None
-        if selector and busy:
-            self._process = Apart("selector", _open_ranker, selector, self._encoder_config)
+        if selector:
+            rank = open_selector(selector, self.encoder, cache_root(encoder.cache_dir)).rank
+        if judge:
+            assess = _open_assessor(judge)
+        if selector and apart:
+            rank = self._start("selector", _open_ranker, selector, self._encoder_config)
+        if judge and apart:
+            assess = self._start("judge", _open_assessor, judge)
         self._embeddings = Batcher(self._embed)
-        self._rankings = Batcher(self._rank)
+        self._rankings = Batcher(rank)
+        self._verdicts = Batcher(assess)
         self._programs = asyncio.Semaphore(min(8, os.cpu_count() or 1))
 
-    async def answer(self, request: Embed | Select | RunProgram) -> Reply:
+    async def answer(self, request: Embed | Select | Assess | RunProgram) -> Reply:
         match request:
             case Embed():
                 return await self._embeddings.submit(request)
             case Select():
                 return await self._rankings.submit(request)
+            case Assess():
+                return await self._verdicts.submit(request)
             case RunProgram():
                 async with self._programs:
                     return await asyncio.to_thread(run_program, request)
@@ -58,8 +83,8 @@ class Tools:
         )
 
     def close(self) -> None:
-        if self._process is not None:
-            self._process.close()
+        for process in self._processes:
+            process.close()
 
     @functools.cached_property
     def encoder(self) -> Encoder:
@@ -71,10 +96,23 @@ class Tools:
         bounds = [0, *itertools.accumulate(len(request.texts) for request in requests)]
         return [Vectors(rows[start:end]) for start, end in itertools.pairwise(bounds)]
 
-    def _rank(self, requests: Sequence[Select]) -> list[Ranking]:
-        if self._selector is None:
-            raise GraphMindError("the method selects theorems, so its spec must set needs_selector")
-        return (self._process or self._selector.rank)(requests)
+    def _start(self, name: str, open_work: Callable[..., Any], *arguments: object) -> Apart:
+        self._processes.append(Apart(name, open_work, *arguments))
+        return self._processes[-1]
+
+
+def _no_selector(requests: Sequence[Select]) -> list[Ranking]:
+    raise GraphMindError("the method selects theorems, so its spec must set needs_selector")
+
+
+def _no_judge(requests: Sequence[Assess]) -> list[Verdicts]:
+    raise GraphMindError(
+        "the method asks the judge, so its config must extend JudgedConfig, with --judge set"
+    )
+
+
+def _open_assessor(folder: Path) -> Callable[[Sequence[Assess]], list[Verdicts]]:
+    return open_judge(folder).assess
 
 
 def _open_ranker(

@@ -82,7 +82,9 @@ def _run(
 
     if job.training_overlap:  # Before anything is paid for.
         say(f"Note: {summary.overlap_warning(job.training_overlap, len(job.examples))}.")
-    with open_driver(job.model, job.encoder, job.selector, ledger=folder.path / LEDGER) as driver:
+    with open_driver(
+        job.model, job.encoder, job.selector, judge=job.judge, ledger=folder.path / LEDGER
+    ) as driver:
         method = registry.build(job.spec, _set_up(driver, job, folder), job.retrieval)
         stream = driver.stream(
             method,

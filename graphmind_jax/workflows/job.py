@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax import data as datasets
+from graphmind_jax import judge as judges
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
@@ -15,9 +16,12 @@ from graphmind_jax.core.machine import Method, from_plan
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import DataConfig
 from graphmind_jax.embedding.encoders import DEFAULT_ENCODER, EncoderConfig
+from graphmind_jax.gnn import parts
+from graphmind_jax.gnn.config import CodeConfig
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.target import locate, resolve
 from graphmind_jax.methods import registry
+from graphmind_jax.methods.assessing import JudgedConfig
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import Tally, tallied
@@ -25,7 +29,7 @@ from graphmind_jax.runs import code, provenance
 from graphmind_jax.runs.folder import read_summary
 from graphmind_jax.runs.resuming import begun_run
 from graphmind_jax.runtime.tools import encoder_for
-from graphmind_jax.selector import serving
+from graphmind_jax.selector import serving, trained_on
 
 # Arithmetic word problems, like those the shipped selector was trained on, and users' own files.
 SUIT_SHIPPED_SELECTOR = ("gsm8k", "svamp", "multiarith", "asdiv", "custom")
@@ -60,7 +64,7 @@ class EvalConfig(Config):
         self.shard_place()
 
     def spec(self) -> MethodSpec:
-        return registry.find(self.method) if isinstance(self.method, str) else self.method
+        return registry.find(self.method)
 
     def shard_place(self) -> tuple[int, int]:
         """The shard's index, from 0, and the number of shards."""
@@ -80,6 +84,7 @@ class Evaluation:
     method: Config | None = None  # The method's own settings; None gives its defaults.
     retrieval: RetrievalConfig = field(default_factory=RetrievalConfig)
     encoder: EncoderConfig | None = None
+    code: CodeConfig = field(default_factory=CodeConfig)
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,7 @@ class Job:
     model: ModelConfig  # With the model named, and the prices that the run has recorded.
     encoder: EncoderConfig
     selector: Path | None
+    judge: Path | None
     examples: tuple[Example, ...]  # This shard's.
     training: tuple[Example, ...]  # For the method's setup.
     training_overlap: int | None  # How many of `examples` the selector trained on, if it knows.
@@ -112,7 +118,8 @@ def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
     name, config = code.method_name(run.method), evaluation.method or spec.config()
     if not isinstance(config, spec.config):
         raise GraphMindError(f"{name} takes a {spec.config.__name__}, not {config!r}")
-    address = locate(evaluation.model)[1]
+    parts.allow(*evaluation.code.allow_code)
+    address, judge = locate(evaluation.model)[1], judge_folder(config)
     examples = datasets.load(evaluation.data)
     index, count = run.shard_place()
     training = _training(name, evaluation, examples) if spec.setup else ()
@@ -141,6 +148,8 @@ def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
         "prices": provenance.prices(model),
         "selector": str(selector.resolve()) if selector else None,
         "selector_hash": serving.fingerprint(selector) if selector else None,
+        "judge": str(judge.resolve()) if judge else None,
+        "judge_hash": judges.fingerprint(judge) if judge else None,
         "train_hash": provenance.hash_examples(training) if training else None,
         "code_hash": code.source_hash(spec),
         "user_code_hash": code.user_code_hash(name, spec, config),
@@ -156,9 +165,10 @@ def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
         model=model,
         encoder=encoder,
         selector=selector,
+        judge=judge,
         examples=shard,
         training=training,
-        training_overlap=None,
+        training_overlap=trained_on(selector, (e.problem for e in shard)) if selector else None,
         manifest=manifest,
         exported=finished if begun.get("exported") else None,
     )
@@ -174,6 +184,12 @@ def selector_folder(flag: str | None, dataset: str) -> Path:
         f"{dataset} needs a --selector: the shipped one knows arithmetic word problems only."
         " Make one with `prepare` and `train`, or insist with --selector=shipped"
     )
+
+
+def judge_folder(config: Config) -> Path | None:
+    """The judge that a method's settings ask for."""
+    flag = config.judge if isinstance(config, JudgedConfig) else None
+    return judges.locate(flag) if flag else None
 
 
 def _finished(out: Path) -> Mapping[str, Any] | None:

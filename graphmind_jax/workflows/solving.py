@@ -8,6 +8,8 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import AnswerKind, Outcome, Problem
 from graphmind_jax.embedding.encoders import EncoderConfig
+from graphmind_jax.gnn import parts
+from graphmind_jax.gnn.config import CodeConfig
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.target import locate
 from graphmind_jax.methods import registry
@@ -17,7 +19,7 @@ from graphmind_jax.report.terminal import steps_text
 from graphmind_jax.runs.code import method_name
 from graphmind_jax.runtime.driver import open_driver
 from graphmind_jax.workflows.evaluation import trace_of
-from graphmind_jax.workflows.job import selector_folder
+from graphmind_jax.workflows.job import judge_folder, selector_folder
 
 _NEED_CHOICES = (AnswerKind.CHOICE, AnswerKind.LABEL, AnswerKind.LABEL_SET)
 
@@ -61,6 +63,7 @@ class Solving:
     model: ModelConfig
     retrieval: RetrievalConfig
     encoder: EncoderConfig
+    code: CodeConfig
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,10 @@ def solve(job: Solving) -> Solution:
         raise GraphMindError(f"{name} first learns from a train split: use graphmind eval")
     method = registry.build(spec, job.method, job.retrieval)
     selector = selector_folder(config.selector, "custom") if spec.needs_selector else None
-    with open_driver(for_few_problems(job.model), job.encoder, selector) as driver:
+    parts.allow(*job.code.allow_code)
+    with open_driver(
+        for_few_problems(job.model), job.encoder, selector, judge=judge_folder(job.method)
+    ) as driver:
         (finished,) = driver.run(method, [problem], name)
     result, cost, trace = finished.value, finished.cost, trace_of(problem, finished)
     assert result is not None  # `run` raises otherwise.
