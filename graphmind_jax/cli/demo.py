@@ -10,13 +10,14 @@ from graphmind_jax.cli.flags import Flags
 from graphmind_jax.cli.main import dispatch
 from graphmind_jax.core.config import Config, option, options_of
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.redaction import public_flags
+from graphmind_jax.runs.resuming import begun_run
 from graphmind_jax.workflows.solving import for_few_problems
 
 _BUNDLED = Path(__file__).parents[1] / "assets" / "demo"
 _TRAINING_PROBLEMS = 300
-_METHODS = ("graphmind", "cot")
 
 
 @dataclass(frozen=True)
@@ -40,27 +41,40 @@ def run(flags: Flags) -> None:
     settings = {f.name: getattr(model, f.name) for f in options_of(ModelConfig)}
     settings = {name: v for name, v in settings.items() if v != getattr(ModelConfig(), name)}
     name, folder = _source(config, model.cache_dir)
-    out = Path(config.out) / name
+    out = user_path(config.out) / name
     source = {"dataset": "gsm8k", "data": folder, "data_mirror": config.data_mirror}
     cache = {"cache_dir": model.cache_dir}
+    # One of the problems evaluated below, whose replies then come from the cache.
+    question = data.load(data.DataConfig(**source, **cache, limit=1))[0].problem.question
+
+    print("\n1. GraphMind: the shipped selector names a theorem, and the model takes a step.")
+    _show("solve", question=question, **settings)
+
+    print("\n2. Ours: the model writes freely, and the shipped judge says how sound that is.")
+    judged = {"method": "graphmind_judge", "max_samples": 2, "html": out / "judged.html"}
+    _show("solve", question=question, **judged, **settings)
+
+    print("\n3. Training, in brief. The shipped selector had 20 times the data, and is far better.")
     _show("prepare", **source, **cache, limit=_TRAINING_PROBLEMS, out=out / "prepared")
-    _show(
-        "train",
-        **cache,
-        batch_size=16,
-        train_epoch=10,
-        prepared=out / "prepared",
-        out=out / "selector",
-    )
-    for method in _METHODS:
-        selector = out / "selector" if method == "graphmind" else None
-        chosen = {"method": method, "selector": selector, "limit": config.limit}
-        _show("eval", **chosen, **source, **settings, out=out / method)
-    _show("report", *(str(out / method) for method in _METHODS), out=out / "report.html")
+    brief = {"batch_size": 16, "train_epoch": 10}
+    _show("train", **cache, **brief, prepared=out / "prepared", out=out / "selector")
+
+    print("\n4. An evaluation of two methods, and its report.")
+    shared = {"limit": config.limit, **source, **settings}
+    _show("eval", method="graphmind", selector=_selector(out), **shared, out=out / "graphmind")
+    _show("eval", method="cot", **shared, out=out / "cot")
+    _show("report", str(out / "graphmind"), str(out / "cot"), out=out / "report.html")
     print(
-        f"\nOpen {out / 'report.html'} to follow each step. So few problems show how the parts"
-        ' fit, not which method is better.\nNext: graphmind solve --question="..."'
+        f"\nOpen {out / 'report.html'} and {out / 'judged.html'} to follow each step. So few"
+        " problems show how the parts fit, not which method is better."
+        '\nNext: graphmind solve --method=graphmind_judge --question="..."'
     )
+
+
+def _selector(out: Path) -> Path | None:
+    """None is the shipped one. A run that was begun with the demo's own selector keeps it."""
+    recorded = (begun_run(out / "graphmind") or {}).get("selector")
+    return out / "selector" if recorded == str((out / "selector").resolve()) else None
 
 
 def _source(config: DemoConfig, cache_dir: str | None) -> tuple[str, str | None]:

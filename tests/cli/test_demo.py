@@ -2,6 +2,7 @@ import http.server
 import json
 import threading
 
+from graphmind_jax import selector
 from graphmind_jax.cli.main import run
 from tests.fake_server import FakeServer
 
@@ -24,6 +25,10 @@ def test_without_gsm8k_the_demo_says_so_and_runs_on_the_bundled_set(tmp_path, ca
     assert status == 0
     printed = "".join(capsys.readouterr())
     assert "model-written problems instead" in printed and "hunter2" not in printed
+    assert printed.index("$ graphmind solve") < printed.index("$ graphmind train")
+    assert "Chain 1: 84 (judged" in printed
+    manifest = json.loads((tmp_path / "bundled" / "graphmind" / "run.json").read_text())
+    assert manifest["selector_hash"] == selector.fingerprint(selector.SHIPPED)
     for method in ("graphmind", "cot"):
         summary = json.loads((tmp_path / "bundled" / method / "summary.json").read_text())
         assert (summary["n"], summary["complete"]) == (3, True)
