@@ -2,9 +2,11 @@
 
 import asyncio
 import gc
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -93,3 +95,14 @@ def test_keywords_override_a_flag_file(model, tmp_path):
 def test_a_wrong_keyword_is_named(keywords, cause):
     with pytest.raises(gm.GraphMindError, match=cause):
         gm.solve("Two and two?", **{"method": "cot", **keywords})
+
+
+def test_the_documented_session_runs(model, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "python.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENAI_BASE_URL", model["base_url"])
+    monkeypatch.setenv("GRAPHMIND_CACHE", str(model["cache_dir"]))
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
+    assert (names["solution"].answer, names["many"]["avg_samples"]) == ("4", 3)
+    assert (names["judged"]["accuracy"], names["judged"]["majority_accuracy"]) == (1.0, 0.75)
