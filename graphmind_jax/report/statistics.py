@@ -36,7 +36,9 @@ class Paired:
         It joins the two Wilson intervals through their correlation, and keeps a width where the
         runs never disagree.
         """
-        n, first, second = self.n, self.both + self.only_first, self.both + self.only_second
+        # A tied vote's shared credit makes the counts fractional.
+        n = round(self.n)
+        first, second = round(self.both + self.only_first), round(self.both + self.only_second)
         excess = self.both * self.neither - self.only_first * self.only_second
         corrected = max(excess - n / 2, 0) if excess > 0 else excess
         margins = first * (n - first) * second * (n - second)
@@ -55,8 +57,8 @@ class Paired:
         """The two-sided p-value of McNemar's exact test."""
         from scipy.stats import binomtest
 
-        disagreements = self.only_first + self.only_second
-        return float(binomtest(self.only_first, disagreements).pvalue) if disagreements else 1.0
+        disagreements = round(self.only_first + self.only_second)
+        return float(binomtest(round(self.only_first), disagreements).pvalue) if disagreements else 1.0
 
 
 def pair(first: Mapping[str, bool], second: Mapping[str, bool]) -> Paired:

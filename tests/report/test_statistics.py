@@ -53,3 +53,9 @@ def test_the_interval_covers_the_truth_about_95_times_in_100(shares):
 def test_holm_multiplies_by_rank_and_never_reorders():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
     assert holm([0.9, 0.8]) == [1.0, 1.0]
+
+
+def test_shared_credit_gives_nearly_the_interval_of_whole_counts():
+    whole, shared = Paired(80, 10, 4, 6), Paired(79.9, 10.1, 4.1, 5.9)
+    assert shared.interval == pytest.approx(whole.interval, abs=0.003)
+    assert shared.p == whole.p
