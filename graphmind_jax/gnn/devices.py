@@ -15,6 +15,8 @@ from graphmind_jax.gnn.config import DeviceConfig
 
 AXIS = "data"
 
+_max = jax.jit(jax.numpy.max)
+
 
 def keep_compilations(cache: Path) -> None:
     """Turns on JAX's persistent compilation cache, unless the user has set up their own."""
@@ -61,7 +63,8 @@ def place(tree: Any, mesh: Mesh, spec: PartitionSpec | None = None) -> Any:
         whole = np.asarray(leaf)
         return jax.make_array_from_callback(whole.shape, sharding, lambda index: whole[index])
 
-    return jax.tree.map(put, tree)
+    with jax.transfer_guard_host_to_device("allow"):  # As deliberate as `jax.device_put`.
+        return jax.tree.map(put, tree)
 
 
 def local(tree: Any) -> Any:
@@ -74,6 +77,11 @@ def gather(value: float) -> np.ndarray:
     if jax.process_count() == 1:
         return np.array([value], np.float32)
     return multihost_utils.process_allgather(np.float32(value))
+
+
+def largest(value: int, mesh: Mesh) -> jax.Array:
+    """The largest of every process's value, computed on the devices so that no host waits."""
+    return _max(place(np.full(mesh.size, value, np.int32), mesh, PartitionSpec(AXIS)))
 
 
 def _join(config: DeviceConfig) -> None:

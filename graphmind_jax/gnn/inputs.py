@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from graphmind_jax.gnn.messages import sorted_sum
+
 Bag = Sequence[int]  # 32-bit hashes of features.
 
 
@@ -41,22 +43,32 @@ def embed_bags(
 
     With `noise`, each feature is hidden at `rate`. It takes dropout's site 1.
     """
-    kept = (bags > 0) * keep(noise, 1, bags.shape[1], rate)
-    total = sum_rows(table, jnp.where(kept > 0, bags, len(table)).T)
+    bags = hide(bags, noise, rate)
+    total = sum_rows(table, jnp.where(bags > 0, bags, len(table)).T)
     return total if noise is None else total / (1 - rate)
+
+
+def hide(bags: jax.Array, noise: jax.Array | None, rate: float) -> jax.Array:
+    """The bags with 0 for each feature that dropout hides."""
+    return jnp.where(keep(noise, 1, bags.shape[1], rate) > 0, bags, 0)
 
 
 @jax.custom_vjp
 def sum_rows(table: jax.Array, rows: jax.Array) -> jax.Array:
     """`table[rows].sum(0)`, skipping rows past the end: [V, H] and [B, N] give [N, H].
 
-    Neither pass builds the [B, N, H] array, which would take a third of a training step on a CPU.
+    An accelerator gathers once. A CPU never builds the [B, N, H] array, which would take a third
+    of its training step.
     """
 
-    def add(total: jax.Array, row: jax.Array) -> tuple[jax.Array, None]:
-        return total + table.at[row].get(mode="fill", fill_value=0), None
+    def take(row: jax.Array) -> jax.Array:
+        return table.at[row].get(mode="fill", fill_value=0)
 
-    return jax.lax.scan(add, jnp.zeros((rows.shape[1], table.shape[1]), table.dtype), rows)[0]
+    def in_turn() -> jax.Array:
+        zeros = jnp.zeros((rows.shape[1], table.shape[1]), table.dtype)
+        return jax.lax.scan(lambda total, row: (total + take(row), None), zeros, rows)[0]
+
+    return jax.lax.platform_dependent(cpu=in_turn, default=lambda: take(rows).sum(axis=0))
 
 
 def _sum_rows_backward(
@@ -67,7 +79,11 @@ def _sum_rows_backward(
     def add(total: jax.Array, row: jax.Array) -> tuple[jax.Array, None]:
         return total.at[row].add(grad, mode="drop"), None
 
-    return jax.lax.scan(add, jnp.zeros_like(table), rows)[0], None
+    total = jax.lax.platform_dependent(
+        cpu=lambda: jax.lax.scan(add, jnp.zeros_like(table), rows)[0],
+        default=lambda: sorted_sum(jnp.tile(grad, (len(rows), 1)), rows.ravel(), len(table)),
+    )
+    return total, None
 
 
 sum_rows.defvjp(lambda table, rows: (sum_rows(table, rows), (table, rows)), _sum_rows_backward)

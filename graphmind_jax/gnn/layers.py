@@ -1,6 +1,5 @@
 """The built-in layers. A layer is a Flax module from a pack with nodes [N, H] to [N, H]."""
 
-from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
@@ -9,6 +8,7 @@ import jax.numpy as jnp
 import jraph
 import numpy as np
 
+from graphmind_jax.gnn.messages import relational_sum as relational_sum
 from graphmind_jax.gnn.packing import Edges
 
 # Half of LeCun's deviation, since a node adds up its own term and one for each relation.
@@ -54,34 +54,6 @@ class GatedLayer(nn.Module):
             kernels = self.param("relations", _relations_init, (relations, width, width))
             received = relational_sum(graph, kernels)
         return nn.GRUCell(width, dtype=x.dtype, recurrent_kernel_init=kernel_init)(x, received)[0]
-
-
-def relational_sum(
-    graph: jraph.GraphsTuple,
-    kernels: jax.Array,
-    gate: Callable[[jax.Array, jax.Array], jax.Array] | None = None,
-) -> jax.Array:
-    """For each node, the sum over its edges of weight * sender @ kernels[relation]: [N, H'].
-
-    `gate(messages, receivers)` gives each message a further weight, [messages, 1].
-    """
-    x, edges = graph.nodes, graph.edges
-    starts = np.cumsum((0, *edges.limits), dtype=np.int32)
-    place = (edges.relation * (edges.relation.cumsum(axis=0) + starts[None, :-1])).sum(axis=1) - 1
-    order = (
-        jnp.full(starts[-1], len(place))
-        .at[place]
-        .set(jnp.arange(len(place)), mode="drop", wrap_negative_indices=False)
-    )
-    senders, receivers, weight = (
-        each.at[order].get(mode="fill", fill_value=0)
-        for each in map(jnp.asarray, (graph.senders, graph.receivers, edges.weight))
-    )
-    pairs = zip(jnp.split(x[senders], starts[1:-1]), kernels.astype(x.dtype), strict=True)
-    messages = jnp.concatenate([part @ kernel for part, kernel in pairs])
-    if gate:
-        weight = weight * gate(messages, x[receivers])
-    return jraph.segment_sum(messages * weight, receivers, len(x))
 
 
 def _typed(graph: jraph.GraphsTuple, slices: tuple[int, ...]) -> jraph.GraphsTuple:

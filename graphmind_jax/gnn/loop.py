@@ -102,13 +102,20 @@ class _Run:
                 profile.enter_context(jax.profiler.trace(self.out / BOARD))
             to_epoch_end = schedule.steps_per_epoch - self.step % schedule.steps_per_epoch
             count = min(length, to_epoch_end, every - self.step % every)
-            self.state, figures = self.trainer.advance(self.state, self.constants, batches, count)
+            signalled = self._poll()
+            arguments = (
+                self.state,
+                self.constants,
+                batches,
+                devices.place(np.int32(count), self.mesh),
+            )
+            self.state, figures = self.trainer.advance(*arguments)
             self.step, calls = self.step + count, calls + 1
             # While the devices work, the host packs the next call and logs the previous one.
             batches = update.place_batches(schedule.batches(self.step, length), self.mesh)
             self._log_unread()
             self.unread.append((self.step, figures))
-            stop = int(devices.gather(max(self.signals, default=0)).max())
+            stop = signalled()
             if stop or count == to_epoch_end or self.step % every == 0:
                 self._save(count == to_epoch_end)
             if calls == 1 + _PROFILED_CALLS:
@@ -139,6 +146,13 @@ class _Run:
                 say(f"note: {self.out / folder.WEIGHTS} is restored from step {progress.best_step}")
                 folder.write_weights(self.out, devices.local(best[0].average), self.task.extras)
         return state, progress
+
+    def _poll(self) -> Callable[[], int]:
+        """Asks for any process's signal. Reading the answer does not wait for the next call."""
+        if jax.process_count() == 1:
+            return lambda: max(self.signals, default=0)
+        agreed = devices.largest(max(self.signals, default=0), self.mesh)
+        return lambda: int(jax.device_get(devices.local(agreed)))
 
     def _out_of_patience(self) -> bool:
         return 0 < self.config.patience <= self.progress.stale_epochs
@@ -176,7 +190,7 @@ class _Run:
         return metrics
 
     def _require_finite(self, step: int, *arrays: Any) -> None:
-        if not all(np.isfinite(array).all() for array in arrays):
+        if not all(np.isfinite(array).all() for array in jax.device_get(arrays)):
             raise GraphMindError(
                 f"the loss is not finite by step {step}: train into a new folder with a lower "
                 f"--learning_rate; {self.out} keeps its last good checkpoint, if it had one"

@@ -13,7 +13,7 @@ from graphmind_jax.gnn.config import GnnConfig
 def adamw(learning_rate: optax.Schedule, weight_decay: float) -> optax.GradientTransformation:
     """With clipping, and no decay of biases and norms."""
     return optax.chain(
-        optax.clip_by_global_norm(1.0),
+        optax.stateless(_clip),
         optax.adamw(
             learning_rate,
             b2=0.99,
@@ -25,7 +25,7 @@ def adamw(learning_rate: optax.Schedule, weight_decay: float) -> optax.GradientT
 
 def sgd(learning_rate: optax.Schedule) -> optax.GradientTransformation:
     """With clipping and Nesterov's momentum."""
-    return optax.chain(optax.clip_by_global_norm(1.0), optax.sgd(learning_rate, 0.9, nesterov=True))
+    return optax.chain(optax.stateless(_clip), optax.sgd(learning_rate, 0.9, nesterov=True))
 
 
 def learning_rates(config: GnnConfig, steps: int) -> optax.Schedule:
@@ -48,3 +48,9 @@ def build(config: GnnConfig, steps: int) -> optax.GradientTransformation:
             "or a function from a learning rate to one"
         )
     return part
+
+
+def _clip(grads: optax.Updates, _: optax.Params | None) -> optax.Updates:
+    """To a global norm of 1. optax's own divides each gradient, in a pass that XLA cannot fuse."""
+    scale = 1 / jax.numpy.maximum(optax.tree.norm(grads), 1)
+    return jax.tree.map(lambda leaf: leaf * scale, grads)

@@ -58,46 +58,46 @@ def pack(graphs: Graphs, slots: np.ndarray, capacity: Capacity) -> jraph.GraphsT
     """Packs each row of `slots`, [..., capacity.graphs]. Every array gets those leading axes."""
     flat = slots.reshape(-1, capacity.graphs)
     filled = flat != EMPTY
-    n_node, n_edge = graphs.n_node[flat] * filled, graphs.n_edge[flat].sum(axis=2) * filled
-    first_node = n_node.cumsum(axis=1) - n_node
 
-    def placer(starts: np.ndarray, counts: np.ndarray, size: int) -> Any:
-        """The rows that the packs take from the flat arrays, and a function that pads them."""
-        real = np.arange(size)[None] < counts.sum(axis=1, keepdims=True)
-        to = np.flatnonzero(real)
+    def taker(starts: np.ndarray, counts: np.ndarray, size: int) -> tuple[Any, np.ndarray]:
+        """A function from a flat array to the packs' rows of it; and each graph's count of rows."""
+        counts = np.column_stack([counts, size - counts.sum(axis=1)])
+        rows = ranges(np.pad(starts[flat], ((0, 0), (0, 1))), counts)
+        padding = ranges(size * np.arange(1, len(flat) + 1) - counts[:, -1], counts[:, -1])
 
-        def place(values: np.ndarray, fill: Any = 0) -> np.ndarray:
-            padded = np.zeros((real.size, *values.shape[1:]), values.dtype)
-            if np.any(fill):
-                padded[:] = np.repeat(fill, size)
-            padded[to] = values
-            return padded.reshape(*slots.shape[:-1], size, *values.shape[1:])
+        def take(values: np.ndarray, fill: int = 0) -> np.ndarray:
+            source = values if len(values) else np.zeros((1, *values.shape[1:]), values.dtype)
+            taken = source.take(rows, axis=0, mode="clip")
+            taken[padding] = fill
+            return taken.reshape(*slots.shape[:-1], size, *values.shape[1:])
 
-        return ranges(starts[flat], counts), place
+        return take, counts.astype(np.int32).reshape(*slots.shape[:-1], -1)
 
-    def per_graph(values: np.ndarray, padding: Any = 0) -> np.ndarray:
-        padded = np.zeros((len(flat), capacity.graphs + 1, *values.shape[2:]), values.dtype)
-        padded[:, :-1][filled], padded[:, -1] = values[filled], padding
+    def per_graph(values: np.ndarray) -> np.ndarray:
+        padded = np.zeros((len(flat), capacity.graphs + 1, *values.shape[1:]), values.dtype)
+        padded[:, :-1][filled] = values[flat[filled]]
         return padded.reshape(*slots.shape[:-1], *padded.shape[1:])
 
-    nodes, place_nodes = placer(graphs.node_start, n_node, capacity.nodes)
-    edges, place_edges = placer(graphs.edge_start, n_edge, capacity.edges)
-    offset = np.repeat(first_node.ravel().astype(np.int32), n_edge.ravel())
-    first_padding = n_node.sum(axis=1)
-    one_hot = np.eye(max(1, len(capacity.limits)), dtype=bool)
+    take_nodes, n_node = taker(graphs.node_start, graphs.n_node[flat] * filled, capacity.nodes)
+    edge_counts = graphs.n_edge[flat].sum(axis=2) * filled
+    take_edges, n_edge = taker(graphs.edge_start, edge_counts, capacity.edges)
+    first_node = n_node.cumsum(axis=-1, dtype=np.int32) - n_node
+    offset = np.repeat(first_node.ravel(), n_edge.ravel()).reshape(*slots.shape[:-1], -1)
+    relations = max(1, len(capacity.limits))
+    one_hot = np.eye(relations + 1, relations, dtype=bool)  # Its last row is for padding.
     return jraph.GraphsTuple(
-        nodes=jax.tree.map(lambda leaf: place_nodes(leaf.take(nodes, axis=0)), graphs.nodes),
+        nodes=jax.tree.map(take_nodes, graphs.nodes),
         edges=Edges(
-            relation=place_edges(one_hot.take(graphs.relation[edges], axis=0)),
-            weight=place_edges(graphs.weight[edges])[..., None],
-            features=jax.tree.map(lambda leaf: place_edges(leaf[edges]), graphs.edge_features),
+            relation=one_hot.take(take_edges(graphs.relation, relations), axis=0),
+            weight=take_edges(graphs.weight)[..., None],
+            features=jax.tree.map(take_edges, graphs.edge_features),
             limits=capacity.limits,
         ),
-        senders=place_edges(graphs.senders[edges] + offset, first_padding),
-        receivers=place_edges(graphs.receivers[edges] + offset, first_padding),
-        globals=jax.tree.map(lambda leaf: per_graph(leaf[flat]), graphs.globals),
-        n_node=per_graph(n_node.astype(np.int32), capacity.nodes - first_padding),
-        n_edge=per_graph(n_edge.astype(np.int32), capacity.edges - n_edge.sum(axis=1)),
+        senders=take_edges(graphs.senders) + offset,
+        receivers=take_edges(graphs.receivers) + offset,
+        globals=jax.tree.map(per_graph, graphs.globals),
+        n_node=n_node,
+        n_edge=n_edge,
     )
 
 

@@ -63,10 +63,12 @@ def over_mesh(loss: Loss, mesh: Mesh) -> Callable[..., tuple[jax.Array, dict[str
         graph = jax.tree.map(lambda leaf: leaf[0], batch.graph)
         terms = loss(params, constants, graph, batch.shared, seed)
         sums = {k: (jnp.where(t.real, t.values, 0).sum(), t.real.sum()) for k, t in terms.items()}
-        sums = jax.lax.psum(sums, devices.AXIS)
+        sums = jax.lax.psum(sums, devices.AXIS) if mesh.size > 1 else sums
         means = {name: value / jnp.maximum(count, 1) for name, (value, count) in sums.items()}
         return sum(term.weight * means[name] for name, term in terms.items()), means
 
+    if mesh.size == 1:  # Summing gradients over one device would still copy them.
+        return total
     return jax.shard_map(
         total,
         mesh=mesh,

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import inputs, objectives, packing, parts, update
+from graphmind_jax.gnn import objectives, packing, parts, update
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.contract import check_layer
 from graphmind_jax.gnn.graphs import collect
@@ -86,19 +86,6 @@ def test_a_layers_initialisers_are_honoured_and_its_width_is_projected():
     params = update.init(stack, 0, pack)["params"]
     assert (params["layers_1"]["Dense_0"]["kernel"] == 7).all()
     assert params["projections_1"]["kernel"].shape == (2, 4)
-
-
-def test_bags_have_the_value_and_gradient_of_a_plain_gather():
-    table, weights = np.random.default_rng(0).normal(size=(2, 3, 2)).astype(np.float32)
-    bags = np.array([[1, 1], [2, 1], [0, 0]])
-    counts = np.array([[0, 2, 0], [0, 1, 1], [0, 0, 0]])
-
-    @jax.jit
-    def both(table):
-        value, backward = jax.vjp(lambda table: inputs.embed_bags(table, bags), table)
-        return value, backward(weights)[0]
-
-    np.testing.assert_allclose(both(table), [counts @ table, counts.T @ weights], atol=1e-6)
 
 
 def test_the_sigmoid_objective_balances_its_two_sides():

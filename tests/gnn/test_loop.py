@@ -97,6 +97,48 @@ def test_signals_wait_for_a_save_even_during_the_first(task, unbroken, tmp_path,
     assert_same_weights(tmp_path, unbroken)
 
 
+def test_the_loop_never_waits_for_the_call_that_it_has_just_sent(
+    task, trainer, tmp_path, monkeypatch
+):
+    sent, lags, finish, local = [], [], loop._Run.finish, devices.local
+
+    def advance(*arguments):
+        state, figures = trainer.advance(*arguments)
+        sent.append(figures)
+        return state, figures
+
+    def guarded(run):
+        run.trainer = trainer._replace(advance=advance)
+        monkeypatch.setattr(run, "_save", lambda _: None)
+        monkeypatch.setattr(devices, "local", read)
+        with jax.transfer_guard("disallow"):
+            return finish(run)
+
+    def read(tree):
+        lags.append(next((lag for lag, each in enumerate(sent[::-1]) if each is tree), 0))
+        return local(tree)
+
+    monkeypatch.setattr(loop._Run, "finish", guarded)
+    head.train(tmp_path, made=task, profile=True)
+    assert lags == [1] * 11
+    assert any(tmp_path.glob("tensorboard/plugins/profile/*/*.xplane.pb"))
+
+
+def test_auto_leaves_a_cluster_to_jaxs_own_detection(monkeypatch):
+    calls = []
+    monkeypatch.setattr(jax.distributed, "initialize", lambda *a, **k: calls.append((a, k)))
+    devices.open_mesh(DeviceConfig())
+    devices.open_mesh(DeviceConfig(coordinator="auto"))
+    assert calls == [((), {})]
+
+    def alone():
+        raise ValueError("coordinator_address should be defined.")
+
+    monkeypatch.setattr(jax.distributed, "initialize", alone)
+    with pytest.raises(GraphMindError, match="finds no cluster"):
+        devices.open_mesh(DeviceConfig(coordinator="auto"))
+
+
 @pytest.mark.parametrize(
     "pattern", ["checkpoints/20/progress/metadata", "checkpoints/20/state/*/d/*", "weights.npz"]
 )
