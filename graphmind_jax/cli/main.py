@@ -17,8 +17,8 @@ from graphmind_jax.core.errors import GraphMindError
 COMMANDS = {
     "demo": "Prepare, train, evaluate and report, small, on the embedded model.",
     "solve": "Answer one question and print its steps.",
-    "prepare": "Build a theorem library and annotated chains from a dataset.",
-    "train": "Train a selector on prepared chains.",
+    "prepare": "Build a theorem library and annotated chains, or a judge's data from replies.",
+    "train": "Train a selector or a judge on what prepare built.",
     "probe": "Measure a selector's next-step quality on gold chains, without an LLM.",
     "eval": "Run a method on a benchmark.",
     "score": "Score replies that were made elsewhere.",

@@ -13,6 +13,7 @@ from graphmind_jax.judge.config import JudgeConfig
 
 VERSION = 1  # Covers the weights, and so the features of `graphs`.
 MANIFEST = "judge.json"
+CORPUS = "solutions.json"  # Marks a folder that `prepare` wrote for a judge.
 SHIPPED = Path(__file__).parent.parent / "assets" / "judge"
 
 
@@ -29,6 +30,11 @@ class Manifest:
 def locate(folder: str | Path) -> Path:
     """The folder that `--judge` names."""
     return SHIPPED if folder == "shipped" else files.user_path(folder)
+
+
+def is_corpus(folder: str | Path | None) -> bool:
+    """Whether `--prepared` names a judge's data, and not a selector's."""
+    return bool(folder) and (files.user_path(folder or "") / CORPUS).is_file()
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

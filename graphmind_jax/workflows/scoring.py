@@ -12,6 +12,8 @@ from graphmind_jax.core.files import user_path
 from graphmind_jax.core.problem import Example, Outcome, Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.data import DataConfig, Pool, load_pools
+from graphmind_jax.gnn import parts
+from graphmind_jax.gnn.config import CodeConfig
 from graphmind_jax.llm.calls import Call, Served
 from graphmind_jax.methods.calls import Attempt, read_solution
 from graphmind_jax.runs import provenance, summary
@@ -37,12 +39,13 @@ class ScoreConfig(Config):
     )
 
 
-def score(config: ScoreConfig, data: DataConfig) -> dict[str, Any]:
+def score(config: ScoreConfig, data: DataConfig, code: CodeConfig | None = None) -> dict[str, Any]:
     """Writes the verdicts, in place of any earlier scoring there, and returns their summary."""
     replies = config.replies
     name = replies if isinstance(replies, str) else "replies"
     if replies is None or not name or not config.out:
         raise GraphMindError("score needs both --replies and --out")
+    parts.allow(*(code or CodeConfig()).allow_code)
     flags = {"judge": judge.fingerprint(config.judge)} if config.judge else {}
     pools = load_pools(replies, data)
     examples = [example for example, _ in pools]
