@@ -44,7 +44,9 @@ print(peak, "jax" in sys.modules)
 @dataclass(frozen=True)
 class BenchConfig(Config):
     parts: tuple[str, ...] = option(("throughput", "memory", "startup"), "What to measure.")
-    methods: tuple[str, ...] = option(("cot", "sot", "graphmind"), "The methods to time.")
+    methods: tuple[str, ...] = option(
+        ("cot", "sot", "graphmind", "graphmind_judge"), "The methods to time."
+    )
     delays: tuple[str, ...] = option(("fixed", "long_tailed"), "The servers to time them on.")
     delay: float = option(0.2, "The mean seconds that a reply takes.", minimum=0.001)
     concurrency: int = option(64, "Requests in flight.", minimum=1)
@@ -118,7 +120,8 @@ def throughput(config: BenchConfig, delays: str, folder: Path) -> dict[str, Any]
             runs = {method: timed(server, eval_argv(folder, server, method, problems, *flags))}
             if any(folder.glob("cache/embeddings*")) or any(folder.glob("cache/jax")):
                 again = timed(server, eval_argv(folder, server, method, problems, *flags))
-                runs = {f"{method}_with_encoder": runs[method], method: again}
+                first = "with_encoder" if method == "graphmind" else "first_run"
+                runs = {f"{method}_{first}": runs[method], method: again}
             for name, rate in runs.items():
                 rates[name] = rate | {"of_bare": round(rate["per_second"] / bare["per_second"], 3)}
                 print(delays, name, rates[name], file=sys.stderr)

@@ -1,5 +1,6 @@
 """A trained judge, which answers `Assess` requests."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,17 +10,20 @@ import numpy as np
 from scipy.special import expit
 
 from graphmind_jax import answers
+from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Assess, ScoredStep, Verdict, Verdicts
 from graphmind_jax.gnn import devices, packing, tracing, update
 from graphmind_jax.gnn.folder import read_weights
 from graphmind_jax.gnn.graphs import EMPTY, Graphs
 from graphmind_jax.graphs import layout, pools
+from graphmind_jax.graphs.conditions import Conditions
 from graphmind_jax.graphs.records import Solution
 from graphmind_jax.judge import batches, folder, network, reading
 
 _UNREAD = Verdict(None, 1.0)
 _NO_ANSWER = Verdict(0.0, 0.0)
-_PACK_NODES = 4096
+_PACK_NODES = 1024  # Nearly every pack has this size, so a run compiles once.
+_SLOT_NODES = 64  # A pack has a graph's slot for this many nodes.
 _DECIMALS = 4  # Of a logit, so that rounding error breaks no tie.
 
 
@@ -89,20 +93,37 @@ class Judge:
 
 
 def _read(request: Assess) -> _Pool | None:
-    conditions = reading.conditions_of(request.problem)
-    if conditions is None or len(request.solutions) > reading.MAX_SOLUTIONS:
+    posed = reading.text_of(request.problem), request.problem.kind
+    problem = _read_problem(*posed)
+    if problem is None or len(request.solutions) > reading.MAX_SOLUTIONS:
         return None
-    pool = _Pool(layout.problem_block(conditions), [], [], [], not request.partial)
+    pool = _Pool(problem[1], [], [], [], not request.partial)
     for text in sorted(request.solutions):
         answer = None if request.partial else answers.extract(text, request.problem)
         if answer or (request.partial and answers.visible_text(text).strip()):
-            solution = reading.solution_of(conditions, text, answer)
-            if solution is None:
+            if (solution := _read_solution(posed, text, answer)) is None:
                 return None
             pool.texts.append(text)
-            pool.solutions.append(solution)
-            pool.blocks.append(layout.solution_block(conditions, solution))
+            pool.solutions.append(solution[0])
+            pool.blocks.append(solution[1])
     return pool
+
+
+# Reading costs more than the network, and a method that draws in rounds shows its samples again.
+@functools.lru_cache(maxsize=512)
+def _read_problem(text: str, kind: AnswerKind) -> tuple[Conditions, layout.Block] | None:
+    conditions = reading.conditions_of(Problem("", text, kind))
+    return None if conditions is None else (conditions, layout.problem_block(conditions))
+
+
+@functools.lru_cache(maxsize=2048)
+def _read_solution(
+    posed: tuple[str, AnswerKind], text: str, answer: str | None
+) -> tuple[Solution, layout.Block] | None:
+    problem = _read_problem(*posed)
+    if problem is None or (solution := reading.solution_of(problem[0], text, answer)) is None:
+        return None
+    return solution, layout.solution_block(problem[0], solution)
 
 
 def _groups(read: Iterator[_Pool | None]) -> Iterator[list[_Pool | None]]:
@@ -111,7 +132,8 @@ def _groups(read: Iterator[_Pool | None]) -> Iterator[list[_Pool | None]]:
     total = 0
     for pool in read:
         size = sum(len(block.kinds) for block in (pool.problem, *pool.blocks)) if pool else 0
-        if group and total + size > 0.85 * _PACK_NODES:  # Shared values take the rest.
+        size = size and max(size, _SLOT_NODES)
+        if group and total + size > 0.75 * _PACK_NODES:  # Shared values take the rest.
             yield group
             group, total = [], 0
         group.append(pool)
@@ -122,9 +144,9 @@ def _groups(read: Iterator[_Pool | None]) -> Iterator[list[_Pool | None]]:
 def _pack(graphs: Graphs) -> Any:
     """In one of a few shapes, since each new one is compiled."""
     need = packing.capacity_for(graphs, np.arange(len(graphs)))
-    least = max(need.nodes, need.edges // 2, 64 * need.graphs, *(2 * n for n in need.limits))
-    size = _bucket(least, _PACK_NODES // 16)
-    slots = np.full(size // 64, EMPTY)
+    least = (need.nodes, need.edges // 2, _SLOT_NODES * need.graphs, *(2 * n for n in need.limits))
+    size = _bucket(max(least), _PACK_NODES)
+    slots = np.full(size // _SLOT_NODES, EMPTY)
     slots[: len(graphs)] = np.arange(len(graphs))
     capacity = packing.Capacity(len(slots), size, 2 * size + 8, (size // 2,) * len(need.limits))
     return packing.pack(graphs, slots, capacity)

@@ -1,4 +1,4 @@
-"""Turns requests that wait together into one blocking call, with no timer."""
+"""Turns requests that wait together into one blocking call."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -9,10 +9,14 @@ Out = TypeVar("Out")
 
 
 class Batcher(Generic[In, Out]):
-    """Runs `work` in a thread. What arrives meanwhile is the next batch."""
+    """Runs `work` in a thread. What arrives meanwhile is the next batch.
 
-    def __init__(self, work: Callable[[Sequence[In]], Sequence[Out]]) -> None:
-        self._work = work
+    Batches start at least `period` seconds apart: a network costs less a request in larger ones.
+    """
+
+    def __init__(self, work: Callable[[Sequence[In]], Sequence[Out]], period: float = 0.0) -> None:
+        self._work, self._period = work, period
+        self._next_start = 0.0
         self._waiting: list[tuple[In, asyncio.Future[Out]]] = []
         self._worker: asyncio.Task[None] | None = None
 
@@ -24,7 +28,10 @@ class Batcher(Generic[In, Out]):
         return await reply
 
     async def _drain(self) -> None:
+        loop = asyncio.get_running_loop()
         while self._waiting:
+            await asyncio.sleep(self._next_start - loop.time())
+            self._next_start = loop.time() + self._period
             batch, self._waiting = self._waiting, []
             try:
                 values = await asyncio.to_thread(self._work, [request for request, _ in batch])

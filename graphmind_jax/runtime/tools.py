@@ -30,6 +30,8 @@ from graphmind_jax.runtime.batching import Batcher
 from graphmind_jax.runtime.clingo import run_program
 from graphmind_jax.selector.serving import encoder_name, open_selector
 
+_BUSY_PERIOD = 0.05  # Seconds between a network's batches. Spare problems fill the slots meanwhile.
+
 
 def encoder_for(config: EncoderConfig, selector: Path | None) -> EncoderConfig:
     """The selector's own encoder, unless the user named one."""
@@ -54,17 +56,24 @@ class Tools:
         rank: Callable[[Sequence[Select]], list[Ranking]] = _no_selector
         assess: Callable[[Sequence[Assess]], list[Verdicts]] = _no_judge
         # Opened now, so that a wrong folder or encoder is refused before any call is paid for.
+        cache = cache_root(encoder.cache_dir)
         if selector:
-            rank = open_selector(selector, self.encoder, cache_root(encoder.cache_dir)).rank
-        if judge:
-            assess = _open_assessor(judge)
+            rank = open_selector(selector, self.encoder, cache).rank
         if selector and apart:
             rank = self._start("selector", _open_ranker, selector, self._encoder_config)
         if judge and apart:
-            assess = self._start("judge", _open_assessor, judge)
-        self._embeddings = Batcher(self._embed)
-        self._rankings = Batcher(rank)
-        self._verdicts = Batcher(assess)
+            assess = self._start("judge", _open_assessor, judge, cache)
+            try:
+                assess([])  # Waits until it is open, which spares this process importing JAX.
+            except BaseException:
+                self.close()
+                raise
+        elif judge:
+            assess = _open_assessor(judge, cache)
+        period = _BUSY_PERIOD if busy else 0.0
+        self._embeddings = Batcher(self._embed, period)
+        self._rankings = Batcher(rank, period)
+        self._verdicts = Batcher(assess, period)
         self._programs = asyncio.Semaphore(min(8, os.cpu_count() or 1))
 
     async def answer(self, request: Embed | Select | Assess | RunProgram) -> Reply:
@@ -111,7 +120,10 @@ def _no_judge(requests: Sequence[Assess]) -> list[Verdicts]:
     )
 
 
-def _open_assessor(folder: Path) -> Callable[[Sequence[Assess]], list[Verdicts]]:
+def _open_assessor(folder: Path, cache: Path) -> Callable[[Sequence[Assess]], list[Verdicts]]:
+    from graphmind_jax.gnn.devices import keep_compilations
+
+    keep_compilations(cache)
     return open_judge(folder).assess
 
 

@@ -140,6 +140,19 @@ def test_requests_that_wait_together_are_one_batch():
     assert batches == [[0, 1, 2, 3, 4]]
 
 
+def test_within_its_period_a_batch_waits_for_more():
+    batches = []
+
+    async def submit():
+        batcher = Batcher(lambda numbers: batches.append(numbers) or numbers, period=3600)
+        await batcher.submit(0)
+        later = asyncio.ensure_future(batcher.submit(1))
+        return await asyncio.wait([later], timeout=0.05)
+
+    done, _ = asyncio.run(submit())
+    assert not done and batches == [[0]]
+
+
 def test_each_kind_of_request_gets_its_own_reply(monkeypatch, model):
     class Lengths:
         def encode(self, texts):

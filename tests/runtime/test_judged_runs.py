@@ -29,6 +29,14 @@ def test_the_judge_rejects_a_first_chain_and_chooses_the_second(lab, concurrency
     assert lab.read("run.json")["judge_hash"] == judge.fingerprint("shipped")
 
 
+def test_a_busy_run_refuses_damaged_weights_before_any_call(lab):
+    folder = shutil.copytree(judge.SHIPPED, lab.folder / "judge")
+    weights_path(folder).write_bytes(b"cut")
+    flags = "--method=graphmind_judge", f"--judge={folder}", "--concurrency=17"
+    assert "weights.npz" in lab.fail(*flags)
+    assert not lab.server.requests
+
+
 def test_a_run_does_not_resume_with_other_weights(lab):
     folder = shutil.copytree(judge.SHIPPED, lab.folder / "judge")
     flags = "--method=graphmind_judge", "--max_samples=1", f"--judge={folder}"
