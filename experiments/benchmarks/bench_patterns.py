@@ -14,9 +14,11 @@ from collections.abc import Callable, Iterator
 from graphmind_jax import answers
 from graphmind_jax.core import arithmetic, graph, quantities
 from graphmind_jax.core.problem import AnswerKind, Problem
+from graphmind_jax.graphs.conditions import read_conditions
+from graphmind_jax.graphs.reading import read_solution
 from graphmind_jax.methods import exactness, judging, steps
 from graphmind_jax.methods.baselines import llm_arc
-from graphmind_jax.selector import words
+from graphmind_jax.selector.graph import words
 
 SMALL, LARGE = 4_000, 16_000  # Characters.
 MAX_GROWTH = 9  # Linear growth gives 4, and quadratic 16.
@@ -32,6 +34,7 @@ UNITS = (
 )
 FRAMES = ("{}x", "The answer is 1 = {}x")  # A run is slowest where a match begins, and then fails.
 STATE = graph.start(Problem("p", "Ann has 3 pens. How many are left?"))
+CONDITIONS = read_conditions(" ".join(STATE.conditions))
 
 
 def read_and_judge(kind: AnswerKind, text: str) -> object:
@@ -58,6 +61,7 @@ FUNCTIONS: dict[str, Callable[[str], object]] = {
     "parse_integer": lambda text: judging.parse_integer(text, "score", range(11)),
     "parse_verdict": lambda text: judging.parse_verdict(text, "score"),
     "llm_arc": lambda text: llm_arc._TEST.findall(llm_arc._unfenced(text)),
+    "read_solution": lambda text: read_solution(CONDITIONS, text, 1.0),
     "read_conclusion": lambda text: words.read_conclusion(text, "1"),
 }
 _fresh = itertools.count(1)

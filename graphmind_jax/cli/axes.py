@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from absl import flags as absl
 
@@ -99,7 +100,7 @@ def take(
         rest = values(["sweep", *argv], known_only=True)[1:]
     except absl.Error as error:
         raise GraphMindError(str(error)) from None
-    given = {name: values[name].value for name in values if values[name].present}
+    given: dict[str, Any] = {name: values[name].value for name in values if values[name].present}
     return {name: [str(v)] if name in switches else v for name, v in given.items()}, rest
 
 

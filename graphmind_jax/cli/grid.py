@@ -101,9 +101,9 @@ def _needs_training(axes: Axes, evaluation: Evaluation, varied: Settings) -> boo
     if evaluation.run.selector or not registry.find(evaluation.run.method).needs_selector:
         return False
     dataset = evaluation.data.dataset
-    is_asked = peek(axes.rest, "prepared") or _of_selectors(varied)
+    is_asked = bool(peek(axes.rest, "prepared") or _of_selectors(varied))
     is_asked = is_asked or (axes.config.retrain and dataset == "gsm8k")
-    return bool(is_asked) or dataset not in SUIT_SHIPPED_SELECTOR
+    return is_asked or dataset not in SUIT_SHIPPED_SELECTOR
 
 
 def _recipe(

@@ -41,8 +41,8 @@ def launch(
     if config.dry_run:
         print(*(estimates.training_costs if trains else estimates.evaluation_costs)(grid), sep="\n")
     elif config.cell is not None:  # No table: the array's jobs would overwrite one another's.
-        for cell, _ in list((train_cells if trains else evaluate_cells)(grid, in_array=True)):
-            print(f"written to {cell.folder}")
+        list((train_cells if trains else evaluate_cells)(grid, in_array=True))
+        print(f"written to {grid.cells[0].folder}")
     else:
         tables.check_outputs(grid.out, draws)
         _train(grid) if trains else _evaluate(grid, present)

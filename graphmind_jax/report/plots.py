@@ -186,6 +186,8 @@ def training_curves(metrics: Sequence[Mapping[str, Any]]) -> str:
 
 def learning_curves(selectors: Sequence[tuple[str, Sequence[Mapping[str, Any]]]]) -> str:
     """SVG: a line for each named selector's metrics.jsonl, in three panels."""
+    from matplotlib.ticker import MaxNLocator
+
     panels = {
         "loss": "Training loss",
         "val_loss": "Validation loss",
@@ -198,6 +200,7 @@ def learning_curves(selectors: Sequence[tuple[str, Sequence[Mapping[str, Any]]]]
                 steps, values = [step for step, _ in known], [value for _, value in known]
                 axes.plot(steps, values, markersize=4 * (len(known) < 40), **_line(index))
             axes.set(title=title, xlabel="Step")
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         drawn.legend(axes.lines, [name for name, _ in selectors], loc=_BELOW, ncols=3)
         return _svg(drawn)
 

@@ -63,8 +63,10 @@ def selector_table(selectors: Sequence[Trained]) -> Table:
                 "" if probe.get("mrr") is None else f"{probe['mrr']:.3f}",
             )
         )
-    header = ("Selector", "Steps", "Next operation (%)", "95% interval", "Top 1 (%)")
-    header += ("Top 1, 95% interval", "Top 5 (%)", "MRR")
+    header = (
+        *("Selector", "Steps", "Next operation (%)", "95% interval"),
+        *("Top 1 (%)", "Top 1, 95% interval", "Top 5 (%)", "MRR"),
+    )
     notes = ["Intervals treat problems, not their steps, as independent."]
     if len({(e.probe.get("dataset"), e.probe["steps"]) for e in selectors if e.probe}) > 1:
         notes.append("The selectors were probed on different problems.")

@@ -58,7 +58,9 @@ class Paired:
         from scipy.stats import binomtest
 
         disagreements = round(self.only_first + self.only_second)
-        return float(binomtest(round(self.only_first), disagreements).pvalue) if disagreements else 1.0
+        return (
+            float(binomtest(round(self.only_first), disagreements).pvalue) if disagreements else 1.0
+        )
 
 
 def pair(first: Mapping[str, bool], second: Mapping[str, bool]) -> Paired:

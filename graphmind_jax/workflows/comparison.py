@@ -201,4 +201,5 @@ def _selector(trained: Trained) -> SelectorFigures:
         each.name: trained.probe.get(each.name) for each in dataclasses.fields(SelectorFigures)
     }
     scores = {name: tuple(v) if isinstance(v, list) else v for name, v in scores.items()}
-    return SelectorFigures(**scores | {"label": trained.label, "folder": trained.folder})
+    scores |= {"label": trained.label, "folder": trained.folder}
+    return SelectorFigures(**scores)
