@@ -18,6 +18,7 @@ from graphmind_jax.workflows.solving import for_few_problems
 
 _BUNDLED = Path(__file__).parents[1] / "assets" / "demo"
 _TRAINING_PROBLEMS = 300
+_QUESTION = "A bakery fills 8 boxes with 6 muffins each. It sells 13 muffins. How many are left?"
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,13 @@ def run(flags: Flags) -> None:
     out = user_path(config.out) / name
     source = {"dataset": "gsm8k", "data": folder, "data_mirror": config.data_mirror}
     cache = {"cache_dir": model.cache_dir}
-    # One of the problems evaluated below, whose replies then come from the cache.
-    question = data.load(data.DataConfig(**source, **cache, limit=1))[0].problem.question
 
     print("\n1. GraphMind: the shipped selector names a theorem, and the model takes a step.")
-    _show("solve", question=question, **settings)
+    _show("solve", question=_QUESTION, **settings)
 
     print("\n2. Ours: the model writes freely, and the shipped judge says how sound that is.")
     judged = {"method": "graphmind_judge", "max_samples": 2, "html": out / "judged.html"}
-    _show("solve", question=question, **judged, **settings)
+    _show("solve", question=_QUESTION, **judged, **settings)
 
     print("\n3. Training, in brief. The shipped selector had 20 times the data, and is far better.")
     _show("prepare", **source, **cache, limit=_TRAINING_PROBLEMS, out=out / "prepared")

@@ -15,7 +15,7 @@ from graphmind_jax.cli.flags import Flags, describe
 from graphmind_jax.core.errors import GraphMindError
 
 COMMANDS = {
-    "demo": "Prepare, train, evaluate and report, small, on the embedded model.",
+    "demo": "Solve, judge, train, evaluate and report, small, on the embedded model.",
     "solve": "Answer one question and print its steps.",
     "prepare": "Build a theorem library and annotated chains, or a judge's data from replies.",
     "train": "Train a selector or a judge on what prepare built.",
