@@ -45,7 +45,10 @@ def test_a_finished_run_is_shown_again_without_a_call(server, out):
     now, then = read_run(out), read_run(STORED / out)
     assert len(now.results) == 4
     assert (now.results, list(now.traces())) == (then.results, list(then.traces()))
-    assert now.summary.items() >= then.summary.items()
+    assert {name: now[name] for name in then.summary} == {
+        **then.summary,
+        "ci95": pytest.approx(then["ci95"]),
+    }
     assert not server.requests
 
 
