@@ -104,6 +104,9 @@ def _samples(reply: Mapping[str, Any], body: Mapping[str, Any]) -> list[Served] 
         1 + len(sample.content) + len(_thoughts(choice["message"]))
         for sample, choice in zip(samples, choices, strict=True)
     ]
+    if written and len(samples) > 1 and _counts_only_the_first(reply, written):
+        written = round(written * sum(lengths) / lengths[0])
+        samples[1:] = (replace(s, notes=(*s.notes, "scaled_usage")) for s in samples[1:])
     return [
         replace(sample, completion_tokens=share, **shared)
         for sample, share in zip(samples, _shares(written, lengths), strict=True)
@@ -144,6 +147,12 @@ def _tokens(choice: Mapping[str, Any]) -> tuple[Token, ...]:
         )
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
         return ()
+
+
+def _counts_only_the_first(reply: Mapping[str, Any], written: int) -> bool:
+    """As some llama.cpp builds do, the embedded one too. `timings` is the first sample's."""
+    timings = reply.get("timings")
+    return isinstance(timings, dict) and timings.get("predicted_n") == written
 
 
 def _shares(total: int | None, lengths: Sequence[int]) -> Sequence[int | None]:

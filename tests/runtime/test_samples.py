@@ -63,6 +63,18 @@ def test_completion_tokens_are_shared_by_length_and_add_up(server, model):
     assert [call.cost.completion_tokens for call in finished.calls] == [100, 10, 1]
 
 
+@pytest.mark.parametrize(("counted", "scaled"), [(100, 2), (150, 0)])
+def test_a_llama_server_may_count_only_its_first_sample(server, model, counted, scaled):
+    reply = samples(["x" * 399, "x" * 39, "x" * 159])
+    reply.body["timings"] = {"predicted_n": 100}
+    reply.body["usage"]["completion_tokens"] = counted
+    server.reply = lambda body: reply
+    with open_driver(model()) as driver:
+        (finished,) = driver.run(ASK, [warm(n=3)])
+    assert [call.cost.completion_tokens for call in finished.calls] == [100, 10, 40]
+    assert sum("scaled_usage" in call.events for call in finished.calls) == scaled
+
+
 def test_each_sample_takes_a_slot(server, model):
     slots = threading.Semaphore(4)
 
