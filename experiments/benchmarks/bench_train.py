@@ -1,9 +1,9 @@
-"""Training speed, beside the same model in PyTorch Geometric. Prints one JSON object last.
+"""Training speed, beside the same models in PyTorch Geometric. Prints one JSON object last.
 
     python experiments/benchmarks/bench_train.py --prepared=runs/prepared/gsm8k
 
-It first times one whole default run. Then, for each width, both sides train on the same batches
-from the same weights, in alternating rounds, with host batching included.
+It first times one whole default run. Then, for each width, we and every rival train on the same
+batches from the same weights, in alternating rounds, with host batching included.
 """
 
 import dataclasses
@@ -14,26 +14,32 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import jax
+import jraph
 import numpy as np
-from graphmind_jax.selector.corpus import Corpus, Schedule, build_corpus, embedder
-from graphmind_jax.selector.packing import EMPTY
-from jax.sharding import Mesh
 
 from graphmind_jax.cli.flags import Flags, describe
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import cache_root
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
-from graphmind_jax.selector import DeviceConfig, SelectorConfig, devices, update
-from graphmind_jax.selector.network import Network, init_params
-from graphmind_jax.selector.training import train
+from graphmind_jax.gnn import devices, update
+from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
+from graphmind_jax.gnn.graphs import EMPTY
+from graphmind_jax.gnn.loop import Task
+from graphmind_jax.gnn.schedule import Schedule
+from graphmind_jax.selector import SelectorConfig
+from graphmind_jax.selector.training import task_of, train
+from graphmind_jax.selector.training.corpus import Corpus, build_corpus, embedder
 from graphmind_jax.theorems import Prepared, load_prepared
 
-_MAX_EDGE_WEIGHT_BYTES = 4e9  # FastRGCNConv copies a weight matrix for every edge.
+_MAX_EDGE_WEIGHT_BYTES = 1e9  # FastRGCNConv copies a weight matrix for every edge.
+_STOCK = ("RGCNConv", "FastRGCNConv")
 
 
 @dataclass(frozen=True)
@@ -41,19 +47,30 @@ class BenchConfig(Config):
     """The training benchmark."""
 
     prepared: str | None = option(None, "The folder that graphmind prepare wrote.")
+    judge_prepared: str | None = option(None, "A judge's prepared folder, to race the judge too.")
+    device: str = option("cpu", "Where both sides run.", choices=("cpu", "cuda"))
     out: str | None = option(None, "A new folder in which to keep the default run's selector.")
     seed: int = option(0, "The seed of the default run.", minimum=0)
     whole_run: bool = option(True, "Begin with one whole default run.")
     shapes: tuple[str, ...] = option(
-        ("384", "1536", "384x384", "1536x1536"),
+        ("384", "384x384"),
         "WIDTH of the embeddings, or WIDTHxHIDDEN. The first is reported at the top level.",
     )
-    rounds: int = option(3, "Timed rounds of each side; the median counts.", minimum=1)
+    rounds: int = option(5, "Timed rounds of each side; the median counts.", minimum=1)
     round_gflop: float = option(90.0, "Useful work in one round.", minimum=0)
 
 
+class Entrant(NamedTuple):
+    """One model to race."""
+
+    head: str
+    task: Task
+    config: GnnConfig
+    flops: float  # Of one graph's matrix products, forward and backward.
+
+
 def whole_run(prepared: Prepared, bench: BenchConfig) -> dict[str, Any]:
-    """A default run with nothing compiled beforehand, from loaded chains to saved selector."""
+    """A default run with nothing built or compiled before, from loaded chains to saved selector."""
     compiled = []
 
     def listen(event: str, duration_secs: float, **details: Any) -> None:
@@ -73,64 +90,63 @@ def whole_run(prepared: Prepared, bench: BenchConfig) -> dict[str, Any]:
     }
 
 
-def compare(corpus: Corpus, config: SelectorConfig, bench: BenchConfig) -> dict[str, Any]:
+def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
     from experiments.benchmarks import pyg
 
-    mesh = devices.open_mesh(DeviceConfig(devices=1))
-    schedule = Schedule(corpus, config, 1)
-    network = Network(config, len(corpus.vocabulary))
-    width = corpus.constants.nodes.embeddings.shape[1]
-    params = init_params(network, width)
-    flops = useful_flops(corpus, config, width) * len(corpus.train) / schedule.steps_per_epoch
-    steps = int(np.clip(bench.round_gflop * 1e9 / flops, 1, DeviceConfig().steps_per_call))
-    chosen = [slots[slots != EMPTY] for slots in map(schedule.slots, range(steps))]
-    batches = [[pyg.graph_of(corpus, index) for index in batch] for batch in chosen]
+    head, task, config, flops = entrant
+    schedule = Schedule(task.graphs, task.examples, config, 1, task.shared)
+    wanted = bench.round_gflop * 1e9 / (flops * config.batch_size)
+    steps = int(np.clip(wanted, 1, DeviceConfig().steps_per_call))
 
-    loss = _loss_without_dropout(corpus, network, params, schedule, mesh)
-    rivals, trials = {}, {}
-    for name in pyg.CONVOLUTIONS:
-        copies = sum(schedule.capacity.edges) * config.hidden**2 * 4
-        if name != "FastRGCNConv" or copies < _MAX_EDGE_WEIGHT_BYTES:
-            rivals[name] = pyg.Trainer(pyg.Selector(corpus, config, params, name))
-            if not np.isclose(theirs := rivals[name].loss_without_dropout(batches[0]), loss, 1e-3):
-                raise GraphMindError(f"{name} is another model: its loss is {theirs}, not {loss}")
-            step = functools.partial(rivals[name].advance, batches[:1])
-            trials[name] = min(_seconds(step) for _ in range(2))
-    rival = min(trials, key=trials.__getitem__)
-    sides: dict[str, Callable[[], Any]] = {
-        "pyg": functools.partial(rivals[rival].advance, batches),
-        "jax": rounds_of(corpus, config, steps),
-    }
+    def packs(count: int) -> Iterator[jraph.GraphsTuple]:
+        stacked = schedule.batches(0, count).graph
+        return (jax.tree.map(lambda leaf, at=at: leaf[at, 0], stacked) for at in range(count))
+
+    loss, trials = _loss_without_dropout(task, schedule), {}
+    sides = {"jax": rounds_of(task, config, steps)}
+    for name in pyg.RIVALS:
+        copies = schedule.capacity.edges * config.hidden**2 * 4
+        if name == "FastRGCNConv" and copies > _MAX_EDGE_WEIGHT_BYTES:
+            continue
+        rival = pyg.Trainer(head, name, task, config, bench.device)
+        if not np.isclose(theirs := rival.loss_without_dropout(next(packs(1))), loss, 1e-4):
+            raise GraphMindError(f"{name} is another model: its loss is {theirs}, not {loss}")
+        step = functools.partial(rival.advance, [*packs(1)])
+        trials[name] = min(_seconds(step) for _ in range(3))  # The first compiles.
+        sides[name] = lambda rival=rival: rival.advance(packs(steps))  # type: ignore[misc]
+    stock, *slower = sorted(set(_STOCK) & set(trials), key=trials.__getitem__)
+    sides = {name: run for name, run in sides.items() if name not in slower}
     sides["jax"]()  # Compiles.
 
-    times = [{name: _seconds(run) for name, run in sides.items()} for _ in range(bench.rounds)]
-    seconds = {name: statistics.median(row[name] for row in times) for name in sides}
-    peak = _matmul_peak()
-    rates = {name: sum(map(len, chosen)) / seconds[name] for name in ("jax", "pyg")}
-    useful = useful_flops(corpus, config, width) * rates["jax"]
+    product, times = _plain_product(), []
+    for _ in range(bench.rounds):
+        times.append({name: _seconds(run) for name, run in sides.items()} | {"peak": product()})
+    graphs = sum(int((schedule.slots(step) != EMPTY).sum()) for step in range(steps))
+    rates = {name: graphs / statistics.median(row[name] for row in times) for name in sides}
+    best = max(set(rates) - {"jax"}, key=rates.__getitem__)
+    ratios, peak = [row[best] / row["jax"] for row in times], max(row["peak"] for row in times)
     return {
-        "width": width,
         "hidden": config.hidden,
-        "speedup_vs_pyg": round(rates["jax"] / rates["pyg"], 2),
-        "graphs_per_second": {name: round(rate, 1) for name, rate in rates.items()},
+        "speedup_vs_best_rival": round(rates["jax"] / rates[best], 2),
+        "speedup_range": [round(min(ratios), 2), round(max(ratios), 2)],
+        "best_rival": best,
+        "speedup_vs_pyg": round(rates["jax"] / rates[stock], 2),
+        "graphs_per_second": {k: round(v, 1) for k, v in (rates | {"pyg": rates[stock]}).items()},
         "padding_waste": round(schedule.padding_waste, 4),
-        "matmul_peak_fraction": round(useful / peak, 3),
-        "useful_gflops": round(useful / 1e9, 1),
+        "matmul_peak_fraction": round(flops * rates["jax"] / peak, 3),
+        "useful_gflops": round(flops * rates["jax"] / 1e9, 1),
         "matmul_gflops": round(peak / 1e9, 1),
-        "pyg_layer": rival,
+        "pyg_layer": stock,
         "pyg_trial_step_seconds": {name: round(trial, 3) for name, trial in trials.items()},
     }
 
 
-def useful_flops(corpus: Corpus, config: SelectorConfig, width: int) -> float:
-    """Of one state's matrix products, forward and backward. Padding and lookups count nothing."""
-    states, hidden = corpus.states, config.hidden
-    nodes, edges = states.n_node.mean(), states.n_edge.sum(axis=1).mean()
-    texts = (states.rows[:, 0] > 0).sum() / len(states)
-    inputs = texts * width * hidden  # No gradient flows back into the embeddings.
-    layers = config.layers * (nodes + edges) * hidden**2
-    head = 8 * hidden**2
-    return 2 * (2 * inputs + 3 * (layers + head))
+def selector_entrant(corpus: Corpus, config: SelectorConfig) -> Entrant:
+    task, width = task_of(corpus, config), corpus.constants.nodes.embeddings.shape[1]
+    texts = (corpus.graphs.nodes.text > 0).sum() / len(corpus.graphs)
+    inputs = texts * width * config.hidden  # No gradient flows back into the embeddings.
+    flops = 4 * inputs + 6 * 8 * config.hidden**2 + _stack_flops(task, config)
+    return Entrant("selector", task, config, flops)
 
 
 def widened(corpus: Corpus, width: int) -> Corpus:
@@ -144,17 +160,16 @@ def widened(corpus: Corpus, width: int) -> Corpus:
     return dataclasses.replace(corpus, constants=type(corpus.constants)(nodes, theorems, groups))
 
 
-def rounds_of(corpus: Corpus, config: SelectorConfig, steps: int) -> Callable[[], None]:
-    """A function that packs `steps` batches and trains on them, on one device."""
+def rounds_of(task: Task, config: GnnConfig, steps: int) -> Callable[[], Any]:
+    """A function that packs the next `steps` batches and trains on them, on one device."""
     mesh = devices.open_mesh(DeviceConfig(devices=1))
-    schedule, network = Schedule(corpus, config, 1), Network(config, len(corpus.vocabulary))
-    params = init_params(network, corpus.constants.nodes.embeddings.shape[1])
-    trainer = update.build_trainer(network, schedule.capacity.edges, schedule.steps, mesh)
-    state, constants = devices.place((trainer.init(params), corpus.constants), mesh)
+    schedule = Schedule(task.graphs, task.examples, config, 1, task.shared)
+    trainer = update.build_trainer(task.loss, config, schedule.steps, mesh)
+    state, constants = devices.place((trainer.init(task.params), task.constants), mesh)
 
-    def run() -> None:
+    def run(first: int = 0) -> None:
         nonlocal state
-        batches = update.place_batches(schedule.batches(0, steps), mesh)
+        batches = update.place_batches(schedule.batches(first, steps), mesh)
         state, _ = jax.block_until_ready(trainer.advance(state, constants, batches, steps))
 
     return run
@@ -165,21 +180,29 @@ def peak_rss_mb() -> int:
     return round(usage / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def _loss_without_dropout(
-    corpus: Corpus, network: Network, params: Any, schedule: Schedule, mesh: Mesh
-) -> float:
+def _stack_flops(task: Task, config: GnnConfig) -> float:
+    """A product for each real node and edge in each layer. Padding and lookups count nothing."""
+    rows = task.graphs.n_node.mean() + task.graphs.n_edge.sum(axis=1).mean()
+    return 6 * config.layers * rows * config.hidden**2
+
+
+def _loss_without_dropout(task: Task, schedule: Schedule) -> float:
     batch = jax.tree.map(lambda leaf: leaf[0], schedule.batches(0, 1))
-    batch = batch._replace(candidates=np.arange(len(corpus.theorems)))
-    loss = update.build_loss(network, schedule.capacity.edges, mesh)
-    return float(jax.jit(loss)(params, corpus.constants, batch, None))
+    if task.shared:  # The selector's candidates: the rivals take the whole library.
+        batch = batch._replace(shared=np.arange(len(task.constants.groups)))
+    total = update.over_mesh(task.loss, devices.open_mesh(DeviceConfig(devices=1)))
+    return float(devices.jit(total)(task.params, task.constants, batch, None)[0])
 
 
-def _matmul_peak(size: int = 2048) -> float:
-    """FLOP/s of the quickest of ten plain products: a slow one would flatter our fraction."""
+def _plain_product(size: int = 2048) -> Callable[[], float]:
+    """Measures FLOP/s, at the quickest of three products: a slow one would flatter our fraction."""
     matrix = jax.device_put(np.random.default_rng(0).standard_normal((size, size), np.float32))
-    product = jax.jit(jax.numpy.matmul)
-    times = [_seconds(lambda: product(matrix, matrix).block_until_ready()) for _ in range(10)]
-    return 2 * size**3 / min(times)
+    product = devices.jit(jax.numpy.matmul)
+
+    def run() -> None:
+        product(matrix, matrix).block_until_ready()
+
+    return lambda: 2 * size**3 / min(_seconds(run) for _ in range(3))
 
 
 def _seconds(run: Callable[[], Any]) -> float:
@@ -189,21 +212,28 @@ def _seconds(run: Callable[[], Any]) -> float:
 
 
 def measure(bench: BenchConfig) -> dict[str, Any]:
-    if not bench.prepared:
-        raise GraphMindError(f"give --prepared. The flags:\n{describe([BenchConfig])}")
+    if not bench.prepared or not bench.shapes:
+        raise GraphMindError(f"give --prepared and a shape. The flags:\n{describe([BenchConfig])}")
+    try:
+        jax.config.update("jax_platforms", bench.device)
+        device = jax.devices()[0].device_kind
+    except (RuntimeError, AssertionError):
+        raise GraphMindError(f"JAX finds no {bench.device} device") from None
     prepared = load_prepared(bench.prepared)
-    run = whole_run(prepared, bench) if bench.whole_run else {}
-    print(json.dumps(run), file=sys.stderr)
+    found = whole_run(prepared, bench) if bench.whole_run else {}
+    print(json.dumps(found), file=sys.stderr)
     embed = embedder(prepared, open_encoder(EncoderConfig(prepared.encoder)))
-    corpus = build_corpus(prepared, SelectorConfig(), embed)
+    corpus = build_corpus(prepared, SelectorConfig(), embed, cache_root())
     shapes = []
     for shape in bench.shapes:
         width, _, hidden = shape.partition("x")
         config = SelectorConfig(hidden=int(hidden)) if hidden else SelectorConfig()
-        shapes.append(compare(widened(corpus, int(width)), config, bench))
+        entrant = selector_entrant(widened(corpus, int(width)), config)
+        shapes.append({"width": int(width)} | race(entrant, bench))
         print(json.dumps(shapes[-1]), file=sys.stderr)
-    device = jax.devices()[0].device_kind
-    return {"version": 1, "device": device, **shapes[0], **run, "shapes": shapes}
+    if bench.judge_prepared:
+        found["judge"] = race(judge_entrant(Path(bench.judge_prepared)), bench)
+    return {"version": 1, "device": device, **shapes[0], **found, "shapes": shapes}
 
 
 if __name__ == "__main__":

@@ -1,124 +1,221 @@
-"""The selector's network and training step in PyTorch Geometric, for bench_train.py.
+"""The selector and the judge in PyTorch Geometric, for bench_train.py.
 
-It loads the JAX network's weights, so the benchmark can check that both compute the same loss.
+They load the JAX networks' weights, so the benchmark can check that both sides give the same loss.
+They also get their batches from our packer, which is quicker than `Batch.from_data_list`.
 """
 
-from collections.abc import Iterable
-from typing import Any
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
+import jax
+import jraph
 import numpy as np
 import torch
-from graphmind_jax.selector.corpus import Corpus
-from graphmind_jax.selector.layout import MARK_VALUES
-from graphmind_jax.selector.states import WHEN
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional as F
-from torch_geometric.data import Batch, Data
-from torch_geometric.nn import FastRGCNConv, RGCNConv, global_add_pool, global_mean_pool
-from torch_geometric.utils import softmax
+from torch_geometric.nn import FastRGCNConv, RGCNConv, global_add_pool
+from torch_geometric.utils import scatter, softmax
 
-from graphmind_jax.selector.config import SelectorConfig
-
-CONVOLUTIONS = {"RGCNConv": RGCNConv, "FastRGCNConv": FastRGCNConv}
-
-
-def graph_of(corpus: Corpus, index: int) -> Data:
-    states = corpus.states
-    first_node, first_edge = states.node_start[index], states.edge_start[index, 0]
-    nodes = slice(first_node, first_node + states.n_node[index])
-    edges = slice(first_edge, first_edge + states.n_edge[index].sum())
-    arrays = {
-        "rows": states.rows[nodes],
-        "marks": states.marks[nodes],
-        "lookahead": states.lookahead[nodes],
-        "edge_index": states.ends[edges].T,
-        "edge_type": np.repeat(np.arange(states.n_edge.shape[1]), states.n_edge[index]),
-        "y": corpus.labels[index : index + 1],
-    }
-    tensors = {name: torch.tensor(array, dtype=torch.long) for name, array in arrays.items()}
-    return Data(num_nodes=int(states.n_node[index]), **tensors)
+from graphmind_jax.gnn.config import GnnConfig
+from graphmind_jax.gnn.loop import Task
+from graphmind_jax.selector.graph.layout import MARK_VALUES
+from graphmind_jax.selector.graph.states import UseTime
+from graphmind_jax.selector.training.corpus import FINISHED
 
 
-class Selector(nn.Module):
-    """The default network: attention readout, word features, and all three loss terms."""
+class Links(NamedTuple):
+    """A batch's edges, in one slice for each relation."""
 
-    def __init__(self, corpus: Corpus, config: SelectorConfig, params: Any, conv: str) -> None:
+    index: Tensor  # [2, E]
+    relation: Tensor
+    weight: Tensor  # [E, 1]: one over the receiver's degree in that relation; 0 for padding.
+    sizes: tuple[int, ...]
+
+
+class Batch(NamedTuple):
+    nodes: Any
+    links: Links
+    n_node: Tensor  # [G + 1]. As in our packs, the last graph is padding.
+    labels: Any
+
+
+class SlicedConv(nn.Module):
+    """R-GCN as we compute it: one gather, a product for each relation's slice, one scatter."""
+
+    def __init__(self, width: int, _: int, relations: int) -> None:
         super().__init__()
-        weights = params["params"]
-        self.config = config
-        self.nodes, self.theorems = (
-            (torch.from_numpy(tables.embeddings), torch.from_numpy(tables.bags).long())
-            for tables in (corpus.constants.nodes, corpus.constants.theorems)
-        )
-        self.groups = torch.from_numpy(corpus.constants.groups).long()
-        self.text, self.marks = _linear(weights["text"]), _linear(weights["marks"])
-        table = torch.tensor(weights["words"]["embedding"])
-        self.words = nn.EmbeddingBag.from_pretrained(table, freeze=False, mode="sum")
+        self.weight = nn.Parameter(torch.empty(relations, width, width))
+        self.root = nn.Parameter(torch.empty(width, width))
+        self.bias = nn.Parameter(torch.empty(width))
+
+    def forward(self, x: Tensor, links: Links) -> Tensor:
+        slices = x.index_select(0, links.index[0]).split(links.sizes)
+        messages = torch.cat([a @ b for a, b in zip(slices, self.weight.unbind(), strict=True)])
+        received = scatter(messages * links.weight, links.index[1], dim_size=len(x))
+        return torch.addmm(self.bias, x, self.root) + received
+
+
+# Each rival's layer, and whether it runs under `torch.compile`.
+RIVALS: Mapping[str, tuple[Any, bool]] = {
+    "RGCNConv": (RGCNConv, False),
+    "FastRGCNConv": (FastRGCNConv, False),
+    "sliced": (SlicedConv, False),
+    "sliced_compiled": (SlicedConv, True),
+}
+
+
+class Stack(nn.Module):
+    def __init__(self, weights: Any, config: GnnConfig, conv: Any) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(config.dropout)
         self.norms = nn.ModuleList(_norm(config) for _ in range(config.layers + 1))
         self.layers = nn.ModuleList(
             _convolution(conv, weights[f"layers_{index}"]) for index in range(config.layers)
         )
-        self.node_head = _linear(weights["node_head"])
-        first, last = (_linear(weights["state_head"][f"layers_{index}"]) for index in (0, 2))
-        self.state_head = nn.Sequential(first, nn.ReLU(), last)
-        self.theorem_head = nn.Sequential(
-            _norm(config), _linear(weights["theorem_head"]["layers_1"])
-        )
 
-    def forward(self, batch: Batch) -> torch.Tensor:
-        """The loss, with the whole library as candidates."""
-        config, drop = self.config, self.training
-        x = self._embed(self.nodes[0][batch.rows[:, 0]], self.nodes[1][batch.rows[:, 1]], drop)
-        x = x + self.marks(F.one_hot(batch.marks, MARK_VALUES).flatten(1).float())
+    def forward(self, x: Tensor, links: Links) -> Tensor:
         for norm, layer in zip(self.norms, self.layers, strict=False):
-            update = F.relu(layer(norm(x), batch.edge_index, batch.edge_type))
-            x = x + F.dropout(update, config.dropout, drop)
-        x = self.norms[-1](x)
-        ahead = self.node_head(x)
-        gates = (ahead[:, :WHEN].softmax(1)[:, 1:2], softmax(ahead[:, -1:], ptr=batch.ptr))
-        pools = [global_add_pool(x * gate, batch.batch) for gate in gates]
-        states = self.state_head(torch.cat([global_mean_pool(x, batch.batch), *pools], 1))
-        theorems = self.theorem_head(self._embed(*self.theorems, False))
-        chances = (F.normalize(states) @ F.normalize(theorems).T / config.temperature).log_softmax(
-            1
-        )
-        other = self.groups[batch.y][:, None] != self.groups[None]
-        by_operation = -chances.masked_fill(other, -1e30).logsumexp(1).mean()
-        by_node = F.cross_entropy(ahead[:, :WHEN], batch.lookahead[:, 0])
-        by_node = by_node + F.cross_entropy(ahead[:, WHEN:-1], batch.lookahead[:, 1])
-        extras = config.operation_weight * by_operation + config.lookahead_weight * by_node
-        return F.nll_loss(chances, batch.y) + extras
+            edges = (links,) if isinstance(layer, SlicedConv) else (links.index, links.relation)
+            x = x + self.dropout(F.relu(layer(norm(x), *edges)))
+        return self.norms[-1](x)
 
-    def _embed(self, embeddings: torch.Tensor, bags: torch.Tensor, drop: bool) -> torch.Tensor:
-        shown = F.dropout(torch.ones(len(bags), 1), self.config.text_dropout, drop)
-        kept = F.dropout((bags > 0).float(), self.config.word_dropout, drop)
-        return self.text(embeddings) * shown + self.words(bags, per_sample_weights=kept)
+
+class Selector(nn.Module):
+    """The default selector, with all four terms of its loss and the whole library as candidates."""
+
+    def __init__(self, task: Task, config: Any, conv: Any, device: str) -> None:
+        super().__init__()
+        weights, self.config = task.params["params"], config
+        self.nodes, self.theorems, self.groups = _tensors(task.constants, device)
+        self.text, self.marks = _linear(weights["text"]), _linear(weights["marks"])
+        self.words = nn.Parameter(torch.tensor(weights["words"]["embedding"]))
+        self.stack, self.node_head = Stack(weights, config, conv), _linear(weights["node_head"])
+        self.state_head, self.stop_head = (
+            nn.Sequential(_linear(head["layers_0"]), nn.ReLU(), _linear(head["layers_2"]))
+            for head in (weights["state_head"], weights["stop_head"])
+        )
+        last = _linear(weights["theorem_head"]["layers_1"])
+        self.theorem_head = nn.Sequential(_norm(config), last)
+
+    def bags(self, batch: Batch) -> Tensor:
+        """The nodes' words, then the theorems'. Their number varies, so this is not compiled."""
+        bags, rate = self.nodes.bags[batch.nodes.bag], self.config.word_dropout * self.training
+        shown = bags * (torch.rand(bags.shape, device=bags.device) >= rate)
+        return _sum_bags(self.words, torch.cat([shown, self.theorems.bags]))
+
+    def forward(self, batch: Batch, words: Tensor) -> Tensor:
+        config, nodes, count = self.config, batch.nodes, len(batch.nodes.text)
+        shown = F.dropout(words.new_ones(count, 1), config.text_dropout, self.training)
+        x = self.text(self.nodes.embeddings[nodes.text]) * shown
+        x = x + words[:count] / (1 - config.word_dropout * self.training)
+        x = x + self.marks(_one_hot(nodes.marks, MARK_VALUES).flatten(1))
+        x, owner = self.stack(x, batch.links), _owners(batch.n_node, count)
+        times, operations, focus = self.node_head(x).tensor_split([len(UseTime), -1], 1)
+        gates = (
+            1 / batch.n_node[owner][:, None],
+            times.softmax(1)[:, 1:2],
+            softmax(focus, owner, num_nodes=len(batch.n_node)),
+        )
+        pooled = torch.cat([global_add_pool(x * g, owner, len(batch.n_node)) for g in gates], 1)
+        theorems = self.theorem_head(self.text(self.theorems.embeddings) + words[count:])
+        cosines = F.normalize(self.state_head(pooled)) @ F.normalize(theorems).T
+        chances = (cosines / config.temperature).log_softmax(1)
+
+        real = F.pad(batch.n_node[:-1] > 0, (0, 1))
+        finished, gold = batch.labels == FINISHED, batch.labels.clamp(min=0)
+        other = self.groups[gold][:, None] != self.groups[None]
+        by_theorem = F.nll_loss(chances, gold, reduction="none")
+        by_operation = -chances.masked_fill(other, -1e30).logsumexp(1)
+        by_node = F.cross_entropy(times, nodes.next_use[:, 0], reduction="none")
+        by_node = by_node + F.cross_entropy(operations, nodes.next_use[:, 1], reduction="none")
+        return (
+            _mean(by_theorem + config.operation_weight * by_operation, real & ~finished)
+            + config.lookahead_weight * _mean(by_node, owner < len(real) - 1)
+            + config.stop_weight * _mean(_binary(self.stop_head(pooled)[:, 0], finished), real)
+        )
 
 
 class Trainer:
     """Clipping, fused AdamW and a moving average, as on the JAX side."""
 
-    def __init__(self, model: Selector) -> None:
-        self.model, config = model, model.config
-        self._params: list[torch.Tensor] = list(model.parameters())
+    def __init__(self, head: str, rival: str, task: Task, config: GnnConfig, device: str) -> None:
+        conv, compiled = RIVALS[rival]
+        self._model = HEADS[head](task, config, conv, device).to(device)
+        # Packs of one shape compile once. An eager rival is spared their padding.
+        self._loss = torch.compile(self._model, dynamic=False) if compiled else self._model
+        self._batch = functools.partial(_batch, padded=compiled, device=device)
+        self._params, self._forget = list(self._model.parameters()), 1 - config.averaging
         self._average = [param.detach().clone() for param in self._params]
         self._optimizer = torch.optim.AdamW(
             self._params, config.learning_rate / 20, weight_decay=config.weight_decay, fused=True
         )
 
-    def loss_without_dropout(self, graphs: list[Data]) -> float:
+    def loss_without_dropout(self, pack: jraph.GraphsTuple) -> float:
+        batch, model = self._batch(pack), self._model.eval()
         with torch.no_grad():
-            return float(self.model.eval()(Batch.from_data_list(graphs)))
+            return float(model(batch, model.bags(batch)))
 
-    def advance(self, batches: Iterable[list[Data]]) -> None:
-        self.model.train()
-        for graphs in batches:
+    def advance(self, packs: Iterable[jraph.GraphsTuple]) -> float:
+        """Returns the last loss, so that a GPU has finished."""
+        self._model.train()
+        for batch in map(self._batch, packs):
             self._optimizer.zero_grad()
-            self.model(Batch.from_data_list(graphs)).backward()
+            loss = self._loss(batch, self._model.bags(batch))
+            loss.backward()
             nn.utils.clip_grad_norm_(self._params, 1.0, foreach=True)
             self._optimizer.step()
             with torch.no_grad():
-                torch._foreach_lerp_(self._average, self._params, 1 - self.model.config.averaging)
+                torch._foreach_lerp_(self._average, self._params, self._forget)
+        return loss.item()
+
+
+HEADS: Mapping[str, Any] = {"selector": Selector}
+
+
+def _batch(pack: jraph.GraphsTuple, padded: bool, device: str) -> Batch:
+    relation, order = np.nonzero(pack.edges.relation.T)
+    counts = np.bincount(relation, minlength=len(pack.edges.limits))
+    sizes = np.array(pack.edges.limits) if padded else counts
+    place = np.arange(len(order)) + ((sizes - counts).cumsum() - (sizes - counts))[relation]
+    index, weight = np.zeros((2, sizes.sum()), np.int64), np.zeros((sizes.sum(), 1), np.float32)
+    index[:, place] = pack.senders[order], pack.receivers[order]
+    weight[place] = pack.edges.weight[order]
+    n_node = pack.n_node if padded else np.append(pack.n_node[:-1], 1)
+    nodes = jax.tree.map(lambda column: column[: n_node.sum()], pack.nodes)
+    edges = _tensors((index, np.repeat(np.arange(len(sizes)), sizes), weight), device)
+    nodes, n_node, labels = _tensors((nodes, n_node, pack.globals), device)
+    return Batch(nodes, Links(edges[0], edges[1], edges[2], tuple(sizes.tolist())), n_node, labels)
+
+
+def _tensors(tree: Any, device: str) -> Any:
+    def convert(array: np.ndarray) -> Tensor:
+        wide = array.astype(np.int64, copy=False) if array.dtype.kind in "iu" else array
+        return torch.from_numpy(wide).to(device, non_blocking=True)
+
+    return jax.tree.map(convert, tree)
+
+
+def _sum_bags(table: Tensor, bags: Tensor) -> Tensor:
+    """Leaves empty and hidden features out, which makes the backward pass much quicker."""
+    counts = (bags > 0).sum(1)
+    return F.embedding_bag(bags[bags > 0], table, counts.cumsum(0) - counts, mode="sum")
+
+
+def _owners(counts: Tensor, total: int) -> Tensor:
+    return torch.searchsorted(counts.cumsum(0), torch.arange(total, device=counts.device), right=True)
+
+
+def _one_hot(values: Tensor, count: int) -> Tensor:
+    return (values[..., None] == torch.arange(count, device=values.device)).float()
+
+
+def _binary(logits: Tensor, labels: Tensor) -> Tensor:
+    return F.binary_cross_entropy_with_logits(logits, labels.float(), reduction="none")
+
+
+def _mean(values: Tensor, real: Tensor) -> Tensor:
+    return torch.where(real, values, 0).sum() / real.sum().clamp(min=1)
 
 
 def _linear(weights: Any) -> nn.Linear:
@@ -130,13 +227,13 @@ def _linear(weights: Any) -> nn.Linear:
     return layer
 
 
-def _norm(config: SelectorConfig) -> nn.LayerNorm:
+def _norm(config: GnnConfig) -> nn.LayerNorm:
     return nn.LayerNorm(config.hidden, eps=1e-6)  # Both sides start at scale 1 and bias 0.
 
 
-def _convolution(name: str, weights: Any) -> nn.Module:
+def _convolution(conv: Any, weights: Any) -> nn.Module:
     relations, width, _ = weights["relations"].shape
-    layer = CONVOLUTIONS[name](width, width, relations, aggr="mean")
+    layer = conv(width, width, relations)
     layer.weight.data = torch.tensor(weights["relations"])
     layer.root.data = torch.tensor(weights["self"]["kernel"])
     layer.bias.data = torch.tensor(weights["self"]["bias"])

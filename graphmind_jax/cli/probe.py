@@ -12,6 +12,12 @@ from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.workflows.probing import CONTROLS, ProbeConfig, Probing, probe
 
 _COLUMNS = ("steps", "top1", "top5", "mrr", "next_op_accuracy", "next_op_ci95")
+_FORECASTS = {
+    "stopping": "\nWhether to stop: right after {accuracy} {ci95} of {states} steps; "
+    "stopping once all numbers are used gives {control}.",
+    "operands": "Operands: exactly right at {accuracy} {ci95} of {steps} steps; "
+    "taking them in reading order gives {control}.",
+}
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
@@ -36,6 +42,9 @@ def _table(summary: Mapping[str, Any]) -> str:
     for name, row in rows.items():
         if row["steps"]:
             lines.append(_line(name, ["-" if row[key] is None else row[key] for key in _COLUMNS]))
+    for name, sentence in _FORECASTS.items():
+        if summary[name] and summary[name]["accuracy"] is not None:
+            lines.append(sentence.format(**summary[name]))
     return "\n".join(lines)
 
 

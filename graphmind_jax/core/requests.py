@@ -100,6 +100,9 @@ class Select:
 class Ranking:
     theorems: tuple[Theorem, ...]  # Best first.
     scores: tuple[float, ...]
+    # Ours, from the trained network alone.
+    stop: float | None = None  # The chance that no step is left to take.
+    operands: tuple[float, ...] = ()  # The numbers that the next step is likely to take.
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ class SelectorConfig(GnnConfig):
     negatives: int = option(128, "Theorems sampled as negatives, beside the batch's.", minimum=0)
     operation_weight: float = option(1.0, "Weight of the operation-level loss.", minimum=0)
     lookahead_weight: float = option(4.0, "Weight of the loss on each node's next use.", minimum=0)
+    stop_weight: float = option(0.5, "Weight of the loss on whether to stop.", minimum=0)
     balance_labels: bool | None = option(
         None, "Draw steps as `prepare` balanced them. Default: as `prepare` was told."
     )
@@ -73,6 +74,7 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
         "negatives": 16,
         "operation_weight": 0.0,
         "lookahead_weight": 0.0,
+        "stop_weight": 0.0,
     },
 }
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
@@ -28,7 +29,7 @@ _FIRST_SETTINGS = (
     *("lookahead_weight", "balance_labels", "patience", "held_out_theorems", "bfloat16", "seed"),
 )
 # What format 1 did in place of each later setting. A setting is hashed only if it differs.
-_LATER_SETTINGS = {"layer": "rgcn", "objective": "info_nce", "optimizer": "adamw"}
+_LATER_SETTINGS = {"layer": "rgcn", "objective": "info_nce", "optimizer": "adamw", "stop_weight": 0}
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,17 @@ def read_manifest(folder: Path) -> Manifest:
         return Manifest(**content)
     except (AttributeError, KeyError, TypeError, ValueError, GraphMindError) as error:
         raise GraphMindError(f"{folder / MANIFEST} is damaged: {error!r}") from None
+
+
+def as_resumed(folder: Path, config: SelectorConfig) -> SelectorConfig:
+    """`config` without the defaults that came after `folder`, so that its old command resumes."""
+    stored, defaults = files.read_json(folder / MANIFEST, VERSION)["config"], SelectorConfig()
+    kept: Any = {
+        name: was
+        for name, was in _LATER_SETTINGS.items()
+        if name not in stored and getattr(config, name) == getattr(defaults, name)
+    }
+    return dataclasses.replace(config, **kept)
 
 
 def fingerprint(folder: str | Path) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jraph
 import numpy as np
 
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
@@ -13,13 +14,21 @@ from graphmind_jax.gnn import devices, packing, update
 from graphmind_jax.selector import ranking
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph import states
-from graphmind_jax.selector.network import Network, example_inputs
+from graphmind_jax.selector.network import Network, example_inputs, next_step_chances
 
 
 def jitted(network: Network) -> tuple[Any, Any]:
-    """`network.states` and `network.theorems`, each taking the weights first."""
-    methods = (functools.partial(network.apply, method=name) for name in ("states", "theorems"))
-    return devices.jit(next(methods)), devices.jit(next(methods))
+    """Functions of the weights and of a pack with its tables; of the weights and theorems' tables.
+
+    The first gives each state's vector, each node's chance of being used next, and each state's
+    chance of being finished.
+    """
+
+    def read(params: update.Params, graph: jraph.GraphsTuple, tables: states.Tables) -> Any:
+        vectors, next_use, stop = network.bind(params).states(graph, tables)
+        return vectors, next_step_chances(next_use), jax.tree.map(jax.nn.sigmoid, stop)
+
+    return devices.jit(read), devices.jit(functools.partial(network.apply, method="theorems"))
 
 
 class Matcher:
@@ -43,15 +52,20 @@ class Matcher:
         tables = lookup.theorem_tables(theorems, config)
         self._vectors = np.asarray(encode_theorems(self._params, tables))
 
-    def scores(self, graphs: Sequence[ReasoningGraph]) -> np.ndarray:
-        """[graphs, theorems]"""
-        vectors, _ = self._encode(graphs)
-        cosines = np.asarray(vectors)[: len(graphs)] @ self._vectors.T
-        return ranking.choose(cosines, self._groups, self._config)
-
-    def _encode(self, graphs: Sequence[ReasoningGraph]) -> tuple[jax.Array, jax.Array]:
-        batch = states.from_graphs(graphs, self._theorems, self._config)
+    def forecasts(self, graphs: Sequence[ReasoningGraph]) -> list[ranking.Forecast]:
+        config, batch = self._config, states.from_graphs(graphs, self._theorems, self._config)
         pack = packing.pack_all(batch.graphs)
         # A pack has a spare node, so the texts and bags of its nodes fit too.
         tables = self._lookup.tables(batch.texts, batch.bags, rows=len(pack.nodes.text))
-        return self.encode_states(self._params, pack, tables)
+        vectors, chances, stop = jax.device_get(self.encode_states(self._params, pack, tables))
+        scores = ranking.choose(vectors[: len(graphs)] @ self._vectors.T, self._groups, config)
+        knows_operands = config.quantities and config.lookahead_weight
+        starts, ends = batch.graphs.node_start, batch.graphs.n_node.cumsum()
+        return [
+            ranking.Forecast(
+                scores[index],
+                None if stop is None else float(stop[index]),
+                ranking.likely_operands(batch.values[own], chances[own]) if knows_operands else (),
+            )
+            for index, own in enumerate(map(slice, starts, ends))
+        ]

@@ -4,7 +4,7 @@ Shapes: N node slots, G graph slots, C theorems, D embedding width, H hidden wid
 """
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -29,6 +29,14 @@ from graphmind_jax.selector.graph.states import (
 __getattr__ = _moved.forward_names(__name__)
 
 
+class Reading(NamedTuple):
+    """What the network makes of a pack of states."""
+
+    vectors: Any  # [G, H], to match with theorems.
+    next_use: Any  # [N, ...]: logits of when, then of by which operation, each node is next used.
+    stop: Any  # [G]: logits that no step is left to take. None without `stop_weight`.
+
+
 class Network(nn.Module):
     """Maps states and theorems to unit vectors in one space. No weight belongs to a theorem."""
 
@@ -47,35 +55,51 @@ class Network(nn.Module):
         self.readout = stack.Readout(config)
         self.node_head = nn.Dense(len(UseTime) + len(USE_OPERATIONS) + 1, kernel_init=kernel_init)
         self.state_head = nn.Sequential([dense(2 * hidden), nn.relu, dense(hidden)])
+        self.stop_head = nn.Sequential([dense(hidden // 2 + 1), nn.relu, dense(1)])
         self.theorem_head = nn.Sequential([nn.LayerNorm(), dense(hidden)])
 
-    def __call__(self, graph: jraph.GraphsTuple, tables: Tables) -> Any:
-        """Touches every weight, for `init`."""
-        return self.states(graph, tables), self.theorems(tables)
+    def __call__(
+        self,
+        graph: jraph.GraphsTuple,
+        tables: Tables,
+        theorems: Tables,
+        seed: jax.Array | None = None,
+    ) -> tuple[Reading, jax.Array]:
+        """`states` and `theorems`, for training. A seed turns the states' dropout on."""
+        noise, rate = inputs.noise_of(graph.nodes.identity, seed), self.config.word_dropout
+        bags = inputs.hide(tables.bags[graph.nodes.bag], noise, rate)
+        # One lookup for both, as each would have a gradient the size of the whole word table.
+        words, others = jnp.split(self._words(jnp.vstack([bags, theorems.bags])), [len(bags)])
+        words = words if noise is None else words / (1 - rate)
+        return self._states(graph, tables, words, noise), self._theorems(theorems, others)
 
-    def states(
-        self, graph: jraph.GraphsTuple, tables: Tables, seed: jax.Array | None = None
-    ) -> tuple[jax.Array, jax.Array]:
-        """State vectors [G, H], and the logits of each node's next use. A seed turns dropout on."""
-        nodes = graph.nodes
-        noise = inputs.noise_of(nodes.identity, seed)
-        marks = jax.nn.one_hot(nodes.marks, MARK_VALUES).reshape(-1, MARKS * MARK_VALUES)
-        x = self._embed(tables.embeddings[nodes.text], tables.bags[nodes.bag], noise)
-        x = self.stack(graph._replace(nodes=x + self.marks(marks)), noise)
-        logits = self.node_head(x)
-        return _unit(self.state_head(self._readout(graph._replace(nodes=x), logits))), logits[
-            :, :-1
-        ]
+    def states(self, graph: jraph.GraphsTuple, tables: Tables) -> Reading:
+        return self._states(graph, tables, self._words(tables.bags[graph.nodes.bag]), None)
 
     def theorems(self, tables: Tables) -> jax.Array:
         """Theorem vectors [C, H], through the same input layer as the nodes."""
-        return _unit(self.theorem_head(self._embed(tables.embeddings, tables.bags, None)))
+        return self._theorems(tables, self._words(tables.bags))
 
-    def _embed(self, embeddings: jax.Array, bags: jax.Array, noise: jax.Array | None) -> jax.Array:
-        x = self.text(embeddings) * inputs.keep(noise, 0, 1, self.config.text_dropout)
-        if self.vocabulary_size:
-            x = x + inputs.embed_bags(self.words.embedding, bags, noise, self.config.word_dropout)
-        return x.astype(jnp.float32)
+    def _states(
+        self, graph: jraph.GraphsTuple, tables: Tables, words: jax.Array, noise: jax.Array | None
+    ) -> Reading:
+        nodes = graph.nodes
+        marks = jax.nn.one_hot(nodes.marks, MARK_VALUES).reshape(-1, MARKS * MARK_VALUES)
+        x = self.text(tables.embeddings[nodes.text])
+        x = x * inputs.keep(noise, 0, 1, self.config.text_dropout) + words + self.marks(marks)
+        x = self.stack(graph._replace(nodes=x), noise)
+        logits = self.node_head(x)
+        pooled = self._readout(graph._replace(nodes=x), logits)
+        stop = self.stop_head(pooled)[:, 0].astype(x.dtype) if self.config.stop_weight else None
+        return Reading(_unit(self.state_head(pooled)), logits[:, :-1], stop)
+
+    def _theorems(self, tables: Tables, words: jax.Array) -> jax.Array:
+        return _unit(self.theorem_head(self.text(tables.embeddings) + words))
+
+    def _words(self, bags: jax.Array) -> jax.Array:
+        if not self.vocabulary_size:
+            return jnp.zeros((len(bags), self.config.hidden))
+        return inputs.embed_bags(self.words.embedding, bags)
 
     def _readout(self, graph: jraph.GraphsTuple, logits: jax.Array) -> jax.Array:
         """Here `attention` also pools the nodes that the next step is likely to use."""
@@ -94,10 +118,11 @@ def next_step_chances(logits: jax.Array) -> jax.Array:
     return nn.softmax(logits[:, : len(UseTime)])[:, int(UseTime.NEXT_STEP)]
 
 
-def example_inputs(config: SelectorConfig, width: int) -> tuple[jraph.GraphsTuple, Tables]:
+def example_inputs(config: SelectorConfig, width: int) -> tuple[jraph.GraphsTuple, Tables, Tables]:
     """The least that `Network.init` needs, for embeddings `width` wide."""
     graph = packing.pack_all(from_graphs([ReasoningGraph(("",))], {}, config).graphs)
-    return graph, Tables(np.zeros((1, width), np.float32), np.zeros((1, BAG_WIDTH), np.int32))
+    tables = Tables(np.zeros((1, width), np.float32), np.zeros((1, BAG_WIDTH), np.int32))
+    return graph, tables, tables
 
 
 def _unit(x: jax.Array) -> jax.Array:

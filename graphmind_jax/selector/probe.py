@@ -14,6 +14,7 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
 from graphmind_jax.selector import ranking
 from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.graph.usage import Usage
 from graphmind_jax.selector.serving import Selector, mean_states, open_selector
 from graphmind_jax.selector.training import train
 from graphmind_jax.selector.training.corpus import embedder
@@ -38,6 +39,8 @@ class Steps:
         taken = [chains[row].graph.steps[at] for row, at in places]
         self.problems = np.array([row for row, _ in places])
         self.states = [chains[row].graph.before(at) for row, at in places]
+        self.finished = [chain.graph for chain in chains if chain.graph.steps]
+        self.outcomes = [chains[row].graph.before(at + 1) for row, at in places]
         self.gold = np.array([index[step.theorem] for step in taken])
         self.theorems = theorems
         self._operations = np.array([theorem.operation for theorem in theorems])
@@ -46,8 +49,7 @@ class Steps:
         self.gold_operations = self._operations[self.gold] if dataset == "finqa" else written
 
     def judge(self, scorer: Scorer) -> ranking.Verdicts:
-        batches = (self.states[at : at + _BATCH] for at in range(0, len(self.states), _BATCH))
-        return ranking.judge((row for batch in batches for row in scorer(batch)), self.gold)
+        return ranking.judge(_in_batches(scorer, self.states), self.gold)
 
     def right_operation(self, verdicts: ranking.Verdicts) -> np.ndarray:
         return self._operations[verdicts.chosen] == self.gold_operations
@@ -70,7 +72,15 @@ class Steps:
 
 def probe(selector: Selector, steps: Steps) -> Figures:
     """The selector's figures, with the controls that need no training data."""
-    verdicts = steps.judge(selector.scores)
+    stops, picks = [], []
+
+    def scores(graphs: Sequence[ReasoningGraph]) -> np.ndarray:
+        rows, stop, picked = zip(*selector.forecasts(graphs), strict=True)
+        stops.extend(stop)
+        picks.extend(picked)
+        return np.stack(rows)
+
+    verdicts = steps.judge(scores)
     counts = np.array([selector.manifest.counts.get(t.id, 0) for t in steps.theorems], float)
     by_operation = _lead_with_operation(counts[None], steps.theorems)
     controls: dict[str, Scorer] = {
@@ -88,6 +98,53 @@ def probe(selector: Selector, steps: Steps) -> Figures:
             {"gold": gold, "selected": selected, "steps": count}
             for (gold, selected), count in sorted(confusion.items())
         ],
+        "stopping": None if None in stops else stopping(selector, steps, stops),
+        "operands": operands(steps, picks) if any(picks) else None,
+    }
+
+
+def stopping(selector: Selector, steps: Steps, going: Sequence[float]) -> Figures:
+    """Whether it knows, after each step, if that was the last. `going` is for `steps.states`.
+
+    The control stops once every number of the problem has been used.
+    """
+    ended = [each.stop for each in _in_batches(selector.forecasts, steps.finished)]
+    states = [*steps.states, *steps.finished]
+    begun = np.array([bool(state.steps) for state in states])
+    problems = np.append(steps.problems, np.unique(steps.problems))[begun]
+    right = (np.arange(len(states)) >= len(going))[begun]
+    said = np.array([*going, *ended])[begun] > 0.5
+    spent = np.array([not Usage(state, SelectorConfig()).unused for state in states])[begun]
+    return {
+        "states": len(right),
+        **share("accuracy", "ci95", said == right, problems),
+        "precision": _mean(right[said]),
+        "recall": _mean(said[right]),
+        **share("control", "control_ci95", spent == right, problems),
+    }
+
+
+def operands(steps: Steps, picks: Sequence[Sequence[float]]) -> Figures:
+    """How often it names exactly the stated numbers and earlier results that a step takes.
+
+    The control takes the latest result, then the unused numbers in reading order, two in all.
+    """
+    rows, problems = [], []
+    for state, outcome, picked, problem in zip(
+        steps.states, steps.outcomes, picks, steps.problems, strict=True
+    ):
+        before, after = (Usage(graph, SelectorConfig()) for graph in (state, outcome))
+        if taken := {before.numbers[s].value for s in after.used[-1] if s in before.numbers}:
+            in_order = [*before.latest.numbers, *map(before.numbers.__getitem__, before.unused)]
+            overlap = 2 * len(taken & set(picked)) / (len(taken) + len(set(picked)))
+            rows.append((overlap, taken == {number.value for number in in_order[:2]}))
+            problems.append(problem)
+    (overlaps, controls), owners = np.reshape(rows, (-1, 2)).T, np.array(problems, int)
+    return {
+        "steps": len(rows),
+        **share("accuracy", "ci95", overlaps == 1, owners),
+        "f1": _mean(overlaps),
+        **share("control", "control_ci95", controls, owners),
     }
 
 
@@ -139,6 +196,13 @@ def interval(values: np.ndarray, problems: np.ndarray) -> list[float] | None:
     mean = values.mean()
     margin = 1.96 * np.linalg.norm(np.bincount(problems, values - mean)) / len(values)
     return [round(float(mean - margin), 4), round(float(mean + margin), 4)]
+
+
+def _in_batches(
+    read: Callable[[Sequence[ReasoningGraph]], Iterable[Any]], graphs: Sequence[ReasoningGraph]
+) -> Iterator[Any]:
+    for first in range(0, len(graphs), _BATCH):
+        yield from read(graphs[first : first + _BATCH])
 
 
 def _trained(

@@ -49,6 +49,24 @@ def top(scores: np.ndarray, count: int) -> np.ndarray:
     return close[np.argsort(-scores[close], kind="stable")[:count]]
 
 
+class Forecast(NamedTuple):
+    """What a selector expects of one state's next step."""
+
+    scores: np.ndarray  # [theorems]; the higher, the better.
+    stop: float | None = None
+    operands: tuple[float, ...] = ()
+
+
+def likely_operands(values: np.ndarray, chances: np.ndarray) -> tuple[float, ...]:
+    """The two numbers likeliest to be used next, and any other more likely than not.
+
+    `values` has NaN for each node that is no number.
+    """
+    numbers = np.flatnonzero(~np.isnan(values))
+    best = numbers[top(chances[numbers], max(2, (chances[numbers] > 0.5).sum()))]
+    return tuple(values[best].tolist())
+
+
 class Verdicts(NamedTuple):
     """How a ranking fared at each of S steps."""
 

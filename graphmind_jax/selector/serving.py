@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from graphmind_jax.selector.inference import Matcher
+    from graphmind_jax.selector.ranking import Forecast
 
 SHIPPED = Path(__file__).resolve().parents[1] / "assets" / "selector"
 
@@ -84,12 +85,14 @@ class Selector:
             asked = [index for index, request in enumerate(requests) if request.policy == policy]
             for first in range(0, len(asked), _BATCH):
                 batch = asked[first : first + _BATCH]
-                scores = self.scores([requests[index].graph for index in batch], policy)
-                for index, row in zip(batch, scores, strict=True):
+                expected = self.forecasts([requests[index].graph for index in batch], policy)
+                for index, (row, stop, operands) in zip(batch, expected, strict=True):
                     best = top(row, requests[index].top_k)
                     rankings[index] = Ranking(
                         tuple(self.library.theorems[i] for i in best),
                         tuple(round(float(row[i]), 4) for i in best),
+                        None if stop is None else round(stop, 4),
+                        operands,
                     )
         return [rankings[index] for index in range(len(requests))]
 
@@ -97,14 +100,20 @@ class Selector:
         """[graphs, theorems]; the higher, the better."""
         import numpy as np
 
+        return np.stack([each.scores for each in self.forecasts(graphs, policy)])
+
+    def forecasts(self, graphs: Sequence[ReasoningGraph], policy: str = "gnn") -> list["Forecast"]:
+        """Each state's scores and, from the GNN, whether to stop and which numbers to take."""
+        from graphmind_jax.selector.ranking import Forecast
+
         with self._lock:
             match policy:
                 case "gnn":
-                    return self._matcher.scores(graphs)
+                    return self._matcher.forecasts(graphs)
                 case "mean":
-                    return mean_states(graphs, self._embed) @ self._statements.T
+                    return [*map(Forecast, mean_states(graphs, self._embed) @ self._statements.T)]
                 case "random":
-                    return np.stack([self._random_scores(graph) for graph in graphs])
+                    return [Forecast(self._random_scores(graph)) for graph in graphs]
         raise GraphMindError(f"unknown selection policy {policy!r}: choose gnn, mean or random")
 
     def recipe(self) -> SelectorConfig:

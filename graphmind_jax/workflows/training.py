@@ -64,8 +64,9 @@ def _train_selector(job: Training, model: SelectorConfig, source: str, out: Path
     from graphmind_jax.gnn.devices import keep_compilations
     from graphmind_jax.selector import training
 
-    keep_compilations(cache_root(job.encoder.cache_dir))
-    return training.train(prepared, out, encoder, model, job.hardware)
+    cache = cache_root(job.encoder.cache_dir)
+    keep_compilations(cache)
+    return training.train(prepared, out, encoder, model, job.hardware, cache)
 
 
 def _train_judge(job: Training, model: JudgeConfig, source: Path, out: Path) -> "Trained":

@@ -4,18 +4,20 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from graphmind_jax.cli import main
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.graph import Chain, ReasoningGraph, Step, Theorem
+from graphmind_jax.core.graph import Chain, ReasoningGraph, Step, Theorem, expand
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.data import DataConfig
 from graphmind_jax.selector import open_selector, probe, trained_on
 from graphmind_jax.selector.folder import read_manifest
 from graphmind_jax.selector.overlap import write_problems
+from graphmind_jax.selector.ranking import Forecast
 from graphmind_jax.theorems import save_prepared
 from graphmind_jax.workflows import probing, training
 from tests.selector import toys
@@ -47,6 +49,22 @@ def test_a_trained_selector_beats_its_controls_on_new_problems(prepared, trained
     controls.append(probe.nearest_neighbours(steps, prepared, toys.WordEncoder()))
     assert {control["steps"] for control in controls} == {len(steps.states)}
     assert figures["next_op_accuracy"] > 0.15 + max(c["next_op_accuracy"] for c in controls)
+    stopping, operands = figures["stopping"], figures["operands"]
+    assert stopping["states"] == operands["steps"] == len(steps.states)
+    assert min(stopping["precision"], stopping["recall"], operands["accuracy"]) > 0.8
+
+
+def test_stopping_and_operands_are_counted_against_the_solution():
+    graph = ReasoningGraph(("Al has 3 pens, 9 hats and 4 caps.", "How many pens and caps, twice?"))
+    graph = expand(expand(graph, "gain", "3 + 4 = 7"), "scale", "7 * 2 = 14")
+    steps = probe.Steps("custom", [Chain("", graph)], toys.THEOREMS)
+    figures = probe.operands(steps, [(4, 3), (7, 9)])
+    assert (figures["accuracy"], figures["f1"], figures["control"]) == (0.5, 0.75, 0)
+    eager = SimpleNamespace(forecasts=lambda graphs: [Forecast(np.ones(4), 0.9)])
+    figures = probe.stopping(eager, steps, [0.0, 0.8])
+    assert [figures[name] for name in ("states", "accuracy", "precision", "recall", "control")] == [
+        *(2, 0.5, 0.5, 1, 0.5)
+    ]
 
 
 def test_a_tiny_set_and_a_huge_library_train_and_probe_from_flags(tmp_path, capsys):
@@ -71,7 +89,7 @@ def test_a_tiny_set_and_a_huge_library_train_and_probe_from_flags(tmp_path, caps
     assert summary["controls"]["no_edges"]["steps"] == summary["steps"] == 1
     assert read_manifest(out / "no_edges").config == replace(config, edges=False)
     assert len(summary["held_out"]["theorems"]) == 451
-    assert summary["trained_on"] == 0
+    assert (summary["trained_on"], summary["stopping"], summary["operands"]) == (0, None, None)
     assert json.loads((folder / "probe.json").read_text()) == summary
 
 

@@ -17,7 +17,7 @@ from graphmind_jax.selector import SelectorConfig, preset
 from graphmind_jax.selector.graph import layout, states, usage
 from graphmind_jax.selector.graph.layout import NodeType
 from graphmind_jax.selector.graph.words import feature, read_sentence
-from graphmind_jax.selector.training.corpus import build_corpus
+from graphmind_jax.selector.training.corpus import FINISHED, build_corpus
 from tests.selector import toys
 
 DEFAULT, PAPER = SelectorConfig(), preset("paper")()
@@ -156,7 +156,7 @@ def test_an_epoch_holds_each_step_once_however_it_is_sharded(prepared, shards):
 
 def test_balancing_follows_the_prepared_draws(prepared):
     draws = tuple((2, *[0] * (len(chain.graph.steps) - 1)) for chain in prepared.train)
-    config = replace(toys.TINY, balance_labels=True)
+    config = replace(toys.TINY, balance_labels=True, stop_weight=0)
     corpus = build_corpus(replace(prepared, draws=draws), config, toys.WordEncoder().encode)
     firsts = np.cumsum([0, *map(len, draws)])[:-1]
     assert corpus.train.tolist() == np.repeat(firsts, 2).tolist()
@@ -171,4 +171,31 @@ def test_a_held_out_theorem_is_no_label_no_negative_and_no_node(prepared):
     assert (corpus.constants.nodes.embeddings @ vectors.T).max() < 0.99
     steps = [step for chain in prepared.train for step in chain.graph.steps]
     kept = [step.theorem for step in steps if toys.BY_ID[step.theorem] not in hidden]
-    assert [corpus.theorems[label].id for label in corpus.labels[corpus.train]] == kept
+    going, ended = np.split(corpus.labels[corpus.train], [len(kept)])
+    assert [corpus.theorems[label].id for label in going] == kept
+    assert ended.tolist() == [FINISHED] * len(prepared.train)
+
+
+def test_arrays_are_kept_for_the_same_chains_and_graph_settings(
+    prepared, tmp_path, monkeypatch, capsys
+):
+    built, from_chains = [], states.from_chains
+    monkeypatch.setattr(states, "from_chains", lambda *a: built.append(1) or from_chains(*a))
+    few = replace(prepared, train=prepared.train[:9], validation=prepared.validation[:2])
+
+    def arrays(chains=few, **changes):
+        config = replace(toys.TINY, **changes)
+        corpus = build_corpus(chains, config, toys.WordEncoder().encode, tmp_path)
+        return [vars(corpus.graphs), corpus.constants, corpus.vocabulary]
+
+    first = arrays()
+    np.testing.assert_equal(arrays(hidden=4, seed=1), first)
+    assert len(built) == 1
+    (path,) = tmp_path.glob("*/*.npz")
+    path.write_bytes(path.read_bytes()[:-99])
+    np.testing.assert_equal(arrays(), first)
+    assert f"{path} is damaged" in capsys.readouterr().err
+    arrays(marks=False), arrays(stop_weight=0), arrays(held_out_theorems=0.2)
+    arrays(replace(few, train=few.train[1:]))
+    arrays(replace(few, train=few.train + few.validation, validation=()))
+    assert len(built) == 7

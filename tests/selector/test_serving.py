@@ -42,6 +42,15 @@ def test_a_mixed_batch_is_answered_in_order_and_as_one_at_a_time(selector):
     assert selector.rank([]) == []
 
 
+def test_a_ranking_says_whether_to_stop_and_which_numbers_to_take(selector):
+    state = ReasoningGraph(("Ann has 40 pens.", "She loses 3 of the pens.", "How many has she?"))
+    done = graphs.expand(state, "loss", "She has 40 - 3 = 37 pens.")
+    first, last, mean = selector.rank([Select(state), Select(done), Select(state, 1, "mean")])
+    assert first.stop < 0.5 < last.stop
+    assert set(first.operands) == {40, 3}
+    assert (mean.stop, mean.operands) == (None, ())
+
+
 def test_the_mean_policy_is_the_cosine_to_the_mean_fact(selector):
     graph = toys.chain(1).graph
     mean = ENCODER.encode(graph.facts).mean(axis=0)

@@ -22,7 +22,7 @@ from graphmind_jax.selector import SHIPPED, DeviceConfig, fingerprint, open_sele
 from graphmind_jax.theorems import Library, read_library, write_library
 from tests.selector import toys
 
-EPOCH, STEPS = 11, 55
+EPOCH, STEPS = 16, 80
 
 
 def train(prepared, out, hardware=(), **changes):
@@ -61,8 +61,9 @@ def start_worker(jax_settings, pytestconfig):
 
 
 def test_training_learns_and_logs(trained):
-    assert column(trained, "step")[:4] == [4, 8, EPOCH, EPOCH + 4]
+    assert column(trained, "step")[:4] == [4, 8, 12, EPOCH]
     assert column(trained, "val_next_op_accuracy")[-1] > 0.85
+    assert column(trained, "val_stop_accuracy")[-1] > 0.9
     assert column(trained, "loss")[-1] < column(trained, "loss")[0] / 2
     rates = column(trained, "learning_rate")
     assert rates == sorted(rates, reverse=True)
@@ -82,7 +83,7 @@ def test_a_finished_run_is_left_as_it_is_with_its_edited_library(prepared, train
 def test_a_killed_run_resumes_to_the_same_parameters(
     prepared, trained, tmp_path, start_worker, monkeypatch
 ):
-    often = {"checkpoint_steps": 15}  # Also saves within epochs.
+    often = {"checkpoint_steps": 20}  # Also saves within epochs.
     assert start_worker(tmp_path, often, str(2 * EPOCH)).wait(300) == -signal.SIGKILL
     assert column(tmp_path, "step")[-1] == 2 * EPOCH
     with (tmp_path / "metrics.jsonl").open("a") as file:
@@ -94,7 +95,7 @@ def test_a_killed_run_resumes_to_the_same_parameters(
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Checkpoints, "save", interrupt)
         train(prepared, tmp_path)
-    assert checkpoints(tmp_path) == [EPOCH, 15]
+    assert checkpoints(tmp_path) == [EPOCH, 20]
 
     train(prepared, tmp_path)
     for resumed, unbroken in zip(final_state(tmp_path), final_state(trained), strict=True):
@@ -113,13 +114,17 @@ def test_eight_devices_match_one_and_their_checkpoint_resumes_on_one(
         assert column(tmp_path, name) == pytest.approx(column(trained, name), rel=1e-3)
 
 
-def test_two_processes_match_one(trained, tmp_path, start_worker):
+def test_two_processes_match_one_and_both_stop_when_one_is_pre_empted(
+    trained, tmp_path, start_worker
+):
     with socket.create_server(("127.0.0.1", 0)) as free:
         cluster = {"coordinator": f"127.0.0.1:{free.getsockname()[1]}", "num_processes": 2}
-    workers = [start_worker(tmp_path, cluster | {"process_id": rank}) for rank in range(2)]
-    assert [worker.wait(300) for worker in workers] == [0, 0]
-    for name in ("loss", "val_loss"):
-        assert column(tmp_path, name) == pytest.approx(column(trained, name), rel=1e-3)
+    term = (str(2 * EPOCH), str(int(signal.SIGTERM)))  # Process 0 alone commits, and so gets it.
+    workers = [start_worker(tmp_path, cluster | {"process_id": rank}, *term) for rank in range(2)]
+    assert [worker.wait(300) for worker in workers] == [128 + signal.SIGTERM] * 2
+    assert checkpoints(tmp_path)[-1] == 2 * EPOCH + 4
+    for name, rows in (("loss", 9), ("val_loss", 2)):
+        assert column(tmp_path, name) == pytest.approx(column(trained, name)[:rows], rel=1e-3)
 
 
 def test_a_folder_of_release_0_1_ranks_and_resumes_as_that_release_did(prepared, tmp_path):

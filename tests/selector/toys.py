@@ -39,7 +39,7 @@ TINY = SelectorConfig(
     lookahead_weight=1.0,
     patience=0,
 )
-HARDWARE = {"steps_per_call": 4}  # An epoch has 11 steps, so it ends with a short call.
+HARDWARE = {"steps_per_call": 4}  # Several calls to an epoch.
 
 
 class WordEncoder:

@@ -1,4 +1,4 @@
-"""Trains the toy selector in a process of its own: `worker.py OUT HARDWARE_JSON [KILL_AT]`.
+"""Trains the toy selector in its own process: `worker.py OUT HARDWARE_JSON [KILL_AT [SIGNAL]]`.
 
 With KILL_AT, the process is killed when the checkpoint of that step is written but not committed.
 """
@@ -17,7 +17,7 @@ if __name__ == "__main__":
 
     def die_at_commit(event, arguments):
         if event == "os.rename" and os.fspath(arguments[1]).endswith(f"checkpoints/{kill_at[0]}"):
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), int([*kill_at, signal.SIGKILL][1]))
 
     if kill_at:
         sys.addaudithook(die_at_commit)

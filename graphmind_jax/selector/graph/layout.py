@@ -5,6 +5,7 @@ that is to be predicted.
 """
 
 import enum
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -35,6 +36,7 @@ class Node(NamedTuple):
     features: Features
     marks: tuple[int, ...]
     source: Source | None  # What a later step could use; None for a theorem.
+    value: float = math.nan  # Of a number, or of a conclusion's result.
 
 
 class Layout(NamedTuple):
@@ -81,7 +83,8 @@ def lay_out(
 def _nodes(state: Usage, theorems: Mapping[str, Theorem], config: SelectorConfig) -> Iterator[Node]:
     def node(kind: NodeType, text: str, features: Features, source: Source | None) -> Node:
         marks = state.marks(source) if config.marks and source else Marks()
-        return Node(text, features, (kind, *marks), source)
+        number = state.numbers.get(source) if source else None
+        return Node(text, features, (kind, *marks), source, number.value if number else math.nan)
 
     facts, steps = state.graph.facts, state.graph.steps
     for fact, sentence in enumerate(state.sentences):

@@ -54,6 +54,7 @@ class States:
     graphs: Graphs
     texts: Sequence[str]
     bags: Sequence[Features]
+    values: np.ndarray  # [nodes]: the number that each stands for, or NaN.
 
 
 def from_graphs(
@@ -63,10 +64,15 @@ def from_graphs(
 
 
 def from_chains(
-    chains: Iterable[Chain], theorems: Mapping[str, Theorem], config: SelectorConfig
+    chains: Iterable[Chain],
+    theorems: Mapping[str, Theorem],
+    config: SelectorConfig,
+    finished: Iterable[Chain] = (),
 ) -> States:
-    """The state before each step of each chain, with each node's next use."""
-    return _collect((s for c in chains for s in _states_of(c.graph, theorems, config)), config)
+    """The state before each step of `chains`, with each node's next use; then `finished`, whole."""
+    going = (state for each in chains for state in _states_of(each.graph, theorems, config))
+    ended: Any = ((layout.lay_out(each.graph, theorems, config), {}) for each in finished)
+    return _collect(chain(going, ended), config)
 
 
 def build_vocabulary(states: States, first: int, size: int, always: Iterable[int]) -> np.ndarray:
@@ -127,6 +133,7 @@ def _collect(layouts: Iterable[tuple[layout.Layout, _Targets]], config: Selector
     texts: dict[str, int] = {"": 0}
     bags: dict[Features, int] = {(): 0}
     n_node, n_edge, ends, text, bag, marks, next_use = (array.array("i") for _ in range(7))
+    values = array.array("d")
     for (nodes, edges), targets in layouts:
         n_node.append(len(nodes))
         n_edge.extend(map(len, edges))
@@ -135,6 +142,7 @@ def _collect(layouts: Iterable[tuple[layout.Layout, _Targets]], config: Selector
             text.append(texts.setdefault(node.text, len(texts)))
             bag.append(bags.setdefault(node.features, len(bags)))
             marks.extend(node.marks)
+            values.append(node.value)
             next_use.extend(targets.get(node.source, (0, 0)))
 
     relations = len(layout.relations(config))
@@ -148,4 +156,5 @@ def _collect(layouts: Iterable[tuple[layout.Layout, _Targets]], config: Selector
         next_use=np.array(next_use, np.int8).reshape(-1, 2),
     )
     typed = np.column_stack([np.asarray(ends).reshape(-1, 2), relation])
-    return States(collect(columns, n_node, typed, counts.sum(axis=1), relations), [*texts], [*bags])
+    graphs = collect(columns, n_node, typed, counts.sum(axis=1), relations)
+    return States(graphs, [*texts], [*bags], np.asarray(values))

@@ -36,10 +36,12 @@ def train(
     encoder: Encoder,
     config: SelectorConfig | None = None,
     hardware: DeviceConfig | None = None,
+    cache: Path | None = None,
 ) -> Trained:
     """Trains a selector into the folder `out`, or resumes the run that is there.
 
-    `encoder` is asked only for texts that `prepared` has no embedding of.
+    `encoder` is asked only for texts that `prepared` has no embedding of. With `cache`, the
+    graphs' arrays are kept under that folder.
     """
     out = folder.local_path(out)
     config, hardware = config or SelectorConfig(), hardware or DeviceConfig()
@@ -48,13 +50,16 @@ def train(
     embed = embedder(prepared, encoder)
     folder.check_destination(out, stored.MANIFEST)
     mesh = devices.open_mesh(hardware)
+    before = stored.read_manifest(out) if (out / stored.MANIFEST).exists() else None
+    config = stored.as_resumed(out, config) if before else config
     manifest = _manifest(prepared, config, embed)
-    if (out / stored.MANIFEST).exists():
-        folder.check_resumable(out, _changes(stored.read_manifest(out), manifest))
-    task = task_of(build_corpus(prepared, config, embed), config)
+    if before:
+        folder.check_resumable(out, _changes(before, manifest))
+    task = task_of(build_corpus(prepared, config, embed, cache), config)
     with folder.writing(out) as leads:
         if leads:
-            stored.write_manifest(out, manifest)
+            if not before:
+                stored.write_manifest(out, manifest)
             write_problems(out, prepared.train)
             if not (out / stored.LIBRARY).exists():  # The user may have added to it.
                 write_library(out / stored.LIBRARY, prepared.library)

@@ -5,6 +5,7 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +13,15 @@ import numpy as np
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Theorem
+from graphmind_jax.gnn import inputs
 from graphmind_jax.gnn.graphs import EMPTY, Graphs
 from graphmind_jax.selector import ranking
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph import layout, states
+from graphmind_jax.selector.training import kept
 from graphmind_jax.theorems.prepared import Prepared
+
+FINISHED = -2  # The label of a state that has no step left to take.
 
 _HELD_OUT = 2  # A stream of random numbers apart from the schedule's.
 
@@ -31,7 +36,7 @@ class Constants(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    """The states of the training chains, then those of the validation chains."""
+    """The states before the training steps, before the validation steps, then finished ones."""
 
     graphs: Graphs  # Their `globals` are the labels.
     theorems: tuple[Theorem, ...]  # Those that training may see.
@@ -70,7 +75,10 @@ def held_out(theorems: Sequence[Theorem], config: SelectorConfig) -> tuple[str, 
     return tuple(theorems[index].id for index in sorted(order[:count]))
 
 
-def build_corpus(prepared: Prepared, config: SelectorConfig, embed: states.Embed) -> Corpus:
+def build_corpus(
+    prepared: Prepared, config: SelectorConfig, embed: states.Embed, cache: Path | None = None
+) -> Corpus:
+    """With `cache`, the arrays are kept under that folder, for every run that has these graphs."""
     hidden = set(held_out(prepared.library.theorems, config))
     theorems = {t.id: t for t in prepared.library.theorems if t.id not in hidden}
     index = {name: place for place, name in enumerate(theorems)}
@@ -84,20 +92,34 @@ def build_corpus(prepared: Prepared, config: SelectorConfig, embed: states.Embed
     if not len(train):
         raise GraphMindError("the prepared chains have no step to train on")
 
-    arrays = states.from_chains(chains, theorems, config)
+    validation = split + np.flatnonzero(labels[split:] != EMPTY)
+    finished = chains if config.stop_weight else ()
+    ends = np.split(len(labels) + np.arange(len(finished)), [len(prepared.train)])
+    labels = np.pad(labels, (0, len(finished)), constant_values=FINISHED)
     library = tuple(theorems.values())
-    operations = {f for t in library for f in layout.theorem_features(t.operation, config)}
-    vocabulary = states.build_vocabulary(arrays, split, config.vocabulary, operations)
-    lookup = states.Lookup(vocabulary, embed, embed([library[0].statement]).shape[1])
+
+    def build() -> kept.Arrays:
+        built = states.from_chains(chains, theorems, config, finished)
+        operations = {f for t in library for f in layout.theorem_features(t.operation, config)}
+        vocabulary = states.build_vocabulary(built, split, config.vocabulary, operations)
+        bags = inputs.bag_table(vocabulary, built.bags, states.BAG_WIDTH)
+        return kept.Arrays(built.graphs, built.texts, bags, vocabulary)
+
+    if cache:
+        sources = [data_hash(prepared), split, sorted(hidden), len(finished)]
+        arrays = kept.read_or_build(cache, sources, config, build)
+    else:
+        arrays = build()
+    lookup = states.Lookup(arrays.vocabulary, embed, embed([library[0].statement]).shape[1])
     return Corpus(
         graphs=dataclasses.replace(arrays.graphs, globals=labels),
         theorems=library,
         labels=labels,
-        train=train,
-        validation=split + np.flatnonzero(labels[split:] != EMPTY),
-        vocabulary=vocabulary,
+        train=np.append(train, ends[0]),
+        validation=np.append(validation, ends[1]) if len(validation) else validation,
+        vocabulary=arrays.vocabulary,
         constants=Constants(
-            lookup.tables(arrays.texts, arrays.bags),
+            states.Tables(lookup.embeddings(arrays.texts), arrays.bags),
             lookup.theorem_tables(library, config),
             ranking.operation_groups(library),
         ),

@@ -1,4 +1,4 @@
-"""The selector's loss: InfoNCE (GraphMind, eq. 13), and the two terms that we add to it."""
+"""The selector's loss: InfoNCE (GraphMind, eq. 13), and the terms that we add to it."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from graphmind_jax.gnn.objectives import Term, contrast
 from graphmind_jax.gnn.packing import real_graphs
 from graphmind_jax.selector.graph.states import UseTime
 from graphmind_jax.selector.network import Network
-from graphmind_jax.selector.training.corpus import Constants
+from graphmind_jax.selector.training.corpus import FINISHED, Constants
 
 
 def draw_candidates(
@@ -24,7 +24,7 @@ def draw_candidates(
     Each theorem appears once, so a negative that equals a state's positive never counts against it.
     """
     sampled = rng.choice(theorems, min(negatives, theorems), replace=False)
-    distinct = np.union1d(positives, sampled).astype(np.int32)
+    distinct = np.union1d(positives[positives != FINISHED], sampled).astype(np.int32)
     return np.pad(distinct, (0, slots - len(distinct)), constant_values=EMPTY)
 
 
@@ -37,14 +37,14 @@ def terms(
     seed: jax.Array | None,
 ) -> dict[str, Term]:
     """Each state against the candidate theorems, whose right one is in `graph.globals`."""
-    config, apply = network.config, network.bind(params)
-    states, node_logits = apply.states(graph, constants.nodes, seed)
+    config = network.config
     rows = jax.tree.map(lambda table: table[candidates], constants.theorems)
-    logits = states @ apply.theorems(rows).T / config.temperature
+    (states, node_logits, stop), theorems = network.bind(params)(graph, constants.nodes, rows, seed)
+    logits = states @ theorems.T / config.temperature
     gold, real = graph.globals[:-1], real_graphs(graph)
 
     def matching(wanted: jax.Array, offered: jax.Array, weight: float) -> Term:
-        positive = (wanted[:, None] == offered[None]) & real[:, None]
+        positive = (wanted[:, None] == offered[None]) & (real & (gold != FINISHED))[:, None]
         return contrast(config.objective, logits, positive, candidates != EMPTY, weight)
 
     found = {"theorem": matching(gold, candidates, 1.0)}
@@ -55,6 +55,9 @@ def terms(
         values = lookahead_loss(node_logits, graph.nodes.next_use)
         real_nodes = jraph.get_node_padding_mask(graph)
         found["lookahead"] = Term(values, real_nodes, config.lookahead_weight)
+    if config.stop_weight:
+        values = optax.sigmoid_binary_cross_entropy(stop, (gold == FINISHED).astype(stop.dtype))
+        found["stop"] = Term(values, real, config.stop_weight)
     return found
 
 

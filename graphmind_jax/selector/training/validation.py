@@ -1,7 +1,8 @@
 """Validation metrics, over the whole library."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 
+import jax
 import numpy as np
 
 from graphmind_jax.gnn import packing
@@ -9,7 +10,7 @@ from graphmind_jax.gnn.graphs import EMPTY
 from graphmind_jax.gnn.update import Params
 from graphmind_jax.selector import inference, ranking
 from graphmind_jax.selector.network import Network
-from graphmind_jax.selector.training.corpus import Constants, Corpus
+from graphmind_jax.selector.training.corpus import FINISHED, Constants, Corpus
 
 _BATCH = 128
 
@@ -25,23 +26,19 @@ class Validator:
     def __call__(self, params: Params, constants: Constants) -> dict[str, float]:
         """`val_loss` is InfoNCE alone, with every other theorem as a negative."""
         config, groups = self._network.config, self._corpus.constants.groups
-        losses, exact, same_operation = [], [], []
-        for cosines, gold in self._cosines(params, constants):
-            chances = ranking.probabilities(cosines, config.temperature)
-            chosen = ranking.choose(cosines, groups, config).argmax(axis=1)
-            losses.append(-np.log(np.maximum(chances[np.arange(len(gold)), gold], 1e-30)))
-            exact.append(chosen == gold)
-            same_operation.append(groups[chosen] == groups[gold])
-        columns = {"val_loss": losses, "val_top1": exact, "val_next_op_accuracy": same_operation}
-        return {name: float(np.concatenate(parts).mean()) for name, parts in columns.items()}
-
-    def _cosines(
-        self, params: Params, constants: Constants
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        theorems = self._encode_theorems(params, constants.theorems)
         # Every pack is sent before the first result is waited for.
-        states = [self._encode_states(params, pack, constants.nodes)[0] for _, pack in self._packs]
-        for (slots, _), vectors in zip(self._packs, states, strict=True):
-            real = slots != EMPTY
-            cosines = np.asarray(vectors)[real] @ np.asarray(theorems).T
-            yield cosines, self._corpus.labels[slots[real]]
+        sent = [self._encode_states(params, pack, constants.nodes) for _, pack in self._packs]
+        theorems, read = jax.device_get((self._encode_theorems(params, constants.theorems), sent))
+        columns = defaultdict(list)
+        for (slots, _), (vectors, _, stop) in zip(self._packs, read, strict=True):
+            real, labels = slots != EMPTY, self._corpus.labels[slots]
+            going = real & (labels != FINISHED)
+            cosines, gold = vectors[going] @ theorems.T, labels[going]
+            chances = ranking.probabilities(cosines, config.temperature)[np.arange(len(gold)), gold]
+            chosen = ranking.choose(cosines, groups, config).argmax(axis=1)
+            columns["val_loss"].append(-np.log(np.maximum(chances, 1e-30)))
+            columns["val_top1"].append(chosen == gold)
+            columns["val_next_op_accuracy"].append(groups[chosen] == groups[gold])
+            if stop is not None:
+                columns["val_stop_accuracy"].append(((stop > 0.5) != going)[real])
+        return {name: float(np.concatenate(parts).mean()) for name, parts in columns.items()}
