@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from graphmind_jax.selector.devices import keep_compilations
 
 from graphmind_jax.cli.flags import Flags, describe
 from graphmind_jax.core import files
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
+from graphmind_jax.gnn.devices import keep_compilations
 from graphmind_jax.selector import SelectorConfig, open_selector, preset, probe
 from graphmind_jax.selector.training import train
 from graphmind_jax.theorems import load_prepared
@@ -49,6 +49,7 @@ RUNS: Mapping[str, Mapping[str, Any]] = {
     "paper+balance_labels": {"balance_labels": True},
     "default+balance_labels": {"balance_labels": True},
     "default+no_lookahead": {"lookahead_weight": 0.0},
+    "default+no_stopping": {"stop_weight": 0.0},
     "default+no_perturbation": {"word_dropout": 0.0, "text_dropout": 0.0},
     "default+no_quantity_edges": {"quantity_edges": False},
 }
@@ -70,13 +71,14 @@ def measure(config: AblationConfig) -> dict[str, Any]:
         raise GraphMindError(f"give --prepared, --out and known runs:{describe([AblationConfig])}")
     prepared, out = load_prepared(config.prepared), Path(config.out)
     encoder = open_encoder(EncoderConfig(prepared.encoder, cache_dir=config.cache_dir))
-    keep_compilations(files.cache_root(config.cache_dir))
+    cache = files.cache_root(config.cache_dir)
+    keep_compilations(cache)
     steps = probe.Steps(prepared.dataset, prepared.validation, prepared.library.theorems)
     rows, right = {}, {}
     for name in dict.fromkeys(each for run in config.runs for each in (run.split("+")[0], run)):
         baseline = name.split("+")[0]
         recipe = dataclasses.replace(preset(baseline)(seed=config.seed), **RUNS[name])
-        train(prepared, out / name, encoder, recipe)
+        train(prepared, out / name, encoder, recipe, cache=cache)
         verdicts = steps.judge(open_selector(out / name, encoder).scores)
         right[name] = steps.right_operation(verdicts).astype(np.float64)
         gain = right[name] - right[baseline]

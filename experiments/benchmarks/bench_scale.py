@@ -3,7 +3,7 @@
     python -m experiments.benchmarks.bench_scale --prepared=runs/prepared/gsm8k
 
 The extra theorems and chains are synthetic: they measure time and memory, never accuracy. Each
-part runs in a fresh process, so that its peak memory is its own. Times are CPU times.
+part runs in a fresh process, so that its peak memory is its own. All but `epochs` give CPU times.
 """
 
 import json
@@ -12,23 +12,26 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
-from graphmind_jax.selector.corpus import build_corpus
 
 from experiments.benchmarks.bench_train import peak_rss_mb, rounds_of
 from graphmind_jax.cli.flags import Flags, describe
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import cache_root
 from graphmind_jax.core.graph import Chain, Theorem
 from graphmind_jax.core.requests import Select
+from graphmind_jax.gnn.devices import keep_compilations
 from graphmind_jax.selector import SHIPPED, SelectorConfig, open_selector
-from graphmind_jax.selector.training import train
+from graphmind_jax.selector.training import task_of, train
+from graphmind_jax.selector.training.corpus import Corpus, build_corpus
 from graphmind_jax.theorems import Library, Prepared, load_prepared
 
 _TAG = " ~"  # Follows a real text, to make a distinct one.
@@ -39,9 +42,9 @@ class ScaleConfig(Config):
     """The scaling benchmark."""
 
     prepared: str | None = option(None, "GSM8K, as graphmind prepare wrote it.")
-    parts: tuple[str, ...] = option(("latency", "library", "data"), "What to measure.")
+    parts: tuple[str, ...] = option(("latency", "library", "data", "epochs"), "What to measure.")
     theorems: int = option(100_000, "The size of the large library.", minimum=100)
-    copies: int = option(10, "How many times the data to compare with the data.", minimum=2)
+    copies: int = option(10, "How many times the data to compare with the data.", minimum=1)
 
 
 class StoredEncoder:
@@ -86,25 +89,70 @@ def library(folder: str, size: int) -> dict[str, float]:
 
 
 def data(folder: str, copies: int) -> dict[str, float]:
-    """Builds the arrays for `copies` of each chain, no two sharing a text, and times updates."""
+    """Builds the arrays for `copies` of each chain, no two sharing a text, and then again."""
     prepared, config = load_prepared(folder), SelectorConfig()
     chains = tuple(_tagged(chain, copy) for copy in range(copies) for chain in prepared.train)
-    start = time.process_time()
-    corpus = build_corpus(replace(prepared, train=chains), config, StoredEncoder(prepared).encode)
-    built = time.process_time() - start
-    steps = 32
-    run = rounds_of(corpus, config, steps)
-    run()  # Compiles.
-    start = time.process_time()
-    for _ in range(3):
-        run()
-    per_step = (time.process_time() - start) / (3 * steps)
+    arguments = (replace(prepared, train=chains), config, StoredEncoder(prepared).encode)
+    seconds = {}
+    with tempfile.TemporaryDirectory() as cache:
+        for name in ("build_cpu_seconds", "rebuild_cpu_seconds"):
+            start = time.process_time()
+            corpus = build_corpus(*arguments, Path(cache))
+            seconds[name] = round(time.process_time() - start, 1)
+    (epoch,) = _epoch_seconds([corpus], time.process_time, 3).T
+    seconds["epoch_cpu_seconds"] = round(float(np.median(epoch)), 1)
+    return {"states": len(corpus.train), **seconds, "peak_rss_mb": peak_rss_mb()}
+
+
+def epochs(folder: str, copies: int) -> dict[str, Any]:
+    """An epoch's wall time on the data and on `copies` of its arrays, in alternating rounds."""
+    prepared = load_prepared(folder)
+    corpus = build_corpus(prepared, SelectorConfig(), StoredEncoder(prepared).encode, cache_root())
+    seconds = _epoch_seconds([corpus, _repeated(corpus, copies)], time.perf_counter, 11)
+    ratios = np.quantile(seconds[:, 1] / seconds[:, 0], [0.25, 0.5, 0.75]).round(2)
     return {
-        "states": len(corpus.train),
-        "build_cpu_seconds": round(built, 1),
-        "epoch_cpu_seconds": round(per_step * len(corpus.train) / config.batch_size, 1),
+        "states": [len(corpus.train), copies * len(corpus.train)],
+        "epoch_seconds": np.median(seconds, axis=0).round(1).tolist(),
+        "ratio_quartiles": ratios.tolist(),
         "peak_rss_mb": peak_rss_mb(),
     }
+
+
+def _epoch_seconds(
+    corpora: Sequence[Corpus], clock: Callable[[], float], rounds: int
+) -> np.ndarray:
+    """[rounds, corpora], each scaled from 32 updates on batches not met before."""
+    keep_compilations(cache_root())
+    config, steps = SelectorConfig(), 32
+    runs = [rounds_of(task_of(corpus, config), config, steps) for corpus in corpora]
+    seconds = np.zeros((1 + rounds, len(runs)))
+    for turn, which in np.ndindex(seconds.shape):
+        start = clock()
+        runs[which](turn * steps)
+        seconds[turn, which] = clock() - start
+    updates = np.array([len(corpus.train) / config.batch_size for corpus in corpora])
+    return seconds[1:] * updates / steps  # The first round compiles.
+
+
+def _repeated(corpus: Corpus, copies: int) -> Corpus:
+    """Copies that share no memory: each has its own nodes, edges, embeddings and bags."""
+
+    def tile(array: np.ndarray, step: int = 0) -> np.ndarray:
+        return np.concatenate([array + copy * step for copy in range(copies)])
+
+    one, tables = corpus.graphs, corpus.constants.nodes
+    graphs = replace(one, **jax.tree.map(tile, vars(one)))
+    nodes = graphs.nodes._replace(
+        text=tile(one.nodes.text, len(tables.embeddings)), bag=tile(one.nodes.bag, len(tables.bags))
+    )
+    starts = tile(one.node_start, len(one.nodes.text)), tile(one.edge_start, len(one.senders))
+    return replace(
+        corpus,
+        graphs=replace(graphs, nodes=nodes, node_start=starts[0], edge_start=starts[1]),
+        labels=graphs.globals,
+        train=tile(corpus.train, len(one)),
+        constants=corpus.constants._replace(nodes=jax.tree.map(tile, tables)),
+    )
 
 
 def _tagged(chain: Chain, copy: int) -> Chain:
@@ -125,7 +173,9 @@ def measure(config: ScaleConfig) -> dict[str, Any]:
         if "library" in config.parts:
             found["library"] = pool.submit(library, config.prepared, config.theorems).result()
         if "data" in config.parts:
-            found["data"] = list(pool.map(data, [config.prepared] * 2, (1, config.copies)))
+            found["data"] = list(pool.map(data, [config.prepared] * 2, sorted({1, config.copies})))
+        if "epochs" in config.parts:
+            found["epochs"] = pool.submit(epochs, config.prepared, config.copies).result()
     return found
 
 

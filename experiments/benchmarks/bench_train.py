@@ -33,6 +33,9 @@ from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY
 from graphmind_jax.gnn.loop import Task
 from graphmind_jax.gnn.schedule import Schedule
+from graphmind_jax.judge.config import JudgeConfig
+from graphmind_jax.judge.corpus import load as load_solutions
+from graphmind_jax.judge.training import build_task
 from graphmind_jax.selector import SelectorConfig
 from graphmind_jax.selector.training import task_of, train
 from graphmind_jax.selector.training.corpus import Corpus, build_corpus, embedder
@@ -149,6 +152,13 @@ def selector_entrant(corpus: Corpus, config: SelectorConfig) -> Entrant:
     return Entrant("selector", task, config, flops)
 
 
+def judge_entrant(prepared: Path) -> Entrant:
+    config = JudgeConfig(train_epoch=1)
+    task = build_task(load_solutions(prepared)[0], config)
+    inputs = task.graphs.n_node.mean() * (1 + task.graphs.nodes.marks.shape[1]) * config.hidden
+    return Entrant("judge", task, config, 4 * inputs + _stack_flops(task, config))
+
+
 def widened(corpus: Corpus, width: int) -> Corpus:
     """The same graphs, with embeddings of another width from a random projection."""
     nodes, theorems, groups = corpus.constants
@@ -160,8 +170,8 @@ def widened(corpus: Corpus, width: int) -> Corpus:
     return dataclasses.replace(corpus, constants=type(corpus.constants)(nodes, theorems, groups))
 
 
-def rounds_of(task: Task, config: GnnConfig, steps: int) -> Callable[[], Any]:
-    """A function that packs the next `steps` batches and trains on them, on one device."""
+def rounds_of(task: Task, config: GnnConfig, steps: int) -> Callable[..., Any]:
+    """A function that packs `steps` batches, from its `first`, and trains on one device."""
     mesh = devices.open_mesh(DeviceConfig(devices=1))
     schedule = Schedule(task.graphs, task.examples, config, 1, task.shared)
     trainer = update.build_trainer(task.loss, config, schedule.steps, mesh)
@@ -222,6 +232,7 @@ def measure(bench: BenchConfig) -> dict[str, Any]:
     prepared = load_prepared(bench.prepared)
     found = whole_run(prepared, bench) if bench.whole_run else {}
     print(json.dumps(found), file=sys.stderr)
+    devices.keep_compilations(cache_root())
     embed = embedder(prepared, open_encoder(EncoderConfig(prepared.encoder)))
     corpus = build_corpus(prepared, SelectorConfig(), embed, cache_root())
     shapes = []

@@ -19,6 +19,7 @@ from torch_geometric.utils import scatter, softmax
 
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.loop import Task
+from graphmind_jax.graphs.layout import WORD, Node
 from graphmind_jax.selector.graph.layout import MARK_VALUES
 from graphmind_jax.selector.graph.states import UseTime
 from graphmind_jax.selector.training.corpus import FINISHED
@@ -136,6 +137,57 @@ class Selector(nn.Module):
         )
 
 
+class Judge(nn.Module):
+    """The default judge, with all four terms of its loss."""
+
+    def __init__(self, task: Task, config: Any, conv: Any, device: str) -> None:
+        super().__init__()
+        weights, self.config = task.params["params"], config
+        self.traits = int((task.extras["vocabulary"] < WORD).sum())
+        self.features = nn.Parameter(torch.tensor(weights["features"]))
+        self.stack = Stack(weights["Stack_0"], config, conv)
+        self.focus = _linear(weights["Readout_0"]["pool"]["Dense_0"])
+        self.marks, self.gains, self.whole, self.verdict = (
+            _linear(weights[name]) for name in ("marks", "gains", "whole", "verdict")
+        )
+
+    def bags(self, batch: Batch) -> Tensor:
+        bags, rate = batch.nodes.bags, self.config.word_dropout * self.training
+        shown = (bags <= self.traits) | (torch.rand(bags.shape, device=bags.device) >= rate)
+        traits, words = self.features.tensor_split([1 + self.traits])
+        return _sum_bags(torch.cat([traits, words / (1 - rate)]), bags * shown)
+
+    def forward(self, batch: Batch, features: Tensor) -> Tensor:
+        nodes, (sizes, right, weight) = batch.nodes, (each[:-1] for each in batch.labels)
+        marks = F.pad(nodes.marks.float(), (1, 0), value=1)
+        by_kind = _one_hot(nodes.kinds, len(Node))[:, :, None] * marks[:, None]
+        x = self.stack(features + self.marks(by_kind.flatten(1)), batch.links)
+
+        counts, width = torch.cat([sizes.flatten(), batch.n_node[-1:]]), sizes.shape[1]
+        ends, owner = counts.cumsum(0), _owners(counts, len(x))
+        gains, starts, last = self.gains(x), ends - counts, ends[:-1] - 1
+        running = F.pad((gains[:, 0] * (owner % width > 0)).cumsum(0), (1, 0))
+        so_far = gains[starts[owner - owner % width], 1] + running[1:] - running[starts[owner]]
+        gates = (1 / counts[owner][:, None], softmax(self.focus(x), owner, num_nodes=len(counts)))
+        pools = [global_add_pool(x * gate, owner, len(counts))[:-1] for gate in gates]
+        whole = torch.cat([x[last], *pools, so_far[last, None]], 1).unflatten(0, sizes.shape)
+        alone, vote = self.verdict(F.relu(self.whole(whole[:, 1:]))).unbind(2)
+
+        def spread(values: Tensor) -> Tensor:
+            return F.pad(F.pad(values, (1, 0)).flatten(), (0, 1))[owner]
+
+        offered = sizes[:, 1:] > 0
+        weights, mixed = weight[:, None] * offered, right.any(1) & (offered & ~right).any(1)
+        every, good = (vote.masked_fill(~mask, -1e30).logsumexp(1) for mask in (offered, right))
+        steps = _binary(so_far, spread(right.float())) * spread(weights)
+        opening = so_far[starts[:-1:width], None] * offered
+        return (
+            _mean(every - good, mixed)
+            + _mean((_binary(alone, right) + 0.05 * _binary(opening, right)) * weights, weights > 0)
+            + 0.5 * _mean(steps, nodes.kinds == int(Node.STEP))
+        )
+
+
 class Trainer:
     """Clipping, fused AdamW and a moving average, as on the JAX side."""
 
@@ -170,7 +222,7 @@ class Trainer:
         return loss.item()
 
 
-HEADS: Mapping[str, Any] = {"selector": Selector}
+HEADS: Mapping[str, Any] = {"selector": Selector, "judge": Judge}
 
 
 def _batch(pack: jraph.GraphsTuple, padded: bool, device: str) -> Batch:
@@ -203,7 +255,9 @@ def _sum_bags(table: Tensor, bags: Tensor) -> Tensor:
 
 
 def _owners(counts: Tensor, total: int) -> Tensor:
-    return torch.searchsorted(counts.cumsum(0), torch.arange(total, device=counts.device), right=True)
+    return torch.searchsorted(
+        counts.cumsum(0), torch.arange(total, device=counts.device), right=True
+    )
 
 
 def _one_hot(values: Tensor, count: int) -> Tensor:
