@@ -66,7 +66,7 @@ def test_training_learns_and_logs(trained):
     assert column(trained, "val_stop_accuracy")[-1] > 0.9
     assert column(trained, "loss")[-1] < column(trained, "loss")[0] / 2
     rates = column(trained, "learning_rate")
-    assert rates == sorted(rates, reverse=True)
+    assert rates[0] < rates[1] and rates[1:] == sorted(rates[1:], reverse=True)
     assert rates[-1] < rates[0] / 10
     (events,) = (trained / "tensorboard").iterdir()
     assert b"val_next_op_accuracy" in events.read_bytes()
