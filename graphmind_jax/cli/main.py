@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from graphmind_jax import __version__
 from graphmind_jax.cli.flags import Flags, describe
+from graphmind_jax.core.children import collect_rarely
 from graphmind_jax.core.errors import GraphMindError
 
 COMMANDS = {
@@ -31,6 +32,7 @@ _HELP = {"-h", "--help", "--helpfull", "help"}
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A reply may hold what the locale cannot print.
         sys.stdout.reconfigure(errors="backslashreplace")
+    collect_rarely()
     sys.exit(run(sys.argv[1:]))
 
 

@@ -1,7 +1,13 @@
-"""What our child processes share."""
+"""What our own processes share."""
 
+import gc
 import os
 import sys
+
+
+def collect_rarely() -> None:
+    """At the default of 700 objects, looking for cycles takes about a tenth of a busy process."""
+    gc.set_threshold(20_000)
 
 
 def child_environment() -> dict[str, str]:

@@ -101,10 +101,10 @@ def pack(graphs: Graphs, slots: np.ndarray, capacity: Capacity) -> jraph.GraphsT
     )
 
 
-def pack_all(graphs: Graphs) -> jraph.GraphsTuple:
+def pack_all(graphs: Graphs, smallest: int = _SMALLEST_BUCKET) -> jraph.GraphsTuple:
     """All of `graphs`, in order, in one of a few shapes, each twice the last. For serving."""
     need = capacity_for(graphs, np.arange(len(graphs)))
-    least = max(_SMALLEST_BUCKET, 4 * need.graphs, need.nodes, need.edges // 4, *need.limits)
+    least = max(smallest, 4 * need.graphs, need.nodes, need.edges // 4, *need.limits)
     size = 1 << (least - 1).bit_length()
     slots = np.full(size // 4, EMPTY)
     slots[: len(graphs)] = np.arange(len(graphs))

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphmind_jax.core.children import child_environment
+from graphmind_jax.core.children import child_environment, collect_rarely
 from graphmind_jax.core.errors import GraphMindError
 
 
@@ -58,6 +58,7 @@ class Apart:
 
 def serve() -> None:
     """The child's program, which ends when its input does."""
+    collect_rarely()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library's stray print must not land among the replies.
     with contextlib.suppress(EOFError, BrokenPipeError), replies:

@@ -16,6 +16,8 @@ from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph import states
 from graphmind_jax.selector.network import Network, example_inputs, next_step_chances
 
+_PACK_NODES = 512  # At least. Padding costs milliseconds a call, and each new shape seconds.
+
 
 def jitted(network: Network) -> tuple[Any, Any]:
     """Functions of the weights and of a pack with its tables; of the weights and theorems' tables.
@@ -54,7 +56,7 @@ class Matcher:
 
     def forecasts(self, graphs: Sequence[ReasoningGraph]) -> list[ranking.Forecast]:
         config, batch = self._config, states.from_graphs(graphs, self._theorems, self._config)
-        pack = packing.pack_all(batch.graphs)
+        pack = packing.pack_all(batch.graphs, _PACK_NODES)
         # A pack has a spare node, so the texts and bags of its nodes fit too.
         tables = self._lookup.tables(batch.texts, batch.bags, rows=len(pack.nodes.text))
         vectors, chances, stop = jax.device_get(self.encode_states(self._params, pack, tables))

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 SHIPPED = Path(__file__).resolve().parents[1] / "assets" / "selector"
 
-_BATCH = 32  # States scored at once, which bounds the padding buckets in use.
+_BATCH = 16  # States scored at once. So many word problems fit the smallest pack.
 
 
 def encoder_name(folder: str | Path) -> str:

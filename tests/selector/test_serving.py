@@ -59,15 +59,15 @@ def test_the_mean_policy_is_the_cosine_to_the_mean_fact(selector):
     np.testing.assert_allclose(selector.scores([graph], "mean")[0], expected, atol=1e-5)
 
 
-def test_a_growing_graph_compiles_once_per_bucket(selector):
+def test_a_growing_graph_and_a_crowd_compile_once(selector):
     encode_states = selector._matcher.encode_states
     encode_states.clear_cache()
-    graph, compiled = STATES[0], []
+    graph = STATES[0]
     for step in range(16):
         selector.rank([Select(graph)])
-        compiled.append(encode_states._cache_size())
         graph = graphs.expand(graph, "gain", f"She has {step} + 1 = {step + 1} pens.")
-    assert (compiled[:6], compiled[-1]) == ([1] * 6, 2)
+    selector.rank([Select(STATES[0])] * 40)
+    assert encode_states._cache_size() == 1
 
 
 @pytest.mark.parametrize("policy", ["gnn", "mean", "random"])
