@@ -51,6 +51,7 @@ class BenchConfig(Config):
     delay: float = option(0.2, "The mean seconds that a reply takes.", minimum=0.001)
     concurrency: int = option(64, "Requests in flight.", minimum=1)
     requests: int = option(2400, "Requests in each timing.", minimum=100)
+    again: bool = option(True, "Also time a second run, which finds its networks' caches full.")
     selector: str = option("shipped", "The selector of graphmind.")
 
 
@@ -119,9 +120,12 @@ def throughput(config: BenchConfig, delays: str, folder: Path) -> dict[str, Any]
             problems = config.requests // CALLS_PER_PROBLEM.get(method, 4)
             runs = {method: timed(server, eval_argv(folder, server, method, problems, *flags))}
             if any(folder.glob("cache/embeddings*")) or any(folder.glob("cache/jax")):
-                again = timed(server, eval_argv(folder, server, method, problems, *flags))
                 first = "with_encoder" if method == "graphmind" else "first_run"
-                runs = {f"{method}_{first}": runs[method], method: again}
+                runs = {f"{method}_{first}": runs[method]}
+                if config.again:
+                    runs[method] = timed(
+                        server, eval_argv(folder, server, method, problems, *flags)
+                    )
             for name, rate in runs.items():
                 rates[name] = rate | {"of_bare": round(rate["per_second"] / bare["per_second"], 3)}
                 print(delays, name, rates[name], file=sys.stderr)
