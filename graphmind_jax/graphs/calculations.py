@@ -39,6 +39,8 @@ def find_chains(tokens: Sequence[Token]) -> list[list[Side]]:
                 sides.append([])
             else:
                 sides[-1].append(at)
+        if run[0] and tokens[run[0]].text == "-" and tokens[run[0] - 1].stem not in ("", "$"):
+            del sides[0]  # `price - 5 + 2` began with a word.
         parsed = (_parse(tokens, side) for side in sides)
         if chain := [side for side in parsed if side is not None]:
             chains.append(chain)
@@ -97,6 +99,8 @@ def _runs(tokens: Sequence[Token]) -> list[list[int]]:
         kind, after_operand = token.kind, last in _ENDS_OPERAND
         if token.text == "$":
             continue
+        if after_operand and kind == Kind.NUMBER and token.text[0] != "#":
+            kind = Kind.WORD  # The "dozen" of `40 dozen eggs / 10`.
         if kind == Kind.WORD or kind == Kind.MARK:
             words += 1
             is_unit = kind == Kind.WORD and words <= _MAX_UNIT_WORDS

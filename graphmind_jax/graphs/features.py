@@ -12,7 +12,7 @@ from graphmind_jax.graphs.conditions import Conditions, Given
 from graphmind_jax.graphs.records import Operand, Solution, Source, Step, key
 from graphmind_jax.graphs.tokens import Token, word_set
 
-_CUES = word_set(
+CUES = word_set(
     """than as of each every per more less fewer times left remaining rest off discount total
     together rate another additional extra older younger ago now after before increase increased
     already only other first last both all"""
@@ -65,10 +65,11 @@ def of_sentence(tokens: Sequence[Token], numbers: int, is_goal: bool) -> list[st
 
 def of_given(conditions: Conditions, given: Given) -> list[str]:
     tokens, at = conditions.sentences[given.sentence], given.at
-    names = [f"given:{given.token.text}", *_of_value("given", given.token.value)]
-    names += _to_goal("given", conditions, given.unit, given.subject, given.before | given.after)
-    names += [f"~given{offset}:{_word(tokens, at + offset)}" for offset in (-2, -1, 1, 2, 3)]
-    names += [f"~before:{t.stem or t.text}" for t in tokens[max(0, at - 6) : at]]
+    names = [f"given:{given.token.text}", f"given rivalled:{given.rivalled}"]
+    names += of_value("given", given.token.value)
+    names += to_goal("given", conditions, given.unit, given.subject, given.before | given.after)
+    names += [f"~given{offset}:{word_at(tokens, at + offset)}" for offset in (-2, -1, 1, 2, 3)]
+    names += [f"~before:{t.stem or t.text}" for t in tokens[max(0, at - 5) : at]]
     return names + [f"~after:{t.stem or t.text}" for t in tokens[at + 1 : at + 8]]
 
 
@@ -122,10 +123,10 @@ def of_use(
         return [*names, f"~{role}unit:{own.unit}"]
     given = conditions.givens[operand.index]
     tokens, at = conditions.sentences[given.sentence], given.at
-    cues = [t.text for t in tokens[max(0, at - 4) : at + 7] if t.text in _CUES]
+    cues = cues_near(tokens, at)
     # In "A has 3 more than B", it matters whether the partner is A's number or B's.
     compares = next((cue for cue in cues if cue in ("than", "as", "of")), "")
-    sides = [_bucket(len(side & other.stems), 1, 2) for side in (given.before, given.after)]
+    sides = [bucket(len(side & other.stems), 1, 2) for side in (given.before, given.after)]
     whose = "after" if other.subject in given.after else _same(other.subject, given.subject)
     result = "after" if made.subject in given.after else _same(made.subject, given.subject)
     less = any(cue in ("less", "fewer", "younger") for cue in cues)
@@ -138,7 +139,7 @@ def of_use(
         f"{role} gap:{gap}",
         f"aligned:{min(best - len(conditions.stems[given.sentence] & made.stems), 3)}",
         f"~{role}{reading} shape:{given.token.text}",
-        *(f"~{role}{offset}:{_word(tokens, at + offset)}" for offset in (-2, -1, 1, 2)),
+        *(f"~{role}{offset}:{word_at(tokens, at + offset)}" for offset in (-2, -1, 1, 2)),
     ]
     return names + [f"~{role}cue:{cue}" for cue in cues]
 
@@ -153,77 +154,27 @@ def of_step(conditions: Conditions, solution: Solution, index: int, made: Sense)
         f"step:{operation}",
         f"check:{step.check}",
         f"arity:{operation[:1]}{min(len(step.operands), 5)}",
-        f"place:{_bucket(index, 1, 2, 4, 7, 11)}",
+        f"place:{bucket(index, 1, 2, 4, 7, 11)}",
         f"again:{repeats}{stated}",
-        f"makes:{_form(step.value)}{whole}{made.unit == '$'}",
-        *_of_value("step", step.value),
-        *_to_goal("step", conditions, made.unit, made.subject, line.stems),
+        f"makes:{form_of(step.value)}{whole}{made.unit == '$'}",
+        f"chance:{_luck(step)}",
+        *of_value("step", step.value),
+        *to_goal("step", conditions, made.unit, made.subject, line.stems),
         f"~makes:{made.unit}",
         *(f"~says:{word}" for word in sorted(line.words & _DOUBTS)),
-        *(f"~{operation[:2]} says:{word}" for word in sorted(line.words & _CUES)),
+        *(f"~{operation[:2]} says:{word}" for word in sorted(line.words & CUES)),
     ]
 
 
-def of_omission(
-    conditions: Conditions, solution: Solution, index: int, used: set[int], touched: set[int]
-) -> list[str]:
-    """Of a given that the answer does not depend on. `touched` are those that any step uses."""
-    given, others = conditions.givens[index], [conditions.givens[each] for each in used]
-    tokens, shape = conditions.sentences[given.sentence], given.token.text
-    twin = any(each.token.value == given.token.value for each in others)
-    plain = "digits" if shape[0] == "#" and given.token.value != 1 else "word"
-    kind = f"omits {plain}{twin}"
-    theirs = frozenset().union(*[each.before | each.after for each in others], conditions.wanted)
-    return [
-        kind,
-        f"{kind} seen:{index in touched}{key(given.token.value) in solution.mentioned}",
-        f"{kind} unit:{bool(given.unit)}{given.unit in theirs}",
-        f"{kind} subject:{bool(given.subject)}{given.subject in theirs}",
-        f"{kind} foreign:{min(len((given.before | given.after) - theirs), 3)}",
-        f"{kind} sentence:{any(each.sentence == given.sentence for each in others)}"
-        f"{given.sentence == 0}{given.sentence == len(conditions.sentences) - 1}",
-        *_to_goal(kind, conditions, given.unit, given.subject, given.before | given.after),
-        f"~omits:{shape}",
-        *(f"~omits{offset}:{_word(tokens, given.at + offset)}" for offset in (-1, 1, 2)),
-    ]
-
-
-def of_answer(
-    conditions: Conditions, solution: Solution, live: set[int], made: Sense, omitted: int
-) -> list[str]:
-    answer, steps = solution.answer, solution.steps
-    assert answer is not None
-    last = steps[answer.index] if answer.source == Source.STEP else None
-    operation = operation_of(last)[:2] if last else "given"
-    operands = [operand for index in live for operand in steps[index].operands]
-    constants = {operand.value for operand in operands if operand.index < 0}
-    said = frozenset().union(*[line.stems for line in solution.lines])
-    values = [given.token.value for given in conditions.givens]
-    missed = sorted(conditions.wanted - said)
-    return [
-        f"answer:{operation}",
-        f"answer check:{last and last.check}",
-        f"answer form:{_form(answer.value)}{conditions.asked == '$'}",
-        *_of_value("answer", answer.value),
-        f"answer rank:{answer.value > max(values, default=0)}{answer.value in values}",
-        f"answer early:{min(len(steps) - 1 - answer.index, 2) if last else -1}",
-        f"live:{min(len(live), 9)}",
-        f"dead:{min(len(steps) - len(live), 3)}",
-        f"omitted:{min(omitted, 3)}",
-        f"pace:{max(-3, min(len(operands) - len(live) - len(values), 4))}",
-        f"converts:{bool(conditions.constants)}{bool(constants & conditions.constants)}",
-        f"goal missed:{min(len(missed), 3)}",
-        *_to_goal("answer", conditions, made.unit, made.subject, made.stems),
-        *(f"~{operation} asked:{t.text}" for t in conditions.goal if t.text in _CUES),
-        *(f"~missed:{stem}" for stem in missed),
-    ]
+def cues_near(tokens: Sequence[Token], at: int) -> list[str]:
+    return [token.text for token in tokens[max(0, at - 4) : at + 7] if token.text in CUES]
 
 
 def operation_of(step: Step) -> str:
     return "".join(sorted({operand.role for operand in step.operands}))
 
 
-def _to_goal(
+def to_goal(
     kind: str, conditions: Conditions, unit: str, subject: str, near: frozenset[str]
 ) -> list[str]:
     goal = conditions.wanted
@@ -236,25 +187,36 @@ def _to_goal(
     ]
 
 
-def _of_value(kind: str, value: float) -> list[str]:
+def of_value(kind: str, value: float) -> list[str]:
     size = math.floor(math.log(abs(value), 4)) if abs(value) > 0 else -2
-    return [f"{kind} size:{min(max(size, -2), 7)}", f"{kind} is:{_form(value)}"]
+    return [f"{kind} size:{min(max(size, -2), 7)}", f"{kind} is:{form_of(value)}"]
 
 
-def _form(value: float) -> str:
+def form_of(value: float) -> str:
     if not value > 0:
         return "negative" if value < 0 else "zero" if value == 0 else "unknown"
     forms = ((10, "tens"), (5, "fives"), (1, "whole"), (0.5, "halves"), (0.01, "cents"))
     return next((name for step, name in forms if key(value / step) % 1 == 0), "endless")
 
 
+def _luck(step: Step) -> str:
+    """Problems are written to come out even, which a wrong calculation does only by chance."""
+    values = [abs(operand.value) for operand in step.operands]
+    divisors = [abs(operand.value) for operand in step.operands if operand.role == "/"]
+    if divisors:
+        return f"divides {bucket(max(divisors), 2.5, 4.5, 9, 20)} {key(step.value) % 1 == 0}"
+    rounder = key(step.value) % 10 == 0 and all(value % 5 for value in values)
+    cleared = key(step.value) % 1 == 0 and any(value % 1 for value in values)
+    return f"{operation_of(step)[:1]}{rounder}{cleared}"
+
+
 def _same(a: str, b: str) -> str:
     return "?" if not (a and b) else "=" if a == b else "x"
 
 
-def _word(tokens: Sequence[Token], at: int) -> str:
+def word_at(tokens: Sequence[Token], at: int) -> str:
     return tokens[at].stem or tokens[at].text if 0 <= at < len(tokens) else "^"
 
 
-def _bucket(count: int, *bounds: int) -> int:
+def bucket(count: float, *bounds: float) -> int:
     return sum(count >= bound for bound in bounds)

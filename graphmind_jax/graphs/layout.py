@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphmind_jax.graphs import features
+from graphmind_jax.graphs import features, outcomes, terms
 from graphmind_jax.graphs.conditions import Conditions
 from graphmind_jax.graphs.records import Solution, Source, key, leading_to_answer
 
@@ -22,23 +22,24 @@ WORD = 2**31  # The hashes of features that hold a word start here.
 
 
 class Node(enum.IntEnum):
-    SENTENCE, GIVEN, USE, STEP, OMISSION, ANSWER = range(6)
-    VALUE = 6  # Shared by the solutions that reach it. It is added when they are put together.
+    SENTENCE, GIVEN, USE, STEP, OMISSION, EFFECT, TERM, ANSWER = range(8)
+    VALUE = 8  # Shared by the solutions that reach it. It is added when they are put together.
 
 
 class Edge(enum.IntEnum):
     STATES = 0  # A sentence to its givens.
     ASKS = 1  # The goal to each given and answer.
-    SUPPLIES = 2  # A given to its use or omission.
+    SUPPLIES = 2  # A given to its use, and to its effect or omission.
     FEEDS = 3  # A step to its use.
     BESIDE = 4  # The source of one operand to the use of its partner.
-    ENTERS = 5  # A use to its step.
+    ENTERS = 5  # A use to its step, and an effect to its terms.
     CONCLUDES = 6  # The last step to the answer.
-    SUPPORTS = 7  # The other steps that the answer depends on.
+    SUPPORTS = 7  # The other steps that the answer depends on, and its terms.
     LACKS = 8  # Omissions, and steps that lead nowhere, to the answer.
     REACHES = 9  # The answer of each solution that has a value, to that value.
     PASSES = 10  # A value to the answers of solutions that go on from it.
     ENDS = 11  # A value to the answers that it is.
+    FOLLOWS = 12  # A given to the one before it, which it may be compared with.
 
 
 class Block(NamedTuple):
@@ -53,9 +54,10 @@ def problem_block(conditions: Conditions) -> Block:
     block, last = _Builder(), len(conditions.sentences) - 1
     counts = collections.Counter(given.sentence for given in conditions.givens)
     block.node(Node.SENTENCE, features.of_sentence(conditions.goal, counts[last], True))
-    for given in conditions.givens:
+    for index, given in enumerate(conditions.givens, 1):
         sentence = 1 + len(conditions.givens) + given.sentence
-        edges = (sentence, Edge.STATES), (0, Edge.ASKS)
+        following = index + 1 if index < len(conditions.givens) else None
+        edges = (sentence, Edge.STATES), (0, Edge.ASKS), (following, Edge.FOLLOWS)
         block.node(Node.GIVEN, features.of_given(conditions, given), edges)
     for index, tokens in enumerate(conditions.sentences):
         block.node(Node.SENTENCE, features.of_sentence(tokens, counts[index], False))
@@ -88,23 +90,40 @@ def solution_block(conditions: Conditions, solution: Solution) -> Block:
             roles[source] += role * (operand.index >= 0)
         names = features.of_step(conditions, solution, index, steps[index])
         places.append(block.node(Node.STEP, names, uses, _claim(step.value)))
-    if answer := solution.answer:
-        live = leading_to_answer(solution)
-        made = features.sense_of(answer, givens, steps)
+    if solution.answer:
+        live, made = leading_to_answer(solution), features.sense_of(solution.answer, givens, steps)
         touched = {index for source, index in roles if source == Source.GIVEN}
-        omitted = sorted(set(range(len(givens))) - made.origins)
-        ends = [(~0, Edge.ASKS)]
-        for index in omitted:
-            names = features.of_omission(conditions, solution, index, set(made.origins), touched)
-            claim = f"omits {key(conditions.givens[index].token.value)}"
-            node = block.node(Node.OMISSION, names, [(~(1 + index), Edge.SUPPLIES)], claim)
-            ends.append((node, Edge.LACKS))
-        for index, place in enumerate(places):
-            leads = Edge.CONCLUDES if index == answer.index else Edge.SUPPORTS
-            ends.append((place, leads if index in live else Edge.LACKS))
-        names = features.of_answer(conditions, solution, live, made, len(omitted))
-        block.node(Node.ANSWER, names, ends, _claim(answer.value))
+        expanded = terms.expand(conditions, solution)
+        ending = outcomes.Ending(conditions, solution, live, steps, made, expanded, touched)
+        _conclude(block, ending, places)
     return block.arrays()
+
+
+def _conclude(block: "_Builder", ending: outcomes.Ending, places: Sequence[int]) -> None:
+    """Adds what each given does to the answer, the answer's terms, and the answer."""
+    conditions, answer = ending.conditions, ending.solution.answer
+    assert answer is not None
+    ends, effects = [(~0, Edge.ASKS)], {}
+    for index, given in enumerate(conditions.givens):
+        source, value = [(~(1 + index), Edge.SUPPLIES)], key(given.token.value)
+        if index in ending.made.origins:
+            effect = outcomes.effect_of(ending, index)
+            names = outcomes.of_effect(ending, index, effect)
+            effects[index] = block.node(Node.EFFECT, names, source, f"{value} {effect}")
+        else:
+            names = outcomes.of_omission(ending, index)
+            ends.append((block.node(Node.OMISSION, names, source, f"omits {value}"), Edge.LACKS))
+    for factors, coefficient in ending.terms.items():
+        names = outcomes.of_term(conditions, factors, coefficient)
+        edges = [(effects.get(each.given), Edge.ENTERS) for each in factors]
+        claim = f"{coefficient:.4g} {sorted(each[1:] for each in factors)}"
+        ends.append((block.node(Node.TERM, names, edges, claim), Edge.SUPPORTS))
+    last = answer.index if answer.source is Source.STEP else None
+    ends += [
+        (places[i], Edge.CONCLUDES if i == last else Edge.SUPPORTS) for i in sorted(ending.live)
+    ]
+    ends += [(places[index], Edge.LACKS) for index in outcomes.dead_ends(ending)]
+    block.node(Node.ANSWER, outcomes.of_answer(ending), ends, _claim(answer.value))
 
 
 @functools.lru_cache(maxsize=2**17)

@@ -4,6 +4,7 @@ import collections
 import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from graphmind_jax.graphs.conditions import Conditions
 from graphmind_jax.graphs.records import Check, Operand, Source, Step, key
@@ -11,6 +12,14 @@ from graphmind_jax.graphs.records import Check, Operand, Source, Step, key
 _RECENT = 6  # A silent calculation draws on this many of the latest results.
 
 Parts = tuple[tuple[str, float], ...]
+
+
+class Mention(NamedTuple):
+    """What a sentence tells of where a number comes from."""
+
+    stems: frozenset[str]
+    units: frozenset[str] = frozenset()  # All that it writes beside that number.
+    number_words: frozenset[str] = frozenset()  # Such as "twice".
 
 
 class Ledger:
@@ -49,15 +58,18 @@ class Ledger:
     def is_constant(self, value: float) -> bool:
         return value in (0, 1) or value in self.conditions.constants
 
-    def cite(self, role: str, value: float, unit: str, near: frozenset[str]) -> Operand:
-        """The likeliest source of an operand, whose sentence has the stems `near`."""
+    def cite(self, role: str, value: float, unit: str, mention: Mention) -> Operand:
+        """The likeliest source of an operand."""
         sources = self.known.get(key(value))
         if not sources:
             plain = self.is_constant(value) or value in (2, 100)
             return Operand(role, value, Source.CONSTANT if plain else Source.INVENTED, -1, unit)
-        source = sources[-1]
-        if len(sources) > 1:
-            source = max(sources[-16:], key=lambda each: self._fit(each, value, unit, near))
+        source, implying = sources[-1], self.conditions.constants.get(value, frozenset())
+        if len(sources) > 1 or implying:
+            fit, source = max((self._fit(each, value, mention), each) for each in sources[-16:])
+            # The 7 of "7 days a week" need not be the problem's 7 apples.
+            if implying & mention.stems and fit < 2.5 + 2.4 * bool(implying & mention.units):
+                return Operand(role, value, Source.CONSTANT, -1, unit)
         self.uses[source] += 1
         return Operand(role, value, *source, unit)
 
@@ -69,6 +81,9 @@ class Ledger:
             rounded = math.floor(result), math.ceil(result), round(result, 1), round(result, 2)
             if value in rounded and value != result:
                 return (("~", result),)
+        for part in (g.token.value for g in self.conditions.givens if g.is_ratio):
+            if part < 1 and key(value) in (key(1 - part), key(1 + part)):  # What a quarter leaves.
+                return ("+", 1.0), ("-" if value < 1 else "+", part)
         appeal = dict.fromkeys(self.conditions.constants, 0.5) | {1.0: 0.0}
         for index, given in enumerate(self.conditions.givens):
             for reading in (given.token.value, *given.token.readings):
@@ -83,7 +98,13 @@ class Ledger:
         def score(parts: Parts) -> float:
             return sum(appeal[each] for each in {v for _, v in parts}) - 2.4 * len(parts)
 
-        found = list(_pairs(value, exact))
+        # A conversion multiplies or divides: 12 - 10 is no likely source of a 2.
+        implied = self.conditions.constants.keys() - self.known.keys() - set(beside) - {100}
+        found = [
+            parts
+            for parts in _pairs(value, exact)
+            if parts[0][0] == "*" or implied.isdisjoint(each for _, each in parts)
+        ]
         waiting = [result for index, result in recent if not self.uses[Source.STEP, index]]
         for group in (beside, waiting, [result for _, result in recent]):
             for last in (group[-size:] for size in range(3, len(group) + 1)):
@@ -93,17 +114,20 @@ class Ledger:
             found += _triples(value, exact, sorted(appeal, key=appeal.__getitem__)[-6:])
         return max(found, key=score, default=())
 
-    def _fit(self, source: tuple[Source, int], value: float, unit: str, near: frozenset) -> float:
+    def _fit(self, source: tuple[Source, int], value: float, mention: Mention) -> float:
         kind, index = source
         fresh = 0 if self.uses[source] else 3
         if kind is Source.STEP:
             step = self.steps[index]
-            written = step.check not in (Check.IMPLIED, Check.CLAIMED)
-            return fresh + written + 2 * (bool(unit) and unit == step.unit) + 0.5 + index / 100
+            written = int(step.check not in (Check.IMPLIED, Check.CLAIMED))
+            written += written * bool(fresh) * 2  # A result is worked out in order to be used.
+            return fresh + written + 2.5 * (step.unit in mention.units) + 0.5 + index / 100
         given = self.conditions.givens[index]
-        shared = len(near & (given.before | given.after) - self.conditions.common)
+        near = (given.before | given.after | {given.subject}) - self.conditions.common
+        named = given.unit in mention.units or given.token.text in mention.number_words
         as_stated = given.token.value == value and given.token.text[0] == "#"
-        return fresh + 2 * (bool(unit) and unit == given.unit) + min(shared, 4) / 3 + as_stated / 2
+        shared = min(len(mention.stems & near), 4)
+        return fresh + 2.5 * named + shared / 2.5 + as_stated / 4 - index / 100
 
 
 def _pairs(value: float, exact: dict[float, float]) -> Iterator[Parts]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from graphmind_jax.graphs.calculations import Side, find_chains, leaves, root_of, terms, value_of
 from graphmind_jax.graphs.conditions import Conditions, rate_at
-from graphmind_jax.graphs.provenance import Ledger
+from graphmind_jax.graphs.provenance import Ledger, Mention
 from graphmind_jax.graphs.records import Check, Line, Operand, Solution, Source, Step, key
 from graphmind_jax.graphs.tokens import (
     Kind,
@@ -17,7 +17,7 @@ from graphmind_jax.graphs.tokens import (
     variables_in,
 )
 
-_CONVERSIONS = (100, 60, 1000, 12)  # `2 * 30 minutes = 1 hour` is no slip.
+_CONVERSIONS = (100, 60, 1000, 12, 16)  # `2 * 30 minutes = 1 hour` is no slip.
 
 
 def read_solution(conditions: Conditions, text: str, answer: float | None) -> Solution:
@@ -41,6 +41,8 @@ class _Reader:
         self.seen: set[float] = set()
         self.tokens: Sequence[Token] = ()
         self.numbers: list[int] = []  # Where the sentence has them.
+        self.units: dict[float, frozenset[str]] = {}  # Written beside each number, when last seen.
+        self.number_words: frozenset[str] = frozenset()
         self.done: dict[tuple[tuple[str, float], ...], int] = {}  # A repeat is no new step.
         self.equation = -1  # The latest equation, while it is being solved.
 
@@ -54,6 +56,12 @@ class _Reader:
         self.numbers = [at for at, token in enumerate(tokens) if token.kind == Kind.NUMBER]
         if not self.numbers:
             return
+        units: dict[float, frozenset[str]] = {}
+        for at in self.numbers:
+            if unit := unit_at(tokens, at):
+                units[tokens[at].value] = units.get(tokens[at].value, frozenset()) | {unit}
+        self.units |= units
+        self.number_words = frozenset([tokens[at].text for at in self.numbers]) - {"#", "#%", "#/#"}
         taken: set[int] = set()
         for chain in find_chains(tokens):
             places = [at for side in chain for at in leaves(side)]
@@ -152,7 +160,12 @@ class _Reader:
         if key(value) not in ledger.known and not ledger.is_constant(value) and value != 2:
             self._infer(value, at, claim=False)
         unit = "" if at is None else unit_at(self.tokens, at)
-        return ledger.cite(role, value, unit, self.lines[-1].stems)
+        return self._source(role, value, unit)
+
+    def _source(self, role: str, value: float, unit: str = "") -> Operand:
+        units = frozenset([unit]) if unit else self.units.get(value, frozenset())
+        mention = Mention(self.lines[-1].stems, units, self.number_words)
+        return self.ledger.cite(role, value, unit, mention)
 
     def _infer(self, value: float, at: int | None, claim: bool) -> None:
         """Adds the step behind a value that is written without its calculation."""
@@ -160,7 +173,7 @@ class _Reader:
         parts = ledger.explain(value, [tokens[i].value for i in self.numbers if i != at])
         if not parts and not claim:
             return
-        operands = tuple(ledger.cite(r, v, "", self.lines[-1].stems) for r, v in parts)
+        operands = tuple(self._source(r, v) for r, v in parts)
         step = Step(operands, value, Check.IMPLIED if parts else Check.CLAIMED, len(self.lines) - 1)
         if at is None:
             ledger.add(step)
@@ -188,7 +201,7 @@ class _Reader:
             return True  # The same equation, rearranged.
         numbers = [tokens[at] for side in places for at in side if tokens[at].kind == Kind.NUMBER]
         values = [v for t in numbers for v in (t.value, *t.ratio) if key(v) in ledger.known]
-        operands = [ledger.cite("=", v, "", self.lines[-1].stems) for v in dict.fromkeys(values)]
+        operands = [self._source("=", v) for v in dict.fromkeys(values)]
         if self.equation >= 0:
             operands.append(Operand("=", earlier, Source.STEP, self.equation))
         if numbers and operands:

@@ -46,6 +46,8 @@ _LABEL = re.compile(
 _NUMBERING = re.compile(r"[#*\s]*(?:[Ss]tep )?\d{1,2}[.):]\**")
 _ENDS_ON_LETTER = re.compile(r" (?<=[\d ][a-z]\. )(?=[A-Z])")  # "Call it x. Then" holds no initial.
 _ANNOTATION = re.compile(r"(?:(?<=[=$ ])|^)<<([^<>=]{1,200})=[^<>]{0,40}>>")
+_OPERAND = rf"(\$?(?:{NUMBER})(?:/\d+|%)?)"
+_YIELDS = r"(?:(?:which )?(?:is|gives(?: us)?|makes)|which =|to get|we get)"
 # Each rule runs only on sentences that hold its key.
 _SPELLINGS = [
     (key, re.compile(pattern), replacement)
@@ -61,6 +63,11 @@ _SPELLINGS = [
         ("x", r"(?<![A-Za-z])(?<![-+*/=(] )(?<!\()x(?= ?\$?\.?\d| [($])", "*"),
         ("X", r"(?<=\d) ?X(?= ?\$?\.?\d)", "*"),
         ("(", r"(?<=[\d)])\((?=[$\d.]|[a-z]\b)", "*("),
+        ("tep ", r"\b[Ss]tep \d{1,2}\b", " "),
+        (") ", r"(?<=[;:,] )\d\) ", " "),
+        ("ivid", rf"\b[Dd]ivid(?:e|ing) {_OPERAND} by {_OPERAND}", r"\1 / \2"),
+        ("ultipl", rf"\b[Mm]ultiply(?:ing)? {_OPERAND} by {_OPERAND}", r"\1 * \2"),
+        ("ubtract", rf"\b[Ss]ubtract(?:ing)? {_OPERAND} from {_OPERAND}", r"\2 - \1"),
         ("times", r"\btimes(?= \$?[\d(])", "*"),
         ("d by", r"\bmultiplied by\b", "*"),
         ("d by", r"\bdivided by\b", "/"),
@@ -68,6 +75,7 @@ _SPELLINGS = [
         ("minus", r"\bminus(?= \$?\d)", "-"),
         ("equal", r"\b(?:equals|is equal to)\b", "="),
         (" of ", r"(%|\d/\d{1,3}\)?) of (?=\(?\$?\d|[xy]\b)", r"\1 * "),
+        (" ", rf"([-+*/] \$?(?:{NUMBER})%?\)?),? {_YIELDS}(?= \$?\d)", r"\1 ="),
     )
 ]
 _VARIABLE = re.compile(
@@ -85,8 +93,11 @@ _FUNCTION_WORDS = word_set(
     since so than that the their them then there therefore these they this those thus times to total
     up us was we were what when which who will with would you"""
 )
+_UNIT_ENDS = word_set("per and than as in a an each every for to at on with times")
+_COMPARATIVES = word_set("fewer additional extra other different older younger")
 _SYNONYMS = {"dollar": "$", "money": "$", "feet": "foot", "hr": "hour", "min": "minut"}
 _SYNONYMS |= {"lb": "pound", "oz": "ounc", "kg": "kilog", "km": "kilom", "ft": "foot"}
+_SYNONYMS |= {"boxe": "box", "inche": "inch", "daily": "day", "weekly": "week", "people": "perso"}
 
 
 def split_lines(text: str) -> list[str]:
@@ -126,17 +137,18 @@ def stems(tokens: Sequence[Token]) -> frozenset[str]:
 
 
 def unit_at(tokens: Sequence[Token], at: int) -> str:
-    """What the number at `at` counts: `$`, or the stem of the first content word after it."""
+    """What the number at `at` counts: `$`, or the stem of its noun, as in "8 wooden planks"."""
     if at and tokens[at - 1].text == "$":
         return "$"
     if tokens[at].text == "#%":
         return "%"
-    for token in tokens[at + 1 : at + 4]:
-        if token.kind != Kind.WORD or token.text in ("per", "and", "than", "as", "in"):
+    nouns: list[Token] = []
+    for token in tokens[at + 1 : at + 5]:
+        if token.kind != Kind.WORD or token.text in _UNIT_ENDS or (nouns and not token.stem):
             break
-        if token.stem:
-            return token.stem
-    return ""
+        nouns += [token] * bool(token.stem and token.text not in _COMPARATIVES)
+    plural = [each for each in nouns[:3] if each.text[-1] == "s" and tokens[at].value != 1]
+    return (plural or nouns or [Token(Kind.MARK, "")])[0].stem
 
 
 @functools.lru_cache(maxsize=2**16)

@@ -26,6 +26,8 @@ STYLES = {
     "\\[ \\text{Price} = 54 - 10.8 \\]\nChange = $100 - $43.20\n= **$56.80**",
     "remarks": "3 (boxes) * 12 (pens per box) = 36. Cost: 36(1.5) = 54; "
     "54 - (0.2)(54) = 54 - 10.8 = 43.2. Then 100 - 43.2 = 56.8",
+    "verbal": "Multiply 3 by 12 to get 36. Step 2: 36 * 1.5, which is 54; 3) 54 * 20% gives 10.8. "
+    "Subtracting 10.8 from 54, we get 43.2, and 100 - 43.2 is 56.8.",
     "terse": "3 boxes of 12 are 36 pens, for $54. 20% off saves $10.80, leaving $43.20. "
     "His change is $56.80.",
 }
@@ -52,6 +54,8 @@ def test_a_problem_gives_quantities_with_units_and_a_goal():
     ("text", "value", "check"),
     [
         ("3 * 12 = 38 pens", 38, Check.SLIP),
+        ("Multiply 3 by 12, which gives 38.", 38, Check.SLIP),
+        ("Change - 3 + 12 = 15", 15, Check.IMPLIED),
         ("100 / 3 = 33.33", 33.33, Check.ROUNDED),
         ("100 * (1 + 20%) = 120", 120, Check.HOLDS),
         ("3 * 12 = 36 + 100 = 136", 136, Check.HOLDS),
@@ -62,6 +66,16 @@ def test_a_problem_gives_quantities_with_units_and_a_goal():
 def test_arithmetic_is_checked(text, value, check):
     last = read_solution(PENS, text, value).steps[-1]
     assert (last.value, last.check) == (pytest.approx(value), check)
+
+
+def test_equal_numbers_are_told_apart_by_their_words():
+    conditions = read_conditions(
+        "Al walks 2 miles a day and has 7 dogs. Bo walks twice as far. How far does Bo walk a week?"
+    )
+    text = "Bo walks twice as far: 2 * 2 miles = 4. A week has 7 days, so 4 * 7 = 28."
+    first, second = read_solution(conditions, text, 28).steps
+    assert [operand.index for operand in first.operands] == [2, 0]
+    assert [operand.source for operand in second.operands] == [Source.STEP, Source.CONSTANT]
 
 
 def test_invented_numbers_and_dead_ends_are_found():
