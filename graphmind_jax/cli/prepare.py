@@ -17,7 +17,7 @@ from graphmind_jax.workflows.preparation import Preparation, PrepareConfig, run_
 _FOR_A_JUDGE = """\
 problems: {problems:,}, of which {validation_problems:,} are for validation
 replies: {right_replies:,} right, {wrong_replies:,} wrong, {unread_replies:,} unanswered or unread
-gold solutions, corruptions and distracted copies: {made_solutions:,}
+gold solutions, corruptions and changed problems: {made_solutions:,}
 next: graphmind train --prepared={out} --out=FOLDER"""
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from graphmind_jax.gnn.graphs import Graphs, collect
 from graphmind_jax.graphs import pools
 from graphmind_jax.graphs.layout import WORD, Edge
+from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.judge.corpus import Corpus, Origin
 
 LARGEST = 10  # Solutions in one training pool.
@@ -15,6 +16,7 @@ LARGEST = 10  # Solutions in one training pool.
 _SIZES = (2, 3, 4, 4, 4, 5, 6, 8, LARGEST)
 _APART_SHARE = 0.35  # Of pools whose solutions are judged each alone, with no vote to lean on.
 _EASY_SHARE = 0.15  # Of all-right pools that are kept. They teach only calibration.
+_MADE_WEIGHT = 0.25  # Corruptions count little toward the chance of being right.
 _MAX_FEATURES = 2**16 - 1
 
 
@@ -28,7 +30,7 @@ class Nodes(NamedTuple):
 class Labels(NamedTuple):
     sizes: Any  # [1 + K]: the shared nodes, then those of each solution.
     right: Any  # [K]
-    weight: Any  # How many real pools this one stands for; 0 for a made one.
+    weight: Any  # How many real pools this one stands for.
 
 
 class Draw(NamedTuple):
@@ -63,20 +65,31 @@ def encode(blocks: pools.Blocks, vocabulary: np.ndarray) -> pools.Blocks:
     return blocks._replace(bags=bags)
 
 
-def draw_training(corpus: Corpus, made_share: float, rng: np.random.Generator) -> Draw:
+def draw_training(corpus: Corpus, config: JudgeConfig, rng: np.random.Generator) -> Draw:
     """One pass: each problem's replies dealt into pools of many sizes, and some made pools."""
     drawn = []
     for problem, replies, made in _problems(corpus, False):
-        left = rng.permutation(replies).tolist()
+        met = ~corpus.right[replies] | (rng.random(len(replies)) < config.right_share)
+        left = rng.permutation(replies[met]).tolist()
         while left:
             size = _SIZES[rng.integers(len(_SIZES))]
             members, left = left[:size], left[size:]
             kept = _EASY_SHARE if corpus.right[members].all() else 1.0
             if rng.random() < kept:
                 drawn.append(([problem, *members], rng.random() > _APART_SHARE, 1 / kept))
-        if len(made) > 1 and rng.random() < made_share:
-            drawn.append(([problem, *made], False, 0.0))
+        if len(made) > 1 and rng.random() < config.made_share:
+            if corpus.origin[made[0]] == Origin.MADE:
+                drawn.append(([problem, *made], False, _MADE_WEIGHT))
+            else:
+                drawn.append(([problem, *_sampled(made, rng)], rng.random() > _APART_SHARE, 1.0))
     return _draw(drawn)
+
+
+def _sampled(made: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A right solution and its wrong ones, repeated as a model's samples would repeat them."""
+    size = rng.integers(3, 7)
+    wrong = rng.choice(rng.choice(made[1:], 2), size)
+    return np.where(rng.random(size) < rng.uniform(0.4, 0.9), made[0], wrong)
 
 
 def draw_validation(corpus: Corpus, size: int, rounds: int, together: bool = True) -> Draw:
@@ -110,10 +123,8 @@ def _problems(corpus: Corpus, held_out: bool) -> Iterator[tuple[int, np.ndarray,
     starts = np.flatnonzero(corpus.origin == Origin.PROBLEM)
     for start, stop in zip(starts, [*starts[1:], len(corpus.origin)], strict=True):
         if corpus.held_out[start] == held_out:
-            members, is_reply = (
-                np.arange(start + 1, stop),
-                corpus.origin[start + 1 : stop] == Origin.REPLY,
-            )
+            members = np.arange(start + 1, stop)
+            is_reply = corpus.origin[members] == Origin.REPLY
             yield int(start), members[is_reply], members[~is_reply]
 
 

@@ -13,11 +13,17 @@ class JudgeConfig(GnnConfig):
     hidden: int = option(48, "Width of node states.", minimum=1)
     layers: int = option(3, "Message-passing layers.", minimum=1)
     train_epoch: int = option(4, "Passes over the replies.", minimum=1)
-    batch_size: int = option(48, "Pools in one update, over all devices.", minimum=1)
+    batch_size: int = option(32, "Pools in one update, over all devices.", minimum=1)
     dropout: float = option(0.1, "Dropout on node states.", minimum=0, maximum=0.9)
     word_dropout: float = option(0.4, "Dropout on word features.", minimum=0, maximum=0.9)
     word_problems: int = option(12, "A word feature must occur in this many problems.", minimum=1)
+    right_share: float = option(
+        0.5,
+        "Share of the right replies met in each pass, as a weaker model's.",
+        minimum=0.01,
+        maximum=1,
+    )
     made_share: float = option(
-        0.5, "Share of gold solutions and corruptions met in each pass.", minimum=0, maximum=1
+        0.5, "Share of the corruptions and changed problems met in each pass.", minimum=0, maximum=1
     )
     edges: bool = option(True, "Pass messages. --noedges is the control without them.")

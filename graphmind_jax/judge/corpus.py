@@ -5,6 +5,7 @@ import enum
 import random
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,25 +15,27 @@ from graphmind_jax import answers
 from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.hashing import digest
-from graphmind_jax.core.problem import Example
+from graphmind_jax.core.problem import Example, Problem
 from graphmind_jax.data import is_validation
 from graphmind_jax.graphs.conditions import Conditions
 from graphmind_jax.graphs.layout import Block, problem_block, solution_block
 from graphmind_jax.graphs.pools import Blocks, join
-from graphmind_jax.graphs.records import Solution
-from graphmind_jax.judge import corruptions, reading
+from graphmind_jax.graphs.reading import read_solution
+from graphmind_jax.graphs.records import Solution, key
+from graphmind_jax.judge import corruptions, reading, variants
+from graphmind_jax.judge.folder import CORPUS
 
 VERSION = 1  # Covers the features of `graphs`.
-MANIFEST = "solutions.json"
 ARRAYS = "solutions.npz"
 _TERSE_SHARE = 0.1
-_CORRUPTIONS = 3
+_DISTRACTED_SHARE = 0.4
 
 
 class Origin(enum.IntEnum):
-    PROBLEM, REPLY, MADE = range(
-        3
-    )  # MADE: a gold solution, a corruption, or one with a distractor.
+    PROBLEM = 0
+    REPLY = 1
+    MADE = 2  # A gold solution, or a corruption.
+    VARIANT = 3  # A solution of a problem that we changed.
 
 
 class Corpus(NamedTuple):
@@ -70,7 +73,7 @@ def build(pools: Iterable[tuple[Example, Sequence[str]]]) -> Corpus:
 
 
 def counts(corpus: Corpus) -> dict[str, int]:
-    replies, made = corpus.origin == Origin.REPLY, corpus.origin == Origin.MADE
+    replies, made = corpus.origin == Origin.REPLY, corpus.origin >= Origin.MADE
     problems = np.roll(replies, -1) & (corpus.origin == Origin.PROBLEM)
     masks = {
         "problems": problems,
@@ -86,11 +89,11 @@ def save(folder: Path, corpus: Corpus, record: Mapping[str, Any]) -> None:
     arrays = corpus._asdict()
     with files.atomic(folder / ARRAYS) as scratch:
         np.savez(scratch, **arrays.pop("blocks")._asdict(), **arrays)
-    files.write_json(folder / MANIFEST, record, VERSION)
+    files.write_json(folder / CORPUS, record, VERSION)
 
 
 def load(folder: Path) -> tuple[Corpus, dict[str, Any]]:
-    record = files.read_json(folder / MANIFEST, VERSION)
+    record = files.read_json(folder / CORPUS, VERSION)
     try:
         with np.load(folder / ARRAYS) as arrays:
             blocks = Blocks(*(arrays[name] for name in Blocks._fields))
@@ -111,30 +114,54 @@ def _entries(example: Example, replies: Sequence[str], held_out: bool) -> Iterat
     for reply in sorted(replies):  # A reply's position may tell its author.
         answer = answers.extract(reply, problem)
         if not held_out and rng.random() < _TERSE_SHARE:
-            reply = corruptions.tersely(reply, rng)
+            reply = variants.tersely(reply, rng)
         if answer and (solution := reading.solution_of(conditions, reply, answer)):
             right = answers.is_correct(answer, example)
             sound += [(reply, solution)] * right
             yield _Entry(solution_block(conditions, solution), Origin.REPLY, right)
+    sound = rng.sample(sound, min(3, len(sound)))
     solution = reading.solution_of(conditions, example.solution, gold)
     if solution and len(solution.lines) > 1:  # More than the bare answer.
-        sound = [(example.solution, solution), *rng.sample(sound, min(1, len(sound)))]
+        sound.insert(rng.randrange(2), (example.solution, solution))
     if not sound:
         return
-    text, solution = rng.choice(sound)
-    yield from _contrasted(conditions, solution, rng, False)
-    if question := corruptions.with_distractor(problem.question, rng):
-        harder = reading.conditions_of(dataclasses.replace(problem, question=question))
-        if harder and (solution := reading.solution_of(harder, text, gold)):
-            yield _Entry(problem_block(harder), Origin.PROBLEM)
-            yield from _contrasted(harder, solution, rng, True)
+    text, solution = sound[0]
+    wrong = [corruptions.corrupt(conditions, solution, rng) for _ in range(3)]
+    yield from _made(conditions, solution, wrong, Origin.MADE)
+    if rng.random() < _DISTRACTED_SHARE:
+        question = variants.with_distractor(problem.question, rng)
+        yield from _variant(problem, question, (text, float(Fraction(gold))), [], rng)
+    if earlier := variants.asked_earlier(problem.question, conditions, sound[-1][1], rng):
+        # The goal has the words of one solution, so another must answer it.
+        short, *longer = (variants.cut_short(solution, earlier.answer, n) for n in range(3))
+        if len(sound) > 1 and short and key(short[1]) == key(earlier.answer):
+            longer = [each for each in longer if each and key(each[1]) != key(short[1])]
+            yield from _variant(problem, earlier.question, short, longer, rng)
 
 
-def _contrasted(
-    conditions: Conditions, solution: Solution, rng: random.Random, distracted: bool
+def _variant(
+    problem: Problem,
+    question: str | None,
+    right: tuple[str, float],
+    wrong: Sequence[Any],
+    rng: random.Random,
 ) -> Iterator[_Entry]:
-    """A right solution and its corruptions, which share its style."""
-    yield _Entry(solution_block(conditions, solution), Origin.MADE, True)
-    for index in range(_CORRUPTIONS - distracted):
-        if wrong := corruptions.corrupt(conditions, solution, rng, distracted and index == 0):
-            yield _Entry(solution_block(conditions, wrong), Origin.MADE)
+    """A changed problem with a right text and answer, wrong ones, and corruptions of the first."""
+    conditions = question and reading.conditions_of(dataclasses.replace(problem, question=question))
+    if conditions:
+        sound, *others = (read_solution(conditions, *each) for each in (right, *wrong))
+        changed = [corruptions.corrupt(conditions, sound, rng, each) for each in (True, False)]
+        yield _Entry(problem_block(conditions), Origin.PROBLEM)
+        yield from _made(conditions, sound, [*others, *changed], Origin.VARIANT)
+
+
+def _made(
+    conditions: Conditions,
+    right: Solution,
+    wrong: Sequence[Solution | None],
+    origin: Origin,
+) -> Iterator[_Entry]:
+    """The right solution comes first."""
+    yield _Entry(solution_block(conditions, right), origin, True)
+    for each in filter(None, wrong):
+        yield _Entry(solution_block(conditions, each), origin)

@@ -1,22 +1,14 @@
-"""Wrong solutions made from right ones, and problems made harder to read."""
+"""Wrong solutions made from right ones."""
 
 import random
-import re
 from collections.abc import Callable
 
-from graphmind_jax.core.graph import split_sentences
-from graphmind_jax.core.quantities import NUMBER
 from graphmind_jax.graphs.calculations import combine
 from graphmind_jax.graphs.conditions import Conditions
 from graphmind_jax.graphs.records import Check, Operand, Solution, Source, key, leading_to_answer
 
 _TRIES = 12
 _OTHER_ROLES = {"+": "-*", "-": "+", "*": "/+", "/": "*"}
-_NAMES = ("Amara", "Bruno", "Chen", "Dalia", "Emeka", "Freya", "Goran", "Hana")
-_THINGS = ("buttons", "candles", "folders", "kites", "magnets", "napkins", "plums", "ribbons")
-_CALCULATION = re.compile(
-    rf"\(?\$?(?:{NUMBER})%?(?: ?[-+*/x] ?\(?\$?(?:{NUMBER})%?\)?)+ ?= ?(?:<<[^<>]*>>)?"
-)
 
 _Change = Callable[[Conditions, Solution, int, random.Random], Solution | None]
 
@@ -26,14 +18,15 @@ def corrupt(
 ) -> Solution | None:
     """`solution` with one mistake and another answer, or None if none was found.
 
-    The arithmetic still holds and whole numbers stay whole, so only the reasoning gives it away.
+    Whole numbers stay whole, so only the mistake itself gives it away.
     With `distracted`, the mistake is to use a number that the problem does not need.
     """
     live, answer = sorted(leading_to_answer(solution)), solution.answer
     plain = all(solution.steps[i].check in (Check.HOLDS, Check.IMPLIED) for i in live)
     if not (answer and live and plain):
         return None
-    changes: list[_Change] = [_wrong_operation, _wrong_operand, _dropped_condition, _early_stop]
+    changes: list[_Change] = [_wrong_operation, _wrong_operand, _dropped_condition]
+    changes = [*changes, *changes, _early_stop, _slip]
     for _ in range(_TRIES):
         change = _needless_condition if distracted else rng.choice(changes)
         wrong = change(conditions, solution, rng.choice(live), rng)
@@ -41,37 +34,8 @@ def corrupt(
             values = [wrong.steps[index].value for index in leading_to_answer(wrong)]
             whole = all(key(solution.steps[index].value) % 1 == 0 for index in live)
             if all(v > 0 and (key(v) % 1 == 0 or not whole) for v in values):
-                return wrong if key(wrong.answer.value) % 1 == 0 else None
+                return _reworded(conditions, wrong) if key(wrong.answer.value) % 1 == 0 else None
     return None
-
-
-def with_distractor(question: str, rng: random.Random) -> str | None:
-    """The question with one of its sentences said again, of someone or something else."""
-    sentences = list(split_sentences(question))
-    counted = re.compile(rf"\$?\b(?:{NUMBER})(?P<thing> (?:more |fewer )?(?!less|times)[a-z]+s\b)?")
-    options = [at for at, each in enumerate(sentences[:-1]) if counted.search(each)]
-    if not options:
-        return None
-    at = rng.choice(options)
-    copy = re.sub(NUMBER, lambda _: str(rng.randint(2, 60)), sentences[at])
-    name = re.search(r"\b[A-Z][a-z]+\b", copy)
-    named = (
-        name and question.count(name[0]) > 1 and not re.search(rf"\b{name[0].lower()}\b", question)
-    )
-    things = [match["thing"].split()[-1] for match in counted.finditer(copy) if match["thing"]]
-    if things and not (named and rng.random() < 0.5):
-        copy = copy.replace(things[0], rng.choice(_THINGS))
-    elif name and named:
-        copy = copy.replace(name[0], rng.choice(_NAMES))
-    else:
-        return None
-    sentences.insert(rng.randint(at, len(sentences) - 1), copy)
-    return " ".join(sentences)
-
-
-def tersely(reply: str, rng: random.Random) -> str:
-    """The reply with most of its calculations left out, as models that write briefly do."""
-    return _CALCULATION.sub(lambda match: match[0] if rng.random() < 0.3 else "", reply)
 
 
 def _wrong_operation(
@@ -122,6 +86,26 @@ def _early_stop(_: Conditions, right: Solution, at: int, rng: random.Random) -> 
     answer = Operand("=", step.value, Source.STEP, at)
     lines = right.lines[: step.line + 1]
     return right._replace(lines=lines, steps=right.steps[: at + 1], answer=answer)
+
+
+def _slip(_: Conditions, right: Solution, at: int, rng: random.Random) -> Solution | None:
+    step = right.steps[at]
+    value = step.value + rng.choice((-1, 1)) * rng.choice((1, 2, 4, 10, 20, 100))
+    slipped = step._replace(value=value, check=Check.SLIP)
+    steps = (*right.steps[:at], slipped, *right.steps[at + 1 :])
+    return _rewritten(right._replace(steps=steps), at, *step.operands)
+
+
+def _reworded(conditions: Conditions, wrong: Solution) -> Solution:
+    """A model that takes a number also speaks of it, so the words must not betray the change."""
+    lines, mentioned = list(wrong.lines), set(wrong.mentioned)
+    for step in wrong.steps:
+        for operand in step.operands:
+            if operand.source == Source.GIVEN and key(operand.value) not in wrong.mentioned:
+                given, line = conditions.givens[operand.index], lines[step.line]
+                lines[step.line] = line._replace(stems=line.stems | given.before | given.after)
+                mentioned.add(key(operand.value))
+    return wrong._replace(lines=tuple(lines), mentioned=frozenset(mentioned))
 
 
 def _givens(conditions: Conditions) -> list[Operand]:

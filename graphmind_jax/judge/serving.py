@@ -18,7 +18,7 @@ from graphmind_jax.gnn.graphs import EMPTY, Graphs
 from graphmind_jax.graphs import layout, pools
 from graphmind_jax.graphs.conditions import Conditions
 from graphmind_jax.graphs.records import Solution
-from graphmind_jax.judge import batches, folder, network, reading
+from graphmind_jax.judge import batches, folder, network, reading, vote
 
 _UNREAD = Verdict(None, 1.0)
 _NO_ANSWER = Verdict(0.0, 0.0)
@@ -61,16 +61,21 @@ class Judge:
     def _score(self, group: Sequence[_Pool]) -> Iterator[dict[str, Verdict]]:
         if not group:
             return
-        graphs = self._graphs(group)
+        blocks, draw = _joined(group)
+        encoded, labels = (
+            batches.encode(blocks, self._vocabulary),
+            np.zeros(len(blocks.n_node), bool),
+        )
+        graphs = batches.graphs_of(encoded, draw, labels, self._network.config.edges)
         graph = _pack(graphs)
         if not self._checked:
             update.check_shapes(self._path, self._params, self._network, graph)
             self._checked = True
         logits = jax.device_get(self._forward(self._params, graph))
-        right, vote, so_far = (np.round(each.astype(float), _DECIMALS) for each in logits)
+        right, votes, so_far = (np.round(each.astype(float), _DECIMALS) for each in logits)
+        weights = vote.weights_of(blocks, draw.rows, votes[: len(group)])
         for index, pool in enumerate(group):
             starts = graphs.node_start[index] + graphs.globals.sizes[index].cumsum()
-            weights = np.exp(vote[index] - vote[index, : len(pool.texts)].max())
             verdicts = {}
             for at, (text, solution) in enumerate(zip(pool.texts, pool.solutions, strict=True)):
                 is_step = pool.blocks[at].kinds == layout.Node.STEP
@@ -78,18 +83,9 @@ class Judge:
                 opening = float(expit(so_far[graphs.node_start[index]]))
                 score = float(expit(right[index, at])) if solution.answer else None
                 steps = _by_line(solution, opening, chances.tolist(), score)
-                weight = float(weights[at]) if solution.answer else steps[-1].score
+                weight = float(weights[index, at]) if solution.answer else steps[-1].score
                 verdicts[text] = Verdict(steps[-1].score, weight, steps)
             yield verdicts
-
-    def _graphs(self, group: Sequence[_Pool]) -> Graphs:
-        blocks = pools.join([block for pool in group for block in (pool.problem, *pool.blocks)])
-        counts = np.array([1 + len(pool.blocks) for pool in group])[:, None]
-        columns = np.arange(1 + _bucket(counts.max() - 1, 16))
-        rows = np.where(columns < counts, counts.cumsum()[:, None] - counts + columns, -1)
-        draw = batches.Draw(rows, np.array([p.together for p in group]), np.zeros(len(group), "f"))
-        encoded, labels = batches.encode(blocks, self._vocabulary), np.zeros(counts.sum(), bool)
-        return batches.graphs_of(encoded, draw, labels, self._network.config.edges)
 
 
 def _read(request: Assess) -> _Pool | None:
@@ -124,6 +120,15 @@ def _read_solution(
     if problem is None or (solution := reading.solution_of(problem[0], text, answer)) is None:
         return None
     return solution, layout.solution_block(problem[0], solution)
+
+
+def _joined(group: Sequence[_Pool]) -> tuple[pools.Blocks, batches.Draw]:
+    blocks = pools.join([block for pool in group for block in (pool.problem, *pool.blocks)])
+    counts = np.array([1 + len(pool.blocks) for pool in group])[:, None]
+    columns = np.arange(1 + _bucket(counts.max() - 1, 16))
+    rows = np.where(columns < counts, counts.cumsum()[:, None] - counts + columns, -1)
+    together = np.array([pool.together for pool in group])
+    return blocks, batches.Draw(rows, together, np.zeros(len(group), np.float32))
 
 
 def _groups(read: Iterator[_Pool | None]) -> Iterator[list[_Pool | None]]:

@@ -17,9 +17,7 @@ from graphmind_jax.judge import corpus as corpora
 from graphmind_jax.judge.config import JudgeConfig
 
 _MAX_DRAWS = 4  # Ways of dealing the replies into pools that are kept in memory.
-_VALIDATION_SIZE = (
-    4  # In larger pools the vote is nearly always right, and tells judges apart less.
-)
+_VALIDATION_SIZE = 4  # In larger pools the vote is nearly always right.
 
 
 def train(prepared: Path, out: Path, config: JudgeConfig, hardware: DeviceConfig) -> loop.Trained:
@@ -46,7 +44,7 @@ def build_task(corpus: corpora.Corpus, config: JudgeConfig) -> loop.Task:
     vocabulary = batches.build_vocabulary(corpus, config.word_problems)
     corpus = corpus._replace(blocks=batches.encode(corpus.blocks, vocabulary))
     rng, count = np.random.default_rng(config.seed), min(config.train_epoch, _MAX_DRAWS)
-    draws = [batches.draw_training(corpus, config.made_share, rng) for _ in range(count)]
+    draws = [batches.draw_training(corpus, config, rng) for _ in range(count)]
     draw = batches.Draw(*map(np.concatenate, zip(*draws, strict=True)))
     if not (~corpus.right[draw.rows[:, 1:]] & (draw.rows[:, 1:] >= 0)).any():
         raise GraphMindError("a judge learns from wrong solutions, and these problems have none")

@@ -5,11 +5,13 @@ from typing import Any
 
 import jax
 import numpy as np
+from scipy.special import softmax
 
 from graphmind_jax.gnn import packing
 from graphmind_jax.gnn.graphs import EMPTY, Graphs
 from graphmind_jax.judge.batches import Draw
 from graphmind_jax.judge.corpus import Corpus
+from graphmind_jax.judge.vote import credit, weights_of
 
 
 def predict(forward: Callable[..., Any], params: Any, graphs: Graphs) -> tuple[np.ndarray, ...]:
@@ -21,25 +23,14 @@ def predict(forward: Callable[..., Any], params: Any, graphs: Graphs) -> tuple[n
     return tuple(found)
 
 
-def credit(corpus: Corpus, draw: Draw, weights: np.ndarray) -> np.ndarray:
-    """What a vote under `weights`, [P, K], earns in each pool. Tied answers share it."""
-    members = draw.rows[:, 1:]
-    answers = corpus.blocks.claims[corpus.blocks.n_node.cumsum()[members] - 1]
-    same = (answers[:, :, None] == answers[:, None, :]) & (members >= 0)[:, None, :]
-    totals = (same * weights[:, None, :]).sum(axis=2) * (members >= 0)
-    leading = np.isclose(totals, totals.max(axis=1, keepdims=True), rtol=1e-9, atol=0)
-    shares = leading / np.maximum(same.sum(axis=2), 1)
-    return (shares * corpus.right[members]).sum(axis=1) / shares.sum(axis=1)
-
-
 def metrics(corpus: Corpus, draw: Draw, right: np.ndarray, vote: np.ndarray) -> dict[str, float]:
     offered = draw.rows[:, 1:] >= 0
     labels = corpus.right[draw.rows[:, 1:]] & offered
-    weights = np.exp(vote - vote.max(axis=1, keepdims=True)) * offered
-    share = (weights * labels).sum(axis=1) / weights.sum(axis=1)
+    weights = weights_of(corpus.blocks, draw.rows, vote)
+    share = softmax(np.where(offered, vote, -np.inf), axis=1).sum(axis=1, where=labels)
     return {
-        "val_accuracy": credit(corpus, draw, weights).mean(),
-        "val_majority_accuracy": credit(corpus, draw, offered * 1.0).mean(),
+        "val_accuracy": credit(corpus.blocks, draw.rows, weights, corpus.right).mean(),
+        "val_majority_accuracy": credit(corpus.blocks, draw.rows, offered, corpus.right).mean(),
         "val_best_accuracy": labels.any(axis=1).mean(),
         "val_log_share": np.log(np.where(labels.any(axis=1), share + 1e-9, 1)).mean(),
         "val_log_loss": np.logaddexp(0, np.where(labels, -right, right))[offered].mean(),

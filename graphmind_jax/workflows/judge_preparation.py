@@ -11,6 +11,7 @@ from graphmind_jax.core.progress import Progress
 from graphmind_jax.data import DataConfig, Pool, load_pools
 from graphmind_jax.data.replies import Replies
 from graphmind_jax.judge import corpus as corpora
+from graphmind_jax.judge.folder import CORPUS
 
 
 def prepare_judge(replies: Replies, source: DataConfig, out: str | None) -> dict[str, Any]:
@@ -21,7 +22,7 @@ def prepare_judge(replies: Replies, source: DataConfig, out: str | None) -> dict
         raise GraphMindError("--split=test would put test problems in training: use train")
     folder = files.user_path(out)
     files.check_folder(folder)
-    if {path.name for path in folder.glob("[!.]*")} - {corpora.MANIFEST, corpora.ARRAYS}:
+    if {path.name for path in folder.glob("[!.]*")} - {CORPUS, corpora.ARRAYS}:
         raise GraphMindError(f"--out={folder} holds other files: choose a new folder")
     pools = load_pools(replies, source, default_split="train")
     with files.locked(folder):

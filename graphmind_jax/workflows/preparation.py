@@ -211,14 +211,12 @@ def _with_llm(
     config = job.run
     model = dataclasses.replace(job.model, model=target.model)
     out, retrieval = files.user_path(config.out or ""), job.retrieval
-    every, examples = (
-        examples,
-        [
-            dataclasses.replace(example, problem=retrieve_with(encoder, retrieval, example.problem))
-            for example in examples
-            if example.gold is not None
-        ],
-    )
+    every = examples
+    examples = [
+        dataclasses.replace(example, problem=retrieve_with(encoder, retrieval, example.problem))
+        for example in every
+        if example.gold is not None
+    ]
     with open_driver(model, job.encoder, ledger=out / LEDGER) as driver:
         stages = prepare_journal.Stages(driver, out)
         if library is None:

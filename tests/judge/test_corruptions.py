@@ -3,13 +3,13 @@ import random
 from graphmind_jax.graphs.calculations import combine
 from graphmind_jax.graphs.conditions import read_conditions
 from graphmind_jax.graphs.reading import read_solution
-from graphmind_jax.judge import corruptions
+from graphmind_jax.judge import corruptions, variants
 
 QUESTION = "Ana has 4 boxes of 6 eggs. Ana eats 2 eggs and buys 8 more. How many eggs has Ana?"
 REPLY = "She has 4 * 6 = 24 eggs. Then 24 - 2 = 22 are left. So she has 22 + 8 = 30."
 
 
-def test_corruptions_change_the_answer_and_keep_the_arithmetic():
+def test_corruptions_change_the_answer_and_mark_their_slips():
     conditions = read_conditions(QUESTION)
     right = read_solution(conditions, REPLY, 30)
     made = [corruptions.corrupt(conditions, right, random.Random(seed)) for seed in range(40)]
@@ -17,16 +17,30 @@ def test_corruptions_change_the_answer_and_keep_the_arithmetic():
     for wrong in made:
         assert wrong.answer.value != 30
         for step in wrong.steps:
-            assert step.value == combine([(each.role, each.value) for each in step.operands])
+            holds = step.value == combine([(each.role, each.value) for each in step.operands])
+            assert holds == (step.check == "holds")
 
 
 def test_a_distractor_adds_a_sentence_about_something_else():
     for seed in range(10):
-        harder = corruptions.with_distractor(QUESTION, random.Random(seed))
+        harder = variants.with_distractor(QUESTION, random.Random(seed))
         (added,) = set(harder.split(". ")) - set(QUESTION.split(". "))
         assert harder.replace(f"{added}. ", "") == QUESTION
 
 
+def test_an_earlier_result_becomes_the_goal_of_a_shorter_problem():
+    conditions = read_conditions(QUESTION)
+    right = read_solution(conditions, REPLY.replace("She has", "Ana packs"), 30)
+    asked = {
+        variants.asked_earlier(QUESTION, conditions, right, random.Random(n)) for n in range(9)
+    }
+    assert {each.answer for each in asked} == {24}
+    assert all(each.question.endswith(" Ana packs?") for each in asked)
+    assert variants.cut_short(right, 24) == ("Ana packs 4 * 6 = 24 eggs.\nThe answer is 24.", 24)
+    assert variants.cut_short(right, 24, beyond=1)[1] == 22
+    assert variants.cut_short(right, 24, beyond=3) is None
+
+
 def test_a_terse_reply_keeps_its_values():
-    terse = corruptions.tersely(REPLY, random.Random(0))
+    terse = variants.tersely(REPLY, random.Random(0))
     assert terse == "She has 24 eggs. Then 22 are left. So she has 30."

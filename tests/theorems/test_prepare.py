@@ -97,6 +97,12 @@ def test_llm_keeps_correct_chains_and_resumes_after_its_budget(tmp_path, prepare
         assert str(int(re.search(r"holds (\d+)", asked)[1]) * 3 - 5) not in asked
 
 
+def test_the_annotators_wrong_chains_are_a_pool_for_a_judge(tmp_path, prepare, capsys):
+    assert prepare("--annotator=llm") == 0
+    assert prepare(f"--replies={tmp_path}/out/pool.jsonl", f"--out={tmp_path}/judge") == 0
+    assert "replies: 18 right, 27 wrong" in capsys.readouterr().out
+
+
 def test_a_dry_run_bounds_the_calls_and_does_nothing(tmp_path, prepare, endpoint, capsys):
     assert prepare("--annotator=llm", "--dry_run", "--library_size=5") == 0
     assert "at most 95 calls" in capsys.readouterr().out

@@ -1,0 +1,1 @@
+from tests.gnn.conftest import jax_settings as jax_settings
