@@ -5,7 +5,6 @@ import enum
 import random
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +20,7 @@ from graphmind_jax.graphs.conditions import Conditions
 from graphmind_jax.graphs.layout import Block, problem_block, solution_block
 from graphmind_jax.graphs.pools import Blocks, join
 from graphmind_jax.graphs.reading import read_solution
-from graphmind_jax.graphs.records import Solution, key
+from graphmind_jax.graphs.records import Solution
 from graphmind_jax.judge import corruptions, reading, variants
 from graphmind_jax.judge.folder import CORPUS
 
@@ -110,40 +109,57 @@ def _entries(example: Example, replies: Sequence[str], held_out: bool) -> Iterat
         return
     rng = random.Random(digest(problem.question))
     yield _Entry(problem_block(conditions), Origin.PROBLEM)
-    sound = []
+    sound, written = [], []
     for reply in sorted(replies):  # A reply's position may tell its author.
         answer = answers.extract(reply, problem)
+        right = answer is not None and answers.is_correct(answer, example)
+        written += [reply] * right
         if not held_out and rng.random() < _TERSE_SHARE:
             reply = variants.tersely(reply, rng)
         if answer and (solution := reading.solution_of(conditions, reply, answer)):
-            right = answers.is_correct(answer, example)
             sound += [(reply, solution)] * right
             yield _Entry(solution_block(conditions, solution), Origin.REPLY, right)
     sound = rng.sample(sound, min(3, len(sound)))
     solution = reading.solution_of(conditions, example.solution, gold)
     if solution and len(solution.lines) > 1:  # More than the bare answer.
         sound.insert(rng.randrange(2), (example.solution, solution))
-    if not sound:
-        return
-    text, solution = sound[0]
-    wrong = [corruptions.corrupt(conditions, solution, rng) for _ in range(3)]
-    yield from _made(conditions, solution, wrong, Origin.MADE)
-    if rng.random() < _DISTRACTED_SHARE:
+    if sound:
+        yield from _corrupted(problem, conditions, *sound[0], rng)
+    yield from _reasked(problem, conditions, written, gold)
+
+
+def _corrupted(
+    problem: Problem, conditions: Conditions, text: str, right: Solution, rng: random.Random
+) -> Iterator[_Entry]:
+    """A right solution with its corruptions, and at times again under a distractor."""
+    wrong = [corruptions.corrupt(conditions, right, rng) for _ in range(3)]
+    yield from _made(conditions, right, wrong, Origin.MADE)
+    if rng.random() < _DISTRACTED_SHARE and right.answer:
         question = variants.with_distractor(problem.question, rng)
-        yield from _variant(problem, question, (text, float(Fraction(gold))), [], rng)
-    if earlier := variants.asked_earlier(problem.question, conditions, sound[-1][1], rng):
-        # The goal has the words of one solution, so another must answer it.
-        short, *longer = (variants.cut_short(solution, earlier.answer, n) for n in range(3))
-        if len(sound) > 1 and short and key(short[1]) == key(earlier.answer):
-            longer = [each for each in longer if each and key(each[1]) != key(short[1])]
-            yield from _variant(problem, earlier.question, short, longer, rng)
+        yield from _variant(problem, question, (text, right.answer.value), [], rng)
+
+
+def _reasked(
+    problem: Problem, conditions: Conditions, written: Sequence[str], gold: str
+) -> Iterator[_Entry]:
+    """The goals have the words of one right reply, so another must answer them."""
+    if len(written) < 2:
+        return
+    rng = random.Random(digest(written))
+    source, other = (reading.solution_of(conditions, t, gold) for t in rng.sample(written, 2))
+    if source and other:
+        asked = variants.asked_twice(problem.question, conditions, source, rng)
+        cuts = [(t, each.answer) for each in asked if (t := variants.cut_short(other, each.answer))]
+        if len(cuts) == 2:
+            for each, right, wrong in zip(asked, cuts, cuts[::-1], strict=True):
+                yield from _variant(problem, each.question, right, [wrong], rng)
 
 
 def _variant(
     problem: Problem,
     question: str | None,
     right: tuple[str, float],
-    wrong: Sequence[Any],
+    wrong: Sequence[tuple[str, float]],
     rng: random.Random,
 ) -> Iterator[_Entry]:
     """A changed problem with a right text and answer, wrong ones, and corruptions of the first."""

@@ -73,7 +73,7 @@ class Judge:
             self._checked = True
         logits = jax.device_get(self._forward(self._params, graph))
         right, votes, so_far = (np.round(each.astype(float), _DECIMALS) for each in logits)
-        weights = vote.weights_of(blocks, draw.rows, votes[: len(group)])
+        weights = vote.weights_of(blocks, draw.rows, vote.blend(right, votes)[: len(group)])
         for index, pool in enumerate(group):
             starts = graphs.node_start[index] + graphs.globals.sizes[index].cumsum()
             verdicts = {}

@@ -11,7 +11,7 @@ from graphmind_jax.gnn import packing
 from graphmind_jax.gnn.graphs import EMPTY, Graphs
 from graphmind_jax.judge.batches import Draw
 from graphmind_jax.judge.corpus import Corpus
-from graphmind_jax.judge.vote import credit, weights_of
+from graphmind_jax.judge.vote import blend, credit, weights_of
 
 
 def predict(forward: Callable[..., Any], params: Any, graphs: Graphs) -> tuple[np.ndarray, ...]:
@@ -26,6 +26,7 @@ def predict(forward: Callable[..., Any], params: Any, graphs: Graphs) -> tuple[n
 def metrics(corpus: Corpus, draw: Draw, right: np.ndarray, vote: np.ndarray) -> dict[str, float]:
     offered = draw.rows[:, 1:] >= 0
     labels = corpus.right[draw.rows[:, 1:]] & offered
+    vote = blend(right, vote)
     weights = weights_of(corpus.blocks, draw.rows, vote)
     share = softmax(np.where(offered, vote, -np.inf), axis=1).sum(axis=1, where=labels)
     return {

@@ -32,32 +32,35 @@ class Reasked(NamedTuple):
     answer: float
 
 
-def asked_earlier(
+def asked_twice(
     question: str, conditions: Conditions, right: Solution, rng: random.Random
-) -> Reasked | None:
-    """The problem cut short, with one of a right solution's first results as its goal."""
-    sentences, (_, made) = split_sentences(question), senses(conditions, right)
-    live = sorted(leading_to_answer(right))[:-1][:3]
-    for index in rng.sample(live, len(live)):
+) -> list[Reasked]:
+    """The problem's first conditions with two goals, each one of a right solution's first results.
+
+    What is right for one stops early or goes too far for the other, and only the goal tells.
+    """
+    sentences, (_, made) = split_sentences(question)[:-1], senses(conditions, right)
+    ends = {step.line: index for index, step in enumerate(right.steps)}
+    found = []
+    for index in sorted(leading_to_answer(right) & set(ends.values()))[:3]:
         step, origins = right.steps[index], made[index].origins
         last = max((conditions.givens[each].sentence for each in origins), default=len(sentences))
-        ends_line = right.steps[index + 1].line > step.line
-        fits = step.check == Check.HOLDS and ends_line and last < len(sentences) - 1
+        fits = step.check == Check.HOLDS and last < len(sentences)
         if fits and (goal := _goal(right.lines[step.line].text, made[index].unit, rng)):
-            kept = sentences[:-1][: last + rng.choice((1, 2, 2))]
-            return Reasked(" ".join((*kept, goal)), step.value)
-    return None
+            found.append((last, goal, step.value))
+    if len(found) < 2 or key(found[0][2]) == key(found[1][2]):
+        return []
+    kept = sentences[: max(found[0][0], found[1][0]) + rng.choice((1, 1, 2))]
+    return [Reasked(" ".join((*kept, goal)), value) for _, goal, value in found[:2]]
 
 
-def cut_short(solution: Solution, value: float, beyond: int = 0) -> tuple[str, float] | None:
-    """The text up to `value`, or `beyond` results further, and the last result in it."""
-    reached = [step.line for step in solution.steps if key(step.value) == key(value)]
-    results = {step.line: step.value for step in solution.steps if step.value > 0}
-    later = [line for line in results if reached and line >= reached[0]][beyond:]
-    if not later:
+def cut_short(solution: Solution, value: float) -> str | None:
+    """The text up to the line that gives `value`, with that as its answer."""
+    line = next((step.line for step in solution.steps if key(step.value) == key(value)), None)
+    if line is None:
         return None
-    lines = [line.text for line in solution.lines[: later[0] + 1]]
-    return "\n".join((*lines, f"The answer is {results[later[0]]:.12g}.")), results[later[0]]
+    lines = [each.text for each in solution.lines[: line + 1]]
+    return "\n".join((*lines, f"The answer is {value:.12g}."))
 
 
 def with_distractor(question: str, rng: random.Random) -> str | None:

@@ -9,6 +9,11 @@ from graphmind_jax.graphs.layout import Node
 from graphmind_jax.graphs.pools import Blocks
 
 
+def blend(right: np.ndarray, vote: np.ndarray) -> np.ndarray:
+    """The log of a weight, from both of the network's logits: steadier than either alone."""
+    return vote / 2 + right / 4
+
+
 def weights_of(blocks: Blocks, rows: np.ndarray, logits: np.ndarray) -> np.ndarray:
     """What each solution counts for, [P, K].
 

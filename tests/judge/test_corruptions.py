@@ -28,17 +28,16 @@ def test_a_distractor_adds_a_sentence_about_something_else():
         assert harder.replace(f"{added}. ", "") == QUESTION
 
 
-def test_an_earlier_result_becomes_the_goal_of_a_shorter_problem():
+def test_two_early_results_become_goals_of_the_same_conditions():
     conditions = read_conditions(QUESTION)
-    right = read_solution(conditions, REPLY.replace("She has", "Ana packs"), 30)
-    asked = {
-        variants.asked_earlier(QUESTION, conditions, right, random.Random(n)) for n in range(9)
-    }
-    assert {each.answer for each in asked} == {24}
-    assert all(each.question.endswith(" Ana packs?") for each in asked)
-    assert variants.cut_short(right, 24) == ("Ana packs 4 * 6 = 24 eggs.\nThe answer is 24.", 24)
-    assert variants.cut_short(right, 24, beyond=1)[1] == 22
-    assert variants.cut_short(right, 24, beyond=3) is None
+    reply = "Ana packs 4 * 6 = 24 eggs. She keeps 24 - 2 = 22 eggs. So she has 22 + 8 = 30."
+    right = read_solution(conditions, reply, 30)
+    first, second = variants.asked_twice(QUESTION, conditions, right, random.Random(0))
+    assert (first.answer, second.answer) == (24, 22)
+    assert first.question.endswith(" Ana packs?") and second.question.endswith(" she keeps?")
+    assert first.question.split("How many eggs")[0] == second.question.split("How many eggs")[0]
+    assert variants.cut_short(right, 24) == "Ana packs 4 * 6 = 24 eggs.\nThe answer is 24."
+    assert variants.cut_short(right, 25) is None
 
 
 def test_a_terse_reply_keeps_its_values():
