@@ -49,6 +49,12 @@ class GraphMindConfig(StepConfig):
         "How theorems are ranked; random shows whether selection matters.",
         choices=("gnn", "mean", "random"),
     )
+    stop_confidence: float = option(
+        0.95,
+        "Ask for the answer once the selector is surer than this that no step is left; 1 never.",
+        minimum=0,
+        maximum=1,
+    )
 
 
 @dataclass(frozen=True)
@@ -78,16 +84,22 @@ class Walk:
     opening: str  # The problem as the model reads it.
     graph: ReasoningGraph
     turns: tuple[Turn, ...] = ()
+    is_stopped: bool = False  # By the selector.
 
     @property
     def is_finished(self) -> bool:
-        return bool(self.turns) and (self.turns[-1].is_final or steps.has_stalled(self.graph))
+        if not self.turns:
+            return False
+        return self.is_stopped or self.turns[-1].is_final or steps.has_stalled(self.graph)
 
 
 def graphmind(config: GraphMindConfig, problem: Problem) -> Plan[Result]:
     walk = Walk(problem, render(problem), graphs.start(problem))
     while not walk.is_finished and len(walk.turns) < config.max_inference_steps:
         ranking = yield from select(config, walk)
+        if says_stop(config, walk, ranking):
+            walk = replace(walk, is_stopped=True)
+            break
         turn = yield from apply_theorem(config, walk, ranking, ranking.theorems[0])
         walk = expand(walk, turn)
     solution = yield from finish(config, walk)
@@ -103,6 +115,11 @@ def select(config: GraphMindConfig, walk: Walk, top_k: int = 5) -> Plan[Ranking]
     """Graph encoding and theorem matching (eqs. 6 to 8)."""
     policy = cast(Literal["gnn", "mean", "random"], config.selection)
     return ask(Select(walk.graph, top_k, policy))
+
+
+def says_stop(config: GraphMindConfig, walk: Walk, ranking: Ranking) -> bool:
+    """Ours. Offered one more theorem, a model applies it, even to a solved problem."""
+    return bool(walk.turns) and (ranking.stop or 0) > config.stop_confidence
 
 
 def apply_theorem(
@@ -136,7 +153,8 @@ def finish(config: StepConfig, walk: Walk) -> Plan[Attempt]:
         solution = yield from read_path(walk.problem, Completion(last.text))
         if solution.answer is not None:
             return replace(solution, text=text)
-    yield from fallback("answer_requested" if walk.is_finished else "step_limit")
+    if not walk.is_stopped:
+        yield from fallback("answer_requested" if walk.is_finished else "step_limit")
     messages, stop = _prompt(config, walk, None)
     reply = yield from ask(Chat("answer", messages, 60, stop=(stop,)))
     solution = yield from read_path(walk.problem, _as_statement(reply))
@@ -165,7 +183,8 @@ def describe(walk: Walk, kept: Sequence[int] | None = None) -> dict[str, Any]:
                 "reply": turn.reply.text,
             }
         )
-    return {"conditions": list(walk.graph.conditions), "steps": shown}
+    stopped = {"stopped_by_selector": True} if walk.is_stopped else {}
+    return {"conditions": list(walk.graph.conditions), "steps": shown, **stopped}
 
 
 def _as_statement(reply: Completion) -> Completion:

@@ -10,6 +10,7 @@ from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan
 from graphmind_jax.core.problem import AnswerKind, Problem, Result
+from graphmind_jax.core.requests import Ranking
 from graphmind_jax.methods import exactness, graphmind, sot
 from graphmind_jax.methods.assessing import Judged, JudgedConfig, assess
 from graphmind_jax.methods.calls import Attempt, conclude
@@ -108,8 +109,12 @@ def _grow(config: GraphMindSotConfig, walk: Walk, rank: int, earlier: Sequence[W
     Once it has really forked, it follows the best theorem.
     """
     while not walk.is_finished and len(walk.turns) < config.max_inference_steps:
-        depth = len(walk.turns)
-        turn = yield from _checked_step(config, walk, rank if earlier else 0, rank)
+        depth, start = len(walk.turns), rank if earlier else 0
+        ranking = yield from graphmind.select(config, walk, max(5, start + config.step_retries + 1))
+        if graphmind.says_stop(config, walk, ranking):
+            walk = replace(walk, is_stopped=True)
+            break
+        turn = yield from _checked_step(config, walk, ranking, start, rank)
         walk = graphmind.expand(walk, turn)
         earlier = [other for other in earlier if _took_same_step(walk, other, depth)]
         if earlier and not turn.is_final:
@@ -130,9 +135,10 @@ def _took_same_step(walk: Walk, other: Walk, depth: int) -> bool:
     )
 
 
-def _checked_step(config: GraphMindSotConfig, walk: Walk, rank: int, sample: int) -> Plan[Turn]:
+def _checked_step(
+    config: GraphMindSotConfig, walk: Walk, ranking: Ranking, rank: int, sample: int
+) -> Plan[Turn]:
     """The first sound step from that rank down; if there is none, the first with its faults."""
-    ranking = yield from graphmind.select(config, walk, max(5, rank + config.step_retries + 1))
     first = min(rank, len(ranking.theorems) - 1)
     failed: list[Turn] = []
     for theorem in ranking.theorems[first : first + config.step_retries + 1]:

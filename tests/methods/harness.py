@@ -40,31 +40,32 @@ def build(name, **settings):
     return registry.build(spec, spec.config(**settings), RetrievalConfig())
 
 
-def respond(request, model, solver=None):
+def respond(request, model, solver=None, stops=()):
     if isinstance(request, Chat):
         replies = map(model, request.singles)
         first, *others = (Completion(r) if isinstance(r, str) else r for r in replies)
         return replace(first, others=tuple(others))
     if isinstance(request, Select):
         top = THEOREMS[: request.top_k]
-        return Ranking(top, tuple(1 - n / 10 for n in range(len(top))))
+        stop = stops[len(request.graph.steps)] if stops else None
+        return Ranking(top, tuple(1 - n / 10 for n in range(len(top))), stop)
     if isinstance(request, Assess):  # The solver, if any, scores each text.
         scores = [solver(text) if solver and text else None for text in request.solutions]
         return Verdicts(tuple(Verdict(score, 1.0 if score is None else score) for score in scores))
     return solver(request) if solver else ProgramRun(error="syntax error")
 
 
-def drive(method, item, model, solver=None):
+def drive(method, item, model, solver=None, stops=()):
     state, batches = method.init(item), []
     while requests := method.requests(state):
         batches.append(requests)
         assert len(batches) < 500, "the method does not end"
-        state = method.update(state, [respond(request, model, solver) for request in requests])
+        state = method.update(state, [respond(each, model, solver, stops) for each in requests])
     return Run(method.result(state), batches)
 
 
-def run(name, model, problem=SHOP, solver=None, **settings):
-    return drive(build(name, **settings), problem, model, solver)
+def run(name, model, problem=SHOP, solver=None, stops=(), **settings):
+    return drive(build(name, **settings), problem, model, solver, stops)
 
 
 def script(**stages):

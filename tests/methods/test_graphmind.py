@@ -200,3 +200,14 @@ def test_as_advice_the_theorem_follows_the_problem_and_the_rest_is_cots_prompt()
     assert first.messages[-1].content.startswith(plain.messages[-1].content)
     assert first.messages[-1].content.endswith("Theorem 0.")
     assert (second.messages[:-1], second.prefill) == (first.messages, f"{COST}\n")
+
+
+@pytest.mark.parametrize("method", ["graphmind", "graphmind_sot"])
+@pytest.mark.parametrize(("confidence", "taken"), [(0.5, 1), (0.95, 2), (1, 3)])
+def test_a_sure_selector_ends_the_loop_but_never_before_a_step(method, confidence, taken):
+    model = script(conclude=[COST, "He gets 50 - 18 = 32.", "The answer is 32."], answer="32.")
+    plain = {"betti": "0", "mappings": "1"} if method == "graphmind_sot" else {}
+    done = run(method, model, stops=(1.0, 0.9, 1.0), stop_confidence=confidence, **plain)
+    assert (len(done.chats("conclude")), done.result.answer) == (taken, "32")
+    assert done.result.details["graph"].get("stopped_by_selector", False) == (taken < 3)
+    assert "step_limit" not in done.result.fallbacks
