@@ -111,13 +111,15 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
         copies = schedule.capacity.edges * config.hidden**2 * 4
         if name == "FastRGCNConv" and copies > _MAX_EDGE_WEIGHT_BYTES:
             continue
+        if name in _STOCK and config.layer != "rgcn":  # They cannot weigh a message.
+            continue
         rival = pyg.Trainer(head, name, task, config, bench.device)
         if not np.isclose(theirs := rival.loss_without_dropout(next(packs(1))), loss, 1e-4):
             raise GraphMindError(f"{name} is another model: its loss is {theirs}, not {loss}")
         step = functools.partial(rival.advance, [*packs(1)])
         trials[name] = min(_seconds(step) for _ in range(3))  # The first compiles.
         sides[name] = lambda rival=rival: rival.advance(packs(steps))  # type: ignore[misc]
-    stock, *slower = sorted(set(_STOCK) & set(trials), key=trials.__getitem__)
+    stock, *slower = sorted(set(_STOCK) & set(trials), key=trials.__getitem__) or ["sliced"]
     sides = {name: run for name, run in sides.items() if name not in slower}
     sides["jax"]()  # Compiles.
 

@@ -44,8 +44,9 @@ class Batch(NamedTuple):
 class SlicedConv(nn.Module):
     """R-GCN as we compute it: one gather, a product for each relation's slice, one scatter."""
 
-    def __init__(self, width: int, _: int, relations: int) -> None:
+    def __init__(self, width: int, _: int, relations: int, attention: bool = False) -> None:
         super().__init__()
+        self.attention = attention
         self.weight = nn.Parameter(torch.empty(relations, width, width))
         self.root = nn.Parameter(torch.empty(width, width))
         self.bias = nn.Parameter(torch.empty(width))
@@ -53,7 +54,11 @@ class SlicedConv(nn.Module):
     def forward(self, x: Tensor, links: Links) -> Tensor:
         slices = x.index_select(0, links.index[0]).split(links.sizes)
         messages = torch.cat([a @ b for a, b in zip(slices, self.weight.unbind(), strict=True)])
-        received = scatter(messages * links.weight, links.index[1], dim_size=len(x))
+        weight = links.weight
+        if self.attention:
+            match = (messages * x.index_select(0, links.index[1])).sum(1, keepdim=True)
+            weight = weight * 2 * torch.sigmoid(match / x.shape[1] ** 0.5)
+        received = scatter(messages * weight, links.index[1], dim_size=len(x))
         return torch.addmm(self.bias, x, self.root) + received
 
 
@@ -193,6 +198,8 @@ class Trainer:
 
     def __init__(self, head: str, rival: str, task: Task, config: GnnConfig, device: str) -> None:
         conv, compiled = RIVALS[rival]
+        if config.layer == "attention":
+            conv = functools.partial(conv, attention=True)
         self._model = HEADS[head](task, config, conv, device).to(device)
         # Packs of one shape compile once. An eager rival is spared their padding.
         self._loss = torch.compile(self._model, dynamic=False) if compiled else self._model

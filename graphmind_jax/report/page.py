@@ -132,7 +132,7 @@ def _selector_of(run: Merged) -> Path | None:
     """The folder that still holds the very selector that the run used, if one does."""
     if not run.manifest.get("selector"):
         return None
-    for folder in (Path(run.manifest["selector"]), serving.SHIPPED):
+    for folder in (Path(run.manifest["selector"]), serving.SHIPPED, serving.SHIPPED_BEFORE):
         with contextlib.suppress(GraphMindError, OSError):
             if serving.fingerprint(folder) == run.manifest.get("selector_hash"):
                 return folder

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from graphmind_jax.selector.ranking import Forecast
 
 SHIPPED = Path(__file__).resolve().parents[1] / "assets" / "selector"
+SHIPPED_BEFORE = SHIPPED.with_name("selector-0.1")  # Runs that were begun with it resume on it.
 
 _BATCH = 16  # States scored at once. So many word problems fit the smallest pack.
 

@@ -123,13 +123,11 @@ def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
     examples = datasets.load(evaluation.data)
     index, count = run.shard_place()
     training = _training(name, evaluation, examples) if spec.setup else ()
-    selector = (
-        selector_folder(run.selector, evaluation.data.dataset) if spec.needs_selector else None
-    )
-    encoder = evaluation.encoder or EncoderConfig(cache_dir=evaluation.model.cache_dir)
-    encoder = encoder_for(encoder, selector)
     out = user_path(run.out) if run.out else None
     begun = (begun_run(out) if out else None) or {}
+    selector = _selector(evaluation, begun) if spec.needs_selector else None
+    encoder = evaluation.encoder or EncoderConfig(cache_dir=evaluation.model.cache_dir)
+    encoder = encoder_for(encoder, selector)
     finished = _finished(out) if out and begun else None
     model = _model(evaluation.model, begun, may_ask=not (offline or finished))
     manifest = {
@@ -190,6 +188,14 @@ def judge_folder(config: Config) -> Path | None:
     """The judge that a method's settings ask for."""
     flag = config.judge if isinstance(config, JudgedConfig) else None
     return judges.locate(flag) if flag else None
+
+
+def _selector(evaluation: Evaluation, begun: Mapping[str, Any]) -> Path:
+    """A run keeps the shipped selector that it was begun with."""
+    folder = selector_folder(evaluation.run.selector, evaluation.data.dataset)
+    recorded, earlier = begun.get("selector_hash"), serving.SHIPPED_BEFORE
+    is_earlier = folder == serving.SHIPPED and recorded and recorded == serving.fingerprint(earlier)
+    return earlier if is_earlier else folder
 
 
 def _finished(out: Path) -> Mapping[str, Any] | None:

@@ -96,7 +96,7 @@ def probe(job: Probing) -> dict[str, Any]:
             recipe = (steps, prepared, encoder, selector.recipe())
             summary["held_out"] = measure.held_out_theorems(*recipe, out / "held_out")
     files.write_json(out / "summary.json", summary, VERSION)
-    if folder.resolve() != SHIPPED:
+    if folder.resolve().parent != SHIPPED.parent:
         with contextlib.suppress(OSError):  # Someone else's folder may be read-only.
             files.write_json(folder / PROBE, summary, VERSION)
     return summary

@@ -14,7 +14,8 @@ from graphmind_jax.embedding import encoders
 from graphmind_jax.llm import calls, session
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.runs.folder import read_run
-from graphmind_jax.selector import fingerprint, open_selector
+from graphmind_jax.selector import SHIPPED, fingerprint, open_selector
+from graphmind_jax.selector.serving import SHIPPED_BEFORE
 from graphmind_jax.theorems import load_prepared, read_library
 from tests.fake_server import FakeServer
 from tests.runtime.support import chat, number_in, replies, solver
@@ -70,6 +71,19 @@ def test_a_run_on_the_earlier_default_model_resumes_on_it(server, capsys):
     assert read_run("unfinished").summary["model"] == model
     assert run([*UNFINISHED, "--model=HuggingFaceTB/SmolLM3-3B"]) == 1
     assert f"--model was {model}" in capsys.readouterr().err
+
+
+def test_a_run_on_the_earlier_shipped_selector_resumes_on_it(server, monkeypatch):
+    monkeypatch.setattr(encoders, "_local", lambda name: lambda texts: np.ones((len(texts), 384)))
+    command = [*EVAL, "--method=graphmind", f"--base_url={server.url}", "--out=begun"]
+    assert run([*command, f"--selector={SHIPPED_BEFORE}"]) == 0
+    results = Path("begun/results.jsonl")
+    results.write_text(results.read_text().splitlines(keepends=True)[0])
+    Path("begun/summary.json").unlink()
+    assert run(command) == 0
+    resumed = read_run("begun")
+    assert (len(resumed.results), resumed.manifest["selector_hash"]) == (4, "3cab98a8e9dfa4ba")
+    assert fingerprint(SHIPPED) != fingerprint(SHIPPED_BEFORE)
 
 
 def test_runs_are_reported_and_pooled():

@@ -131,7 +131,7 @@ def test_a_folder_of_release_0_1_ranks_and_resumes_as_that_release_did(prepared,
     """It was killed in its second epoch. The expected values are the release's own."""
     folder = tmp_path / "old"
     shutil.unpack_archive(Path(__file__).with_name("released.zip"), folder)
-    assert (fingerprint(folder), fingerprint(SHIPPED)) == ("19df4a1e126a5b67", "3cab98a8e9dfa4ba")
+    assert fingerprint(folder) == "19df4a1e126a5b67"
     scores = open_selector(folder, toys.WordEncoder()).scores([toys.chain(300).graph.before(1)])
     np.testing.assert_allclose(scores, [[0.0003, 0.0105, 0.0039, 0.9856]], atol=1e-4)
     train(prepared, folder)
