@@ -94,7 +94,8 @@ def is_letter(text: str) -> bool:
     """Whether the content of a box is surely an option's letter, and no formula."""
     text = _plain(text)
     return bool(
-        _ALONE.fullmatch(text) or re.match(r"\(?[A-Z][).:](?: |$)|[A-Z](?:,| or| and) ", text)
+        _ALONE.fullmatch(text)
+        or re.match(r"\(?[A-Z][).:](?: |$)|[A-Z](?:(?:,|,? or|,? and) [A-Z])+$", text)
     )
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from graphmind_jax.answers.reply import MAX_MARKERS, claim, plain, sentences, statements
 
 _NEW_PROBLEM = re.compile(
-    r"(?:\n\n?|[.!] )[ #*\[]{0,8}(?:(?:Next|New|(?:Here(?: is|'s) a|A)nother|Practice) )?"
+    r"(?:\n\n?|[.!] |[.!](?=User|Human))[ #*\[]{0,8}"
+    r"(?:(?:Next|New|(?:Here(?: is|'s) a|A)nother|Practice) )?"
     r"(?:(?P<role>User|Human|USER)|Q|(?i:question|problem|exercise|example|instruction))"
     r" ?#?\d{0,3}\*{0,2}(?:[:\]]|(?<=\d)\.|(?=\n))[\s*]{0,8}"
     # Without a heading: a paragraph that tells a story, and then asks about it.
@@ -24,7 +25,7 @@ _DANGLING = re.compile(
     r"(?:[=+×÷^,:({]|\\\[|[\d)] ?[-−/]| [-−*/]|\d x|(?:= ?| )\\?\$(?<![\d}] \$)"
     r"|\\(?:times|cdot|div|d?frac|sqrt)"
     r"|(?<![\w'’-])(?:the|an|(?<=[a-z] )(?<!option )(?<!is )a|of|and|or|but|so|is|are|was|were|be"
-    r"|to|by|that|which|because|since|then|if|we|equals|plus|minus|than|per|from|gives|get"
+    r"|to|by|that|which|because|since|then|if|we|s?he|they|equals|plus|minus|than|per|from|gives|get"
     r"|for|with|among|into|between|at|when|while|[Ww]ait|[Hh]owever|[Bb]ut|[Tt]hen))\Z"
 )
 _OPEN_SUM = re.compile(r"[\d)](?: ?[+×÷*] ?| [-−/x] )\$?[\d.,]*\d\)?\Z|\A[^*]*\d\*\Z")
@@ -73,7 +74,8 @@ def own_part(text: str, question: str, implies_answer: Callable[[str], object]) 
         if statements(before) and (is_new or (headed and index == 0)):
             return before.rstrip()
         is_bare_answer = len(before.split(maxsplit=2)) == 1
-        if (is_new or is_bare_answer) and headed and implies_answer(before):
+        runs_on = (is_new or is_bare_answer) if headed else (is_new and is_bare_answer)
+        if runs_on and implies_answer(before):
             return before.rstrip()
     return text
 
@@ -100,6 +102,14 @@ def stops_working(text: str) -> bool:
 def names_no_value(statement: str) -> bool:
     """Whether a statement answers with "none of the above", "infinitely many" or the like."""
     return bool(_NO_VALUE.match(plain(claim(statement))))
+
+
+def concludes_no_value(sentence: str, wants_value: bool) -> bool:
+    """Whether unmarked working ends so. "So there are none" may be how a text or a label ends."""
+    drawn = re.fullmatch(r"(?:So|Thus|Therefore|Hence),? (\D+)", sentence)
+    said = drawn[1] if drawn else sentence
+    is_verdict = said.lower().startswith("none of") or (drawn and wants_value)
+    return bool(is_verdict) and names_no_value(said)
 
 
 def is_last_word(statement: str) -> bool:

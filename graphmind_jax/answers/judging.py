@@ -162,7 +162,7 @@ def _implied(visible: str, problem: Problem) -> str | None:
             return None
         return kind.stated(verdict[1], problem) or None
     last = "".join(sentences(visible)[-1:])
-    gives_up = declines(last) or (last.startswith("None of") and endings.names_no_value(last))
+    gives_up = declines(last) or endings.concludes_no_value(last, problem.kind in _NUMERIC)
     if gives_up and not any(each.lower() in last.lower() for each in problem.choices):
         return None
     return kind.implied(visible, problem) or None

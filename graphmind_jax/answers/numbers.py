@@ -13,6 +13,8 @@ from graphmind_jax.core.quantities import CARDINALS, readings_in
 MAX_DIGITS = 120
 
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SCALES |= {"lakh": 10**5, "crore": 10**7}
+_BELOW_ZERO = re.compile(r"(?: ?°[CF]?| degrees?)? below zero")
 _NUMBER = re.compile(
     r"(?:(?<![\w)%])(?P<sign>-|negative |(?<!\d )minus )[$€£₹¥]? ?(?<!- )|(?<![A-Za-z\d^]))"
     r"(?:(?:(?P<whole>\d{1,9}) (?=\d{1,2}/\d))?"
@@ -168,6 +170,9 @@ def _hedges(first: re.Match[str], second: re.Match[str]) -> bool:
 
 
 def _scaled(mention: re.Match[str], problem: Problem) -> Fraction:
+    if _BELOW_ZERO.match(mention.string, mention.end()):
+        asks_depth = re.search(r"[Hh]ow (?:many \w+|far|much) below", problem.question)
+        return value_of(mention) if asks_depth else -abs(value_of(mention))
     scale = (mention["scale"] or "").lower()
     if not scale or re.search(rf"\b(?:in|many|of) {scale}", problem.question, re.IGNORECASE):
         return value_of(mention)

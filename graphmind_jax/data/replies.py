@@ -177,9 +177,12 @@ def _is_the_data(replies: Replies, config: DataConfig) -> bool:
 
 
 def _are_row_numbers(given: list[str], wanted: Sequence[str]) -> bool:
-    """Ids that only count the rows, from 0 or 1, say no more than their order does."""
+    """Ids that only count the rows, from 0 or 1, say no more than their order does.
+
+    Beside problems whose own ids are numbers they may as well be those, respelled.
+    """
     counting = (list(map(str, range(first, first + len(given)))) for first in (0, 1))
-    return given in counting and set(given).isdisjoint(wanted)
+    return given in counting and not any(name.isdigit() for name in wanted)
 
 
 def _unselected(config: DataConfig) -> DataConfig:

@@ -5,6 +5,7 @@ import re
 from graphmind_jax.data.rows import Row
 
 _WORDS_AFTER = re.compile(r"(?<=[\d½¼¾%°$€£¥₹)])([ -]?)([A-Za-z/]+(?: [A-Za-z/]+)?)\.?$")
+_CURRENCY_CODE = re.compile(r"^[A-Z][A-Za-z]{0,2}[.$]? ?(?=-?\d)")  # Rs. 2, USD 2, R$2
 _CHANGES_VALUE = re.compile(
     r"(?:ten|hundred|thousand|\w+illion|milliard|myriad|lakh|lac|crore|dozen|score|gross|grand"
     r"|third|quarter|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w+teen|\w+tie)th"
@@ -23,6 +24,7 @@ _UNIT = re.compile(
 
 def changing_word(row: Row, text: str) -> str | None:
     """A word that may scale the number or turn its sign, as in `3 lakh` and `5 below zero`."""
+    text = re.sub(r"° ?[CF]\b", "°", _CURRENCY_CODE.sub("$", text))
     found = _WORDS_AFTER.search(text)
     if not found or not re.fullmatch(r"\W*\d[\W\d]*", text[: found.start()]):
         return None

@@ -92,8 +92,8 @@ def _samples(reply: Mapping[str, Any], body: Mapping[str, Any]) -> list[Served] 
     usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
     read = _count(usage.get("prompt_tokens")) or None  # No prompt has zero tokens.
     written = _count(usage.get("completion_tokens"))
-    if read and (whole := _count(usage.get("total_tokens")) or 0) > read + (written or 0):
-        written = whole - read  # Gemini and xAI count thinking only in the total.
+    if hidden := _only_in_total(usage):
+        written = (written or 0) + hidden
     fingerprint = reply.get("system_fingerprint")
     shared: dict[str, Any] = {
         "prompt_tokens": read,
@@ -119,7 +119,8 @@ def _sample(choice: Mapping[str, Any], usage: Mapping[str, Any]) -> Served:
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
     details = usage.get("completion_tokens_details")
-    only_thought = not content and isinstance(details, dict) and details.get("reasoning_tokens")
+    reasoned = isinstance(details, dict) and details.get("reasoning_tokens")
+    only_thought = not content and (reasoned or _only_in_total(usage))
     notes = {"null_content": content is None, "thinking": _thoughts(message) or only_thought}
     refused = bool(message.get("refusal")) or reason in ("content_filter", "sensitive")
     return Served(
@@ -128,6 +129,14 @@ def _sample(choice: Mapping[str, Any], usage: Mapping[str, Any]) -> Served:
         notes=tuple(name for name, found in notes.items() if found),
         logprobs=_tokens(choice),
     )
+
+
+def _only_in_total(usage: Mapping[str, Any]) -> int:
+    """Gemini and xAI count thinking only there."""
+    read, written, whole = (
+        _count(usage.get(f"{part}_tokens")) or 0 for part in ("prompt", "completion", "total")
+    )
+    return max(0, whole - read - written) if read else 0
 
 
 def _thoughts(message: Mapping[str, Any]) -> str:

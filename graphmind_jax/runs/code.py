@@ -1,5 +1,6 @@
 """Hashes of the code behind a method, so that an edit never returns the result from before it."""
 
+import argparse
 import contextlib
 import dataclasses
 import dis
@@ -9,11 +10,12 @@ import hashlib
 import importlib.util
 import inspect
 import numbers
+import operator
 import re
 import sys
 from collections.abc import Iterator, Mapping, Set
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 from graphmind_jax.core.config import Config, options_of
@@ -21,7 +23,17 @@ from graphmind_jax.core.hashing import digest
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.spec import MethodSpec
 
-_PLAIN = (str, bytes, numbers.Number, type(None), enum.Enum, PurePath, range)
+_PLAIN = (
+    str,
+    bytes,
+    numbers.Number,
+    type(None),
+    PurePath,
+    range,
+    operator.itemgetter,
+    operator.attrgetter,
+    operator.methodcaller,
+)
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
@@ -77,7 +89,7 @@ class _Walk:
         self._seen: dict[int, tuple[Any, str]] = {}  # Holds each value, so that no id is reused.
 
     def hash(self, value: Any) -> str:
-        if isinstance(value, _PLAIN):
+        if isinstance(value, _PLAIN) and not isinstance(value, enum.Enum):
             return digest(repr(value))
         if id(value) not in self._seen:
             self._seen[id(value)] = value, "cycle"
@@ -112,10 +124,16 @@ class _Walk:
                 yield value.func
             case re.Pattern():
                 yield from (value.pattern, value.flags)
+            case enum.Enum():
+                yield from (type(value), value.name, value.value)
+            case SimpleNamespace() | argparse.Namespace():
+                yield vars(value)
             case Mapping():
                 yield from value.items()
             case list() | tuple() | Set():
                 yield from value
+                if self._is_users(type(value).__module__):  # A NamedTuple may have methods.
+                    yield type(value)
             case _:
                 yield from self._instance(value)
 
@@ -128,6 +146,7 @@ class _Walk:
             yield function.__qualname__
             return
         yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
+        yield vars(function)
         codes = list(_nested(function.__code__))
         steps = [step for code in codes for step in dis.get_instructions(code)]
         used = [scope.get(step.argval) for step in steps if step.opname == "LOAD_GLOBAL"]
@@ -152,17 +171,16 @@ class _Walk:
 
     def _instance(self, value: Any) -> Iterator[Any]:
         yield type(value)
-        state = getattr(value, "__dict__", {})
         if dataclasses.is_dataclass(value):
             yield {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         elif hasattr(type(value), "__array__"):
             yield hashlib.sha256(repr(value.__array__().tolist()).encode()).digest()
         elif self._is_users(type(value).__module__):
-            yield state
+            yield value.__getstate__()  # Its __dict__ and its slots.
         else:  # A library's object: a template's text counts, and a client's changing state not.
-            yield {k: v for k, v in state.items() if isinstance(v, str)}
+            yield {k: v for k, v in getattr(value, "__dict__", {}).items() if isinstance(v, str)}
             yield inspect.getattr_static(value, "__wrapped__", None) and value.__wrapped__
-            yield value.__name__ if inspect.isbuiltin(value) else None
+            yield (value.__name__, value.__self__) if inspect.isbuiltin(value) else None
 
     def _is_users(self, module: str) -> bool:
         package = module.partition(".")[0]

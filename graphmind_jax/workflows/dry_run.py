@@ -73,13 +73,16 @@ def estimate(evaluation: Evaluation) -> Estimate:
 def _rehearse(method: Method[Any, Any], item: Any) -> list[rq.Chat]:
     """The prompts that a method builds around stand-in replies. Its result is never read."""
     chats: list[rq.Chat] = []
-    state = method.init(item)
-    for _ in range(_REHEARSED_ROUNDS):
-        if not (requests := method.requests(state)):
-            break
-        replies = [_stand_in(request, len(chats) + i) for i, request in enumerate(requests)]
-        chats += [request for request in requests if isinstance(request, rq.Chat)]
-        state = method.update(state, replies)
+    try:
+        state = method.init(item)
+        for _ in range(_REHEARSED_ROUNDS):
+            if not (requests := method.requests(state)):
+                break
+            replies = [_stand_in(request, len(chats) + i) for i, request in enumerate(requests)]
+            chats += [request for request in requests if isinstance(request, rq.Chat)]
+            state = method.update(state, replies)
+    except OSError as error:  # The command would show it as our own, without its traceback.
+        raise RuntimeError(f"the method raised {error!r}") from error
     return chats
 
 

@@ -348,3 +348,23 @@ def test_exact_match_is_the_publishers_rule_on_the_last_box(box, gold, equal):
     example = Example(problem("latex"), gold)
     answer = extract(f"So it is $\\boxed{{{box}}}$.", example.problem)
     assert metrics("math", [(example, answer)])["exact_match"] == equal
+
+
+test_unmarked_endings = cases(
+    ("latex", "Each multiple of $8$ fits. So there are infinitely many.", None),
+    ("number", "With 6 it fails. So there is no solution.", None),
+    ("choice", "(C) gives 12, which is off. Therefore none of the options is correct.", None),
+    ("number", "She has 9 apples and then she", None),
+    ("number", "It is 6 * 4. So there are 24.", "24"),
+    ("number", "The answer is 14.Human: What is 3+9?\nAssistant: The answer is 12.", "14"),
+    ("choice", "B\n\nWhich is a cell?\nA. x\nB. y\nC. z\nD. w\nAnswer: D", "B"),
+    ("choice", "The answer is (C). We have \\boxed{A, B \\in S}", "C"),
+)
+
+test_a_word_that_changes_a_number_is_never_dropped = cases(
+    ("number", "The answer is 3 lakh.", "300000"),
+    ("number", "The answer is 2 crore rupees.", "20000000"),
+    ("number", "The answer is 5 below zero.", "-5"),
+    ("number", "The answer is 5°C below zero.", "-5"),
+    ("number", "The answer is 5 below the limit.", "5"),
+)

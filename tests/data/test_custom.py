@@ -217,6 +217,7 @@ def test_a_flag_says_whether_a_comma_parts_numbers(golds):
             "3 Lakh",
         ),
         *("2 crores", "2 dozens", "2 squared", "4 cubed", "5 below zero", "5 or more", "44 BC"),
+        *("5°C below zero", "5 °F below", "Rs. 2 crores", "USD 2 billions", "EUR 3 m"),
     ],
 )
 def test_a_word_that_changes_a_number_is_never_dropped(golds, answer):

@@ -10,7 +10,7 @@ from graphmind_jax.runs.code import method_name, user_code_hash
 from tests.runtime.support import TUTORED
 
 MINE = """
-import dataclasses, functools, logging, re, string
+import dataclasses, enum, functools, logging, operator, re, string, types, typing
 from graphmind_jax.methods import sot
 import near
 from near import Rule
@@ -18,6 +18,29 @@ from near import Rule
 log = logging.getLogger("mine")
 PROMPT, PATTERN, FORM = "PROMPT", re.compile("PATTERN"), string.Template("TEMPLATE")
 KINDS = {"a", "b", "SET"}
+
+class Slotted:
+    __slots__ = ("text",)
+
+class Pair(typing.NamedTuple):
+    left: int
+
+    def show(self):
+        return "TUPLE"
+
+class Level(enum.IntEnum):
+    LOW = 1
+
+    def show(self):
+        return "ENUM"
+
+def marked():
+    pass
+
+slotted = Slotted()
+slotted.text, marked.word = "SLOT", "ATTRIBUTE"
+ODD = [slotted, marked, Pair(1), Level.LOW, types.SimpleNamespace(words=["SPACE"])]
+ODD += ["BOUND".format, operator.itemgetter("GETTER")]
 
 def unrelated():
     return "UNRELATED"
@@ -31,7 +54,7 @@ def stage_of(word, rule):
         import far  # COMMENT
         yield ()
         log.debug((word, rule, PROMPT, PATTERN, FORM, KINDS, cached(), near.tell(), far.FAR))
-        log.debug("BODY")
+        log.debug("BODY", ODD)
         return state
     return stage
 
@@ -55,6 +78,7 @@ def tell():
 MODULES = {"mine": MINE, "near": NEAR, "far": 'FAR = "LATE"\n'}
 REACHED = (
     "PROMPT PATTERN TEMPLATE SET CACHED DEFAULT BODY CLOSURE FIELD ARGUMENT METHOD HELPER LATE"
+    " SLOT ATTRIBUTE TUPLE ENUM SPACE BOUND GETTER"
 )
 
 

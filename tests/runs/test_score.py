@@ -43,6 +43,12 @@ def test_replies_are_matched_by_id(scored):
     assert "pass_at_k" not in summary
 
 
+def test_ids_that_lost_their_zeros_are_not_matched_by_order(scored, tmp_path):
+    (tmp_path / "a.csv").write_text("id,question,answer\n02,1+1?,2\n01,2+2?,4\n")
+    rows = [{"id": 1, "reply": "4"}, {"id": 2, "reply": "2"}]
+    assert "unknown ids '1', '2'" in scored(rows, f"--data={tmp_path / 'a.csv'}")
+
+
 @pytest.mark.parametrize("ids", [["p0", "p1", "p2"], [None] * 3, [0, 1, 2], [1, 2, 3]])
 @pytest.mark.parametrize("limit", [1, 3])
 def test_replies_may_cover_more_than_the_sample(scored, ids, limit):

@@ -43,6 +43,11 @@ def test_a_stop_sequence_does_not_end_a_thought(server, model, style):
     assert replies(model(), requests[0]) == [Completion("It is 4.")]
 
 
+def test_a_stop_sequence_does_not_end_a_thought_that_only_the_total_shows(server, model):
+    server.reply = lambda body: completion("", usage=(9, 0, 39)) if "stop" in body else "Four."
+    assert replies(model(), chat("a", stop=("\n",))) == [Completion("Four.")]
+
+
 def test_thinking_that_the_template_opens_or_a_flag_asks_for_gets_no_stops(server, model):
     server.reply = lambda body: f"Hm.</think>{REPLY}"
     replies(model(concurrency=1), *(chat(text, stop=("Question:",)) for text in "ab"))
