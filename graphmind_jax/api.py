@@ -81,7 +81,8 @@ def compare(*folders: Any, **flags: Any) -> Comparison:
     """
     from graphmind_jax.cli import report as command
 
-    several = (each if _is_list(each) else [each] for each in folders)
+    # Held as lists, since a temporary run's folder lasts only as long as the run.
+    several = [list(each) if _is_list(each) else [each] for each in folders]
     places = [getattr(each, "folder", each) for group in several for each in group]
     return command.compare(places, _parsed(command, flags).read(command.ReportConfig))
 

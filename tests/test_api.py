@@ -37,6 +37,9 @@ def guess(config, problem):
     return methods.conclude(methods.Attempt("A guess.", config.guess))
 
 
+GUESS = methods.MethodSpec(guess, GuessConfig)
+
+
 def test_importing_loads_no_heavy_library():
     code = "import sys, graphmind_jax; print(*{'jax', 'numpy', 'openai', 'absl'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
@@ -60,9 +63,8 @@ def test_solve_and_evaluate_work_inside_a_running_loop(model, tmp_path):
 
 
 def test_a_spec_brings_its_own_keywords(model, tmp_path):
-    spec = methods.MethodSpec(guess, GuessConfig)
-    assert gm.solve("What is 17 * 3?", method=spec, guess="51", **model).answer == "51"
-    done = gm.evaluate(method=spec, guess="51", data=PROBLEMS, out=tmp_path / "run", **model)
+    assert gm.solve("What is 17 * 3?", method=GUESS, guess="51", **model).answer == "51"
+    done = gm.evaluate(method=GUESS, guess="51", data=PROBLEMS, out=tmp_path / "run", **model)
     assert [row["correct"] for row in done.results] == [False, True]
     assert done.folder == tmp_path / "run"
 
@@ -76,6 +78,18 @@ def test_scorings_in_memory_compare_and_leave_nothing_behind():
     del runs
     gc.collect()
     assert not folder.exists()
+
+
+def test_runs_that_a_generator_makes_are_compared_by_a_column_as_it_is_spelled():
+    data = [{"question": "What is 2+2?", "answer": "4", "Topic Name": "sums"}]
+    runs = (gm.score(data=data, replies=[reply]) for reply in "45")
+    assert [group.correct for group in gm.compare(runs, group_by="Topic Name").groups] == [1, 0]
+
+
+def test_training_problems_may_be_in_memory(model):
+    solved = [{"question": f"What is {n} plus 1?", "answer": str(n + 1)} for n in range(9)]
+    run = gm.evaluate(method="active_prompt", data=PROBLEMS, train_data=solved, **model)
+    assert run.summary["setup"]["calls"] > 0
 
 
 def test_keywords_override_a_flag_file(model, tmp_path):

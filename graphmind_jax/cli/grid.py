@@ -13,6 +13,8 @@ from graphmind_jax.cli.flags import Flags, peek
 from graphmind_jax.core.config import Config, options_of
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
+from graphmind_jax.core.progress import say
+from graphmind_jax.gnn import parts
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.baselines.active_prompt import ActivePromptConfig
@@ -21,6 +23,7 @@ from graphmind_jax.workflows.sweeps.cells import Cell, Grid, Recipe, SelectorCel
 from graphmind_jax.workflows.sweeps.folders import run_folder, selector_folder
 
 _GOLD_CHAINS = ("gsm8k", "finqa")
+_ASK_FOR_TRAINING = ("prepared", "layer", "objective", "optimizer")
 _OF_TEST_PROBLEMS = {"split", "limit", "sample_seed"}
 
 Settings = Mapping[str, str]
@@ -41,6 +44,12 @@ def read_grid(name: str, axes: Axes) -> Grid[Any]:
         raise GraphMindError(
             f"--{min(idle)} changes nothing for {subjects} here: give a --method that takes it"
         )
+    recipes = [cell.recipe for cell in cells if cell.recipe]
+    for recipe, kind in itertools.product(recipes, parts.BUILT_IN):
+        if (part := getattr(recipe.training.model, kind)) not in parts.BUILT_IN[kind]:
+            parts.find(kind, part)
+    if not recipes and (unused := _of_selectors(_step_flags(axes, axes.rest).given)):
+        say(f"note: nothing is trained here, so --{min(unused)} has no effect; see --retrain")
     return Grid(out, cells)
 
 
@@ -48,7 +57,7 @@ def _evaluation_cells(axes: Axes, out: Path) -> Iterator[Cell]:
     for seed, model, dataset, method, varied in _combinations(axes):
         shared = _shared(axes, dataset, model)
         own = {"method": method, "seed": seed, "limit": str(axes.config.limit or "")}
-        evaluation = eval_command.read(_step_flags([*shared, *_argv(own), *_argv(varied)]))
+        evaluation = eval_command.read(_step_flags(axes, [*shared, *_argv(own), *_argv(varied)]))
         taken = {flag for flag in varied if _takes(evaluation, flag)}
         recipe = None
         if _needs_training(axes, evaluation, varied):
@@ -64,9 +73,10 @@ def _evaluation_cells(axes: Axes, out: Path) -> Iterator[Cell]:
 
 def _selector_cells(axes: Axes, out: Path) -> Iterator[SelectorCell]:
     for seed, model, dataset, _, varied in _combinations(axes):
-        _step_flags([*axes.rest, *_argv(varied)])
-        commands = (train,) if peek([*axes.rest, *_argv(varied)], "prepared") else (train, prepare)
-        known = _names(config for command in commands for config in command.configs(()))
+        argv = [*axes.rest, *_argv(varied)]
+        _step_flags(axes, argv)
+        commands = (train,) if peek(argv, "prepared") else (train, prepare)
+        known = _names(config for command in commands for config in command.configs(argv))
         taken = {flag: value for flag, value in varied.items() if flag in known - {"split"}}
         recipe = _recipe(axes, out, dataset, model, taken, seed)
         sources = {"dataset": dataset, "model": model} if recipe.preparation else {}
@@ -101,9 +111,9 @@ def _needs_training(axes: Axes, evaluation: Evaluation, varied: Settings) -> boo
     if evaluation.run.selector or not registry.find(evaluation.run.method).needs_selector:
         return False
     dataset = evaluation.data.dataset
-    is_asked = bool(peek(axes.rest, "prepared") or _of_selectors(varied))
+    is_asked = any(peek(axes.rest, flag) for flag in _ASK_FOR_TRAINING) or _of_selectors(varied)
     is_asked = is_asked or (axes.config.retrain and dataset == "gsm8k")
-    return is_asked or dataset not in SUIT_SHIPPED_SELECTOR
+    return bool(is_asked) or dataset not in SUIT_SHIPPED_SELECTOR
 
 
 def _recipe(
@@ -122,7 +132,7 @@ def _recipe(
         source = "-".join(filter(None, (dataset, model)))
         of_chains = tuple(i for i in varied.items() if i[0] in _names(prepare.configs(())))
         chains = str(selector_folder(out, source, of_chains) / "prepared")
-        preparation = prepare.read(_step_flags([*argv, f"--out={chains}"]))
+        preparation = prepare.read(_step_flags(axes, [*argv, f"--out={chains}"]))
         if preparation.data.is_one_file and not seed:
             raise GraphMindError(
                 f"{preparation.data.data} cannot serve for both training and testing: give its"
@@ -130,7 +140,7 @@ def _recipe(
             )
     folder = selector_folder(out, source, tuple(varied.items()), seed)
     own = {"prepared": chains, "out": str(folder if seed else folder / "selector"), "seed": seed}
-    return Recipe(preparation, train.read(_step_flags([*argv, *_argv(own)])))
+    return Recipe(preparation, train.read(_step_flags(axes, [*argv, *_argv(own)])))
 
 
 def _takes(evaluation: Evaluation, flag: str) -> bool:
@@ -163,10 +173,10 @@ def _check(axes: Axes) -> None:
         raise GraphMindError("--data is for one --dataset: for several, give --data_root alone")
 
 
-def _step_flags(argv: Sequence[str]) -> Flags:
-    """Parses the flags of all three commands, so that one command line can serve each."""
-    commands = (eval_command, prepare, train)
-    flags = Flags(argv, [config for command in commands for config in command.configs(argv)])
+def _step_flags(axes: Axes, argv: Sequence[str]) -> Flags:
+    """Parses the flags of all three commands and all methods, so that one line can serve each."""
+    configs = [config for each in (eval_command, prepare, train) for config in each.configs(argv)]
+    flags = Flags(argv, [*configs, *(registry.find(name).config for name in axes.config.method)])
     if flags.arguments:
         raise GraphMindError(f"unexpected argument {flags.arguments[0]!r}: write --flag=value")
     return flags

@@ -77,6 +77,9 @@ def _train(grid: Grid[SelectorCell]) -> None:
             scores[cell] = probed
     finally:
         if scores:
-            for path in tables.publish(grid.out, [tables.probe_table(grid, scores)]):
+            judges = grid.cells[0].recipe.is_judge
+            table = (tables.judge_table if judges else tables.probe_table)(grid, scores)
+            for path in tables.publish(grid.out, [table]):
                 print(f"written to {path}")
-            print(f"for curves and intervals: graphmind report {grid.out / 'selectors'}")
+            if not judges:
+                print(f"for curves and intervals: graphmind report {grid.out / 'selectors'}")

@@ -35,7 +35,8 @@ BUILT_IN = {
 ALLOW_VARIABLE = "GRAPHMIND_ALLOW_CODE"
 
 _NAME = re.compile(r"(?P<path>[\w.]+:[\w.<>]+)(?P<keywords>\(.*\))?", re.DOTALL)
-_given: dict[str, Any] = {}  # What the user of this process has trained with or allowed, by name.
+# What the user of this process has trained with or allowed, by name, the latest first.
+_given: dict[str, list[str]] = {}
 
 
 class Given(str):
@@ -77,7 +78,9 @@ def allow(*parts: Any) -> None:
     """Lets folders use these in this process: the objects, or the names of packages or parts."""
     for part in parts:
         name = part if isinstance(part, str) else name_of("layer", part)
-        _given[str(name)] = name
+        value = getattr(name, "value", None)
+        others = (n for n in _given.get(name, ()) if getattr(n, "value", None) is not value)
+        _given[str(name)] = [name, *others]
 
 
 def allowed_names() -> tuple[str, ...]:
@@ -86,17 +89,20 @@ def allowed_names() -> tuple[str, ...]:
     return (*_given, *filter(None, map(str.strip, listed)))
 
 
-def admit(kind: str, name: str, folder: object) -> str:
-    """`name`, as read from `folder`, if it is a built-in or the user has allowed it."""
+def admit(kind: str, name: str, folder: object) -> list[str]:
+    """What `name`, as read from `folder`, may stand for, if it is a built-in or is allowed.
+
+    Objects can share a name, as two of optax's finished optimizers do.
+    """
     if name in BUILT_IN[kind] or name in _given:
-        return _given.get(name, name)
+        return _given.get(name, [name])
     module = name.partition(":")[0]
     if not any(each == name or f"{module}.".startswith(f"{each}.") for each in allowed_names()):
         raise GraphMindError(
             f"{folder} was trained with the {kind} {name}, and opening it runs that code: "
             f"if you trust it, pass --allow_code={module} or set {ALLOW_VARIABLE}={module}"
         )
-    return name
+    return [name]
 
 
 def _describe(part: Any) -> str:

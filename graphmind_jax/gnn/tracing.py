@@ -8,11 +8,12 @@ import dataclasses
 import hashlib
 import importlib.metadata
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import flax.errors
 import jax
+import jax.extend.core
 import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
@@ -34,12 +35,20 @@ def describe(config: GnnConfig, relations: int, edge_features: int = 0) -> Code:
     return code
 
 
+def with_params(code: Code, config: GnnConfig, params: Any) -> Code:
+    """Adds what the optimizer does to the real parameters, which it may tell apart by name."""
+    if "optimizer" not in code:
+        return code
+    return {**code, "optimizer": {**code["optimizer"], "update": _digest(_update(config), params)}}
+
+
 def changes(recorded: Code, current: Code) -> list[str]:
     """The parts that kept their name and now compute something else, in words."""
     found = []
     for kind, now in current.items():
         before = recorded.get(kind, now)
-        if before["name"] == now["name"] and before["trace"] != now["trace"]:
+        digests = {"trace", "update"} & before.keys() & now.keys()
+        if before["name"] == now["name"] and any(before[key] != now[key] for key in digests):
             if before["libraries"] == now["libraries"]:
                 found.append(f"other code for the {kind} {now['name']}")
             else:
@@ -50,14 +59,26 @@ def changes(recorded: Code, current: Code) -> list[str]:
     return found
 
 
-def verify(folder: object, config: C, recorded: Code, relations: int, edge_features: int = 0) -> C:
-    """A stored config, ready to serve: its layer and readout are allowed, and as they were."""
-    names: Any = {k: parts.admit(k, getattr(config, k), folder) for k in ("layer", "readout")}
-    config = dataclasses.replace(config, **names)
-    if changed := changes(recorded, _describe(config, names, relations, edge_features)):
-        raise GraphMindError(
-            f"{folder} was trained with {' and '.join(changed)}: restore it, or train again"
-        )
+def verify(
+    folder: object,
+    config: C,
+    recorded: Code,
+    relations: int,
+    edge_features: int = 0,
+    kinds: Iterable[str] = ("layer", "readout"),
+) -> C:
+    """A stored config whose parts of these `kinds` are allowed, and as they were."""
+    admitted = {kind: parts.admit(kind, getattr(config, kind), folder) for kind in kinds}
+    for kind, namesakes in admitted.items():
+        for name in namesakes:
+            config = dataclasses.replace(config, **{kind: name})  # type: ignore[arg-type]
+            changed = changes(recorded, _describe(config, [kind], relations, edge_features))
+            if not changed:
+                break
+        else:
+            raise GraphMindError(
+                f"{folder} was trained with {changed[0]}: restore it, or train again"
+            )
     return config
 
 
@@ -90,7 +111,7 @@ def _describe(config: GnnConfig, kinds: Iterable[str], relations: int, edge_feat
 def _program(kind: str, config: GnnConfig, relations: int, edge_features: int) -> tuple[Any, ...]:
     """A function that exercises the part, gradient included, and arguments for it."""
     name = getattr(config, kind)
-    matrix = np.zeros((4, 5), np.float32)
+    matrix = np.zeros((4, 1024), np.float32)  # Wide enough for a loss on the top k.
     if kind == "objective":
 
         def loss(logits: jax.Array, positive: jax.Array, offered: jax.Array) -> jax.Array:
@@ -98,9 +119,7 @@ def _program(kind: str, config: GnnConfig, relations: int, edge_features: int) -
 
         return jax.value_and_grad(loss), matrix, matrix > 0, matrix > 0
     if kind == "optimizer":
-        optimizer = optimizers.build(config, 100)
-        params = {"kernel": matrix, "bias": matrix[0]}
-        return (lambda tree: optimizer.update(tree, optimizer.init(tree), tree)), params
+        return _update(config), {"kernel": matrix, "bias": matrix[0]}
     module = stack.build(kind, name)
 
     def run(key: jax.Array, graph: Any) -> Any:
@@ -122,13 +141,29 @@ def _program(kind: str, config: GnnConfig, relations: int, edge_features: int) -
     return run, jax.eval_shape(lambda: jax.random.key(0)), graph
 
 
+def _update(config: GnnConfig) -> Any:
+    optimizer = optimizers.build(config, 100)
+    return lambda tree: optimizer.update(tree, optimizer.init(tree), tree)
+
+
 def _digest(function: Any, *arguments: Any) -> str:
     with jax.default_matmul_precision("highest"):  # Whatever the environment has set.
         program = jax.make_jaxpr(function)(*arguments)
     digest = hashlib.sha256(re.sub(r" at \S+", "", str(program)).encode())  # No address or path.
-    for constant in program.consts:
-        digest.update(np.asarray(constant).tobytes())
+    for constant in _constants(program):
+        is_key = jax.dtypes.issubdtype(jax.typeof(constant).dtype, jax.dtypes.prng_key)
+        digest.update(np.asarray(jax.random.key_data(constant) if is_key else constant).tobytes())
     return digest.hexdigest()[:16]
+
+
+def _constants(program: Any) -> Iterator[Any]:
+    """A jitted helper, a loop or a branch holds its own."""
+    if isinstance(program, jax.extend.core.ClosedJaxpr):
+        yield from program.consts
+    if isinstance(program, jax.extend.core.ClosedJaxpr | jax.extend.core.Jaxpr):
+        for equation in program.eqns:
+            for inner in jax.tree.leaves(equation.params):
+                yield from _constants(inner)
 
 
 def _version(package: str) -> str:

@@ -26,14 +26,15 @@ def train(prepared: Path, out: Path, config: JudgeConfig, hardware: DeviceConfig
     code = tracing.describe(config, len(Edge) * config.edges)
     shared.check_destination(out, folder.MANIFEST)
     corpus, record = corpora.load(prepared)
-    manifest = folder.Manifest(record["data_hash"], corpora.counts(corpus), config, code)
-    if (out / folder.MANIFEST).exists():
-        old = folder.read_manifest(out)
-        changes = shared.changed_settings(old.config, config) + tracing.changes(old.code, code)
-        shared.check_resumable(
-            out, changes + ["other data"] * (old.data_hash != manifest.data_hash)
-        )
+    old = folder.read_manifest(out) if (out / folder.MANIFEST).exists() else None
+    if old:  # Before the slow part.
+        data = ["other data"] * (old.data_hash != record["data_hash"])
+        shared.check_resumable(out, shared.changed_settings(old.config, config) + data)
     task = build_task(corpus, config)
+    code = tracing.with_params(code, config, task.params)
+    if old:
+        shared.check_resumable(out, tracing.changes(old.code, code))
+    manifest = folder.Manifest(record["data_hash"], corpora.counts(corpus), config, code)
     with shared.writing(out) as leads:
         if leads:
             folder.write_manifest(out, manifest)

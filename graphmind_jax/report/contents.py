@@ -38,5 +38,5 @@ def read_contents(folders: Folders, group_by: str | None = None) -> Contents:
     if group_by:
         if not benchmarks:
             raise GraphMindError("--group_by divides runs, and these folders hold only selectors")
-        groups.check_column(benchmarks, group_by)
+        group_by = groups.find_column(benchmarks, group_by)
     return Contents(benchmarks, selectors, group_by)

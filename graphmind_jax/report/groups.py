@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.data.record import field_key
 from graphmind_jax.report.comparison import Benchmark
 from graphmind_jax.report.tables import Table, percent, span
 from graphmind_jax.runs.summary import Row, wilson
@@ -26,11 +27,13 @@ class Group:
     ci95: tuple[float, float]
 
 
-def check_column(benchmarks: Sequence[Benchmark], column: str) -> None:
+def find_column(benchmarks: Sequence[Benchmark], column: str) -> str:
+    """The name under which runs keep a column, given as it stands in the user's file."""
     known = sorted({name for each in benchmarks for row in _rows(each) for name in _columns(row)})
-    if column not in known:
+    if field_key(column) not in known:
         others = f"theirs are {', '.join(known)}" if known else "they hold no extra columns"
         raise GraphMindError(f"--group_by={column} is no column of these runs: {others}")
+    return field_key(column)
 
 
 def groups(benchmark: Benchmark, column: str) -> tuple[Group, ...]:

@@ -1,6 +1,5 @@
 """Answers `Select` requests from a selector folder. JAX is imported only for the GNN."""
 
-import dataclasses
 import functools
 import hashlib
 import json
@@ -70,12 +69,7 @@ class Selector:
         self.library = read_library(folder / stored.LIBRARY)
         self._weights = read_weights(folder, "vocabulary")
         self._folder, self._encoder, self._cache = folder, encoder, cache
-        self._config = config = self.manifest.config
-        if any(getattr(config, kind) not in parts.BUILT_IN[kind] for kind in ("layer", "readout")):
-            from graphmind_jax.gnn.tracing import verify
-            from graphmind_jax.selector.graph.layout import relations
-
-            self._config = verify(folder, config, self.manifest.code, len(relations(config)))
+        self._config = self._verified(("layer", "readout"))
         self._lock = threading.Lock()
 
     def rank(self, requests: Sequence[Select]) -> list[Ranking]:
@@ -119,8 +113,17 @@ class Selector:
 
     def recipe(self) -> SelectorConfig:
         """The settings, to train again with. All the code that they name must be allowed."""
-        names = {k: parts.admit(k, getattr(self._config, k), self._folder) for k in parts.BUILT_IN}
-        return dataclasses.replace(self._config, **names)  # type: ignore[arg-type]
+        return self._verified(tuple(parts.BUILT_IN))
+
+    def _verified(self, kinds: Sequence[str]) -> SelectorConfig:
+        config, code = self.manifest.config, self.manifest.code
+        if all(getattr(config, kind) in parts.BUILT_IN[kind] for kind in kinds):
+            return config  # Without importing JAX.
+
+        from graphmind_jax.gnn.tracing import verify
+        from graphmind_jax.selector.graph.layout import relations
+
+        return verify(self._folder, config, code, len(relations(config)), kinds=kinds)
 
     def _random_scores(self, graph: ReasoningGraph) -> "np.ndarray":
         import numpy as np

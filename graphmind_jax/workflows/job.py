@@ -1,6 +1,7 @@
 """An evaluation's settings, and what they come to once the data is read: problems and manifest."""
 
 import contextlib
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from graphmind_jax.core.files import user_path
 from graphmind_jax.core.machine import Method, from_plan
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import DataConfig
+from graphmind_jax.data.memory import in_memory
 from graphmind_jax.embedding.encoders import DEFAULT_ENCODER, EncoderConfig
 from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.config import CodeConfig
@@ -57,6 +59,8 @@ class EvalConfig(Config):
     )
 
     def __post_init__(self) -> None:
+        if not isinstance(self.train_data, str | os.PathLike | None):  # Problems, from Python.
+            object.__setattr__(self, "train_data", in_memory(self.train_data))
         super().__post_init__()
         if not isinstance(self.method, str | MethodSpec):
             kind = type(self.method).__name__

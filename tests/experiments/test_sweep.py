@@ -101,6 +101,27 @@ def test_an_arrays_job_runs_its_own_cell_alone(server, flags, tmp_path, capsys):
     assert "--cell must be from 0 to 1" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("flag", "said"),
+    [
+        ("--layer=gated", "Besides, preparing gsm8k"),
+        ("--layer=nowhere:Layer", "cannot load the layer"),
+        ("--learning_rate=0.1", "--learning_rate has no effect"),
+    ],
+)
+def test_a_fixed_training_flag_is_never_dropped_silently(flags, capsys, flag, said):
+    demo = Path(graphmind_jax.__file__).parent / "assets" / "demo"
+    given = [each for each in flags if not each.startswith("--data_root")]
+    graphmind(["sweep", *given, f"--data={demo}", "--method=graphmind", flag, "--dry_run"])
+    assert said in "".join(capsys.readouterr())
+
+
+def test_a_users_method_keeps_its_flags_beside_a_baseline(flags, capsys):
+    methods = "--method=cot,tests.test_api:GUESS"
+    assert graphmind(["sweep", *flags, methods, "--vary=guess=2,3", "--list"]) == 0
+    assert len(capsys.readouterr().out.splitlines()) == 3
+
+
 def follow(heading, extra):
     """Runs the commands under a heading of the manual. Sweeps also get the `extra` flags."""
     manual = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text()

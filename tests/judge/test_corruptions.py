@@ -34,7 +34,7 @@ def test_two_early_results_become_goals_of_the_same_conditions():
     right = read_solution(conditions, reply, 30)
     first, second = variants.asked_twice(QUESTION, conditions, right, random.Random(0))
     assert (first.answer, second.answer) == (24, 22)
-    assert first.question.endswith(" Ana packs?") and second.question.endswith(" she keeps?")
+    assert first.question.endswith(" Ana packs?") and second.question.endswith(" She keeps?")
     assert first.question.split("How many eggs")[0] == second.question.split("How many eggs")[0]
     assert variants.cut_short(right, 24) == "Ana packs 4 * 6 = 24 eggs.\nThe answer is 24."
     assert variants.cut_short(right, 25) is None

@@ -63,6 +63,12 @@ def test_the_trained_judge_overrules_a_wrong_majority(paths, tmp_path):
     assert (summary["accuracy"], summary["majority_accuracy"]) == (1, 0)
 
 
+def test_a_sweep_tabulates_judges(paths, tmp_path):
+    given = flags(**paths | {"out": tmp_path / "sweep"}, **SMALL)
+    assert main.run(["sweep", *given, "--vary=right_share=0.5"]) == 0
+    assert "| right_share=0.5 | 1 | 100.0 |" in (tmp_path / "sweep" / "table.md").read_text()
+
+
 def test_the_same_command_restores_lost_weights(paths):
     before = judge.fingerprint(paths["out"]), read_metrics(paths["out"])
     (paths["out"] / "weights.npz").write_bytes(b"torn")

@@ -56,6 +56,11 @@ def train(
     if before:
         folder.check_resumable(out, _changes(before, manifest))
     task = task_of(build_corpus(prepared, config, embed, cache), config)
+    manifest = dataclasses.replace(
+        manifest, code=tracing.with_params(manifest.code, config, task.params)
+    )
+    if before:
+        folder.check_resumable(out, tracing.changes(before.code, manifest.code))
     with folder.writing(out) as leads:
         if leads:
             if not before:

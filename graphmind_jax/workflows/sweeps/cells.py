@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.workflows.job import Evaluation
 from graphmind_jax.workflows.preparation import Preparation
 from graphmind_jax.workflows.training import Training
@@ -13,10 +14,14 @@ Varied = tuple[tuple[str, str], ...]  # The varied flags that a cell takes, with
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a sweep makes one selector."""
+    """How a sweep makes one selector, or one judge."""
 
     preparation: Preparation | None  # None where the user gave the chains.
     training: Training
+
+    @property
+    def is_judge(self) -> bool:
+        return isinstance(self.training.model, JudgeConfig)
 
     @property
     def prepared(self) -> Path:
@@ -63,7 +68,7 @@ class SelectorCell:
 
     @property
     def variant(self) -> str:
-        return " ".join(settings(self.varied)) or "selector"
+        return " ".join(settings(self.varied)) or ("judge" if self.recipe.is_judge else "selector")
 
     @property
     def folder(self) -> Path:

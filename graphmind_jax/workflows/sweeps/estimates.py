@@ -26,7 +26,7 @@ def evaluation_costs(grid: Grid[Cell]) -> Iterator[str]:
 
 
 def training_costs(grid: Grid[SelectorCell]) -> Iterator[str]:
-    yield f"Selectors to train or resume: {len(grid.cells)}. Training asks no model."
+    yield f"Networks to train or resume: {len(grid.cells)}. Training asks no model."
     yield from _preparations(cell.recipe for cell in grid.cells)
 
 

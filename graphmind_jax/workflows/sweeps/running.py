@@ -54,15 +54,15 @@ def evaluate_cells(grid: Grid[Cell], *, in_array: bool = False) -> Iterator[tupl
 def train_cells(
     grid: Grid[SelectorCell], *, in_array: bool = False
 ) -> Iterator[tuple[SelectorCell, Mapping[str, Any]]]:
-    """Yields each selector's probe scores. One that diverges does not hold up the others."""
+    """Yields each network's validation scores. One that diverges does not hold up the others."""
     budget, failures = Budget(grid.out), []
     prepared: set[Path] = set()
     for number, cell in enumerate(grid.cells, 1):
         _prepare(cell.recipe, prepared, budget, in_array)
         say(f"[{number}/{len(grid.cells)}] {cell}")
         try:
-            train(cell.recipe.training)
-            scores = probe_validation(cell.recipe)
+            figures = train(cell.recipe.training)
+            scores = figures if cell.recipe.is_judge else probe_validation(cell.recipe)
         except GraphMindError as error:
             failures.append(f"{cell}: {error}")
             say(failures[-1])

@@ -109,6 +109,20 @@ def probe_table(
     return Table("Probe scores", header, tuple(rows), tuple(notes))
 
 
+def judge_table(
+    grid: Grid[SelectorCell], scores: Mapping[SelectorCell, Mapping[str, Any]]
+) -> Table:
+    """A row for each variant of the judge."""
+    columns = {"val_accuracy": "Judge (%)", "val_majority_accuracy": "Vote (%)"}
+    rows = []
+    for variant in dict.fromkeys(cell.variant for cell in grid.cells):
+        seeds = [figures for cell, figures in scores.items() if cell.variant == variant]
+        values = ([100 * each[key] for each in seeds if key in each] for key in columns)
+        rows.append((variant, str(len(seeds)), *map(_mean_and_spread, values)))
+    note = f"On validation pools of four, which also chose each judge's best epoch. {_SPREAD}"
+    return Table("Judges", ("Variant", "Seeds", *columns.values()), tuple(rows), (note,))
+
+
 def runs_table(results: Results) -> Table:
     """Every run's own figures, for further analysis."""
 
