@@ -73,7 +73,8 @@ class Scorer:
 
 def read(given: Pools) -> tuple[Corpus, Draw, list[float], dict[str, float]]:
     """The problems that the judge reads, the vote's credit on the others, and the parse rates."""
-    blocks, right, rows, unread, rates = [], [], [], [], Counter[str]()
+    blocks: list[layout.Block] = []
+    right, rows, unread, rates = [], [], [], Counter[str]()
     for example, pool in given:
         conditions = reading.conditions_of(example.problem)
         votes = [answers.extract(reply, example.problem) for reply in pool.replies]

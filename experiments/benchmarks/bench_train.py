@@ -118,7 +118,7 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
             raise GraphMindError(f"{name} is another model: its loss is {theirs}, not {loss}")
         step = functools.partial(rival.advance, [*packs(1)])
         trials[name] = min(_seconds(step) for _ in range(3))  # The first compiles.
-        sides[name] = lambda rival=rival: rival.advance(packs(steps))  # type: ignore[misc]
+        sides[name] = lambda rival=rival: rival.advance(packs(steps))
     stock, *slower = sorted(set(_STOCK) & set(trials), key=trials.__getitem__) or ["sliced"]
     sides = {name: run for name, run in sides.items() if name not in slower}
     sides["jax"]()  # Compiles.

@@ -112,8 +112,8 @@ def _needs_training(axes: Axes, evaluation: Evaluation, varied: Settings) -> boo
         return False
     dataset = evaluation.data.dataset
     is_asked = any(peek(axes.rest, flag) for flag in _ASK_FOR_TRAINING) or _of_selectors(varied)
-    is_asked = is_asked or (axes.config.retrain and dataset == "gsm8k")
-    return bool(is_asked) or dataset not in SUIT_SHIPPED_SELECTOR
+    retrains = axes.config.retrain and dataset == "gsm8k"
+    return bool(is_asked) or retrains or dataset not in SUIT_SHIPPED_SELECTOR
 
 
 def _recipe(

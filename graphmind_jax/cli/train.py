@@ -20,7 +20,8 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
 
 def read(flags: Flags) -> Training:
     paths = flags.read(TrainConfig)
-    model = flags.read(JudgeConfig if is_corpus(paths.prepared) else preset(paths.preset))
+    is_judge = is_corpus(paths.prepared)
+    model = flags.read(JudgeConfig) if is_judge else flags.read(preset(paths.preset))
     return Training(paths, model, flags.read(DeviceConfig), flags.read(EncoderConfig))
 
 

@@ -7,6 +7,7 @@ Shapes: N nodes, E edges, R relations, K blocks of B edges, H and H' widths.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax
@@ -142,7 +143,7 @@ def _gradients(
 
 def _in_lanes(count: jax.Array, add: Callable[[jax.Array, Any], Any], zeros: Any) -> Any:
     cuts = [count * lane // _LANES for lane in range(_LANES + 1)]
-    totals = [jax.lax.fori_loop(*cuts[lane : lane + 2], add, zeros) for lane in range(_LANES)]
+    totals = [jax.lax.fori_loop(first, last, add, zeros) for first, last in pairwise(cuts)]
     return jax.tree.map(lambda first, *others: sum(others, first), *totals)
 
 

@@ -27,7 +27,7 @@ class Operand(NamedTuple):
     role: str  # `+ - * / ^`, `~` for a value that is rounded, or `=` for a number in an equation.
     value: float  # As it enters the calculation.
     source: Source
-    index: int = -1  # Of the given or the step.
+    index: int = -1  # type: ignore[assignment]  # Of the given or the step.
     unit: str = ""  # As written here.
 
 

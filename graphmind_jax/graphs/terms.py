@@ -40,7 +40,7 @@ def expand(conditions: Conditions, solution: Solution) -> Terms:
         parts = [(operand.role, of(operand)) for operand in step.operands]
         roles = {role for role, _ in parts}
         if not parts:
-            terms = {(): step.value}
+            terms: Terms = {(): step.value}
         elif roles <= set("+-~"):
             terms = _sum((-1 if role == "-" else 1, part) for role, part in parts)
         elif roles <= set("*/"):

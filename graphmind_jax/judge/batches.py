@@ -114,8 +114,10 @@ def graphs_of(blocks: pools.Blocks, draw: Draw, right: np.ndarray, edges: bool =
     nodes = Nodes(*joined[:3], np.arange(len(joined.kinds), dtype=np.int32))
     members = draw.rows[:, 1:]
     labels = Labels(joined.sizes.astype(np.int32), right[members] & (members >= 0), draw.weight)
-    links = (joined.edges, joined.n_edge) if edges else (joined.edges[:0], 0 * joined.n_edge)
-    return collect(nodes, joined.sizes.sum(axis=1), *links, len(Edge) * edges, labels)
+    links, n_edge = (
+        (joined.edges, joined.n_edge) if edges else (joined.edges[:0], 0 * joined.n_edge)
+    )
+    return collect(nodes, joined.sizes.sum(axis=1), links, n_edge, len(Edge) * edges, labels)
 
 
 def _problems(corpus: Corpus, held_out: bool) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

@@ -47,7 +47,8 @@ def read_manifest(folder: Path) -> Manifest:
     content = files.read_json(folder / MANIFEST, VERSION)
     del content["version"]
     try:
-        return Manifest(**content | {"config": JudgeConfig(**content["config"])})
+        content["config"] = JudgeConfig(**content["config"])
+        return Manifest(**content)
     except (KeyError, TypeError) as error:
         raise GraphMindError(f"{folder / MANIFEST} is damaged: {error!r}") from None
 

@@ -57,7 +57,7 @@ def _write(path: Path, arrays: Arrays) -> None:
     texts = np.frombuffer(json.dumps(arrays.texts).encode(), np.uint8)
     columns |= {"texts": texts, "bags": arrays.bags, "vocabulary": arrays.vocabulary}
     with files.atomic(path) as scratch:
-        np.savez(scratch, **columns, **arrays.graphs.nodes._asdict())
+        np.savez(scratch, allow_pickle=False, **columns, **arrays.graphs.nodes._asdict())
 
 
 def _read(path: Path) -> Arrays:
