@@ -25,7 +25,7 @@ def test_the_judge_rejects_a_first_chain_and_chooses_the_second(lab, concurrency
     lab.run("--method=graphmind_judge", "--max_samples=2", f"--concurrency={concurrency}")
     assert lab.read("results.jsonl")[0]["prediction"] == "32"
     wrong, right = lab.read("traces.jsonl")[0]["details"]["judged"]
-    assert wrong["score"] < 0.5 < right["score"]
+    assert wrong["score"] < right["score"] / 10
     assert lab.read("run.json")["judge_hash"] == judge.fingerprint("shipped")
 
 
