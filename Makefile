@@ -31,6 +31,9 @@ lint: install
 LLAMA_VERSION := 0.3.38
 LLAMA_COMMIT := f5e6915c2
 LLAMA_SOURCE := build/llama_cpp_python-$(LLAMA_VERSION)
+# GCC 12 drops the stores that set up Intel's AMX tiles, and the server crashes as it starts.
+AMX_FLAGS = $(shell $(CXX) -march=native -Q --help=target 2>/dev/null \
+	| grep -q 'amx-tile.*enabled' && echo -fno-dse -fno-tree-dse)
 
 server: build/llama-server
 
@@ -40,6 +43,6 @@ build/llama-server: | $(VENV)/.installed
 	tar -xzf $(LLAMA_SOURCE).tar.gz -C build
 	cmake -S $(LLAMA_SOURCE)/vendor/llama.cpp -B build/llama.cpp -DCMAKE_BUILD_TYPE=Release \
 		-DBUILD_SHARED_LIBS=OFF -DLLAMA_OPENSSL=OFF -DLLAMA_USE_PREBUILT_UI=OFF \
-		-DLLAMA_BUILD_COMMIT=$(LLAMA_COMMIT) -DLLAMA_BUILD_NUMBER=0
+		-DLLAMA_BUILD_COMMIT=$(LLAMA_COMMIT) -DLLAMA_BUILD_NUMBER=0 -DCMAKE_CXX_FLAGS="$(AMX_FLAGS)"
 	cmake --build build/llama.cpp --target llama-server --parallel $$(getconf _NPROCESSORS_ONLN)
 	cp build/llama.cpp/bin/llama-server $@
