@@ -32,7 +32,7 @@ class BenchConfig(Config):
     replies: str = option("", "A pool, as `score` reads it.")
     judge: str = option("shipped", "The judge's folder.")
     max_samples: int = option(8, "The most chains drawn. Shorter rows are left out.", minimum=1)
-    confidences: tuple[str, ...] = option(("0.7", "0.8", "0.85", "0.9", "0.95"), "Those to try.")
+    confidences: tuple[str, ...] = option(("0.8", "0.9", "0.96", "0.99"), "Those to try.")
 
 
 class Replayed(NamedTuple):

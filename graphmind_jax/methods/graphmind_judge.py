@@ -23,7 +23,8 @@ class GraphMindJudgeConfig(JudgedConfig, PromptConfig):
 
     judge: str | None = option("shipped", "A trained judge's folder, or `shipped`.")
     max_samples: int = option(8, "The most chains drawn.", minimum=1)
-    confidence: float = option(0.9, "Stop once this sure of the answer.", minimum=0, maximum=1)
+    # Just under what four agreeing chains give, so that a problem left to the vote can stop too.
+    confidence: float = option(0.96, "Stop once this sure of the answer.", minimum=0, maximum=1)
     vote_only: bool = option(False, "The control: stop and choose by the plain vote, unjudged.")
 
 

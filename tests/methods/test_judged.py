@@ -19,7 +19,7 @@ def judge(**scores):
 
 
 def test_one_chain_that_the_judge_trusts_is_enough():
-    done = run("graphmind_judge", chains(32), solver=judge(_32=0.95))
+    done = run("graphmind_judge", chains(32), solver=judge(_32=0.99))
     assert (done.result.answer, len(done.chats())) == ("32", 1)
     assert done.result.details["judged"][0]["chosen"]
 
