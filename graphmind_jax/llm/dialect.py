@@ -43,6 +43,8 @@ class Dialect:
         thinks = isinstance(template, dict) and template.get("enable_thinking")
         if thinks and "stop" not in self._own_fields:
             self._refused.add("stop")
+        if config.thinking:  # A system prompt replaces the one that tells SmolLM3 to think.
+            self._refused.add("system")
 
     def body(
         self, request: Chat, blamed: Set[str], limited: bool

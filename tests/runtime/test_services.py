@@ -56,6 +56,15 @@ def test_thinking_that_the_template_opens_or_a_flag_asks_for_gets_no_stops(serve
     assert ["stop" in body for body in server.requests] == [True, False, False]
 
 
+@pytest.mark.parametrize(("thinking", "roles"), [(False, ["system", "user"]), (True, ["user"])])
+def test_thinking_keeps_the_models_own_system_prompt(server, model, thinking, roles):
+    request = Chat("solve", (Message("system", "Be brief."), Message("user", "2 + 2?")))
+    replies(model(thinking=thinking), request)
+    sent = server.requests[0]["messages"]
+    assert [each["role"] for each in sent] == roles
+    assert sent[0]["content"].startswith("Be brief.")
+
+
 @pytest.mark.parametrize(
     "response",
     ["", "<think>\n\n</think>\n", "<think></think>Four.", completion("", reasoning="\n")],
