@@ -10,8 +10,29 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn.config import DeviceConfig as DeviceConfig
 from graphmind_jax.gnn.config import GnnConfig
 
+# The released order of arguments. Inheriting from GnnConfig puts the fields in another.
+_POSITIONAL = (
+    *("inverse_edges", "goal_edges", "order_edges", "quantities", "quantity_edges", "marks"),
+    *("words", "edges", "hidden", "layers", "message_attention", "readout", "vocabulary"),
+    *("temperature", "choice", "train_epoch", "batch_size", "learning_rate", "weight_decay"),
+    *("averaging", "dropout", "word_dropout", "text_dropout", "negatives", "operation_weight"),
+    *("lookahead_weight", "balance_labels", "patience", "held_out_theorems", "seed"),
+)
 
-@dataclasses.dataclass(frozen=True)
+
+def _in_released_order(cls: Any) -> Any:
+    by_keyword = cls.__init__
+
+    @functools.wraps(by_keyword)
+    def init(self: Any, *values: Any, **named: Any) -> None:
+        by_keyword(self, **dict(zip(_POSITIONAL[: len(values)], values, strict=True)), **named)
+
+    cls.__init__ = init
+    return cls
+
+
+@_in_released_order
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class SelectorConfig(GnnConfig):
     """The graph, the network and the training recipe."""
 
@@ -89,10 +110,13 @@ def preset(name: str) -> type[SelectorConfig]:
         for f in options_of(SelectorConfig)
         if f.name in PRESETS[name]
     ]
-    return dataclasses.make_dataclass(
+    made = dataclasses.make_dataclass(
         SelectorConfig.__name__,
         fields,
         bases=(SelectorConfig,),
         namespace={"__doc__": SelectorConfig.__doc__, "__module__": __name__},
         frozen=True,
+        kw_only=True,
     )
+    _in_released_order(made)
+    return made
