@@ -43,6 +43,7 @@ build/llama-server: | $(VENV)/.installed
 	tar -xzf $(LLAMA_SOURCE).tar.gz -C build
 	cmake -S $(LLAMA_SOURCE)/vendor/llama.cpp -B build/llama.cpp -DCMAKE_BUILD_TYPE=Release \
 		-DBUILD_SHARED_LIBS=OFF -DLLAMA_OPENSSL=OFF -DLLAMA_USE_PREBUILT_UI=OFF \
-		-DLLAMA_BUILD_COMMIT=$(LLAMA_COMMIT) -DLLAMA_BUILD_NUMBER=0 -DCMAKE_CXX_FLAGS="$(AMX_FLAGS)"
+		-DLLAMA_BUILD_COMMIT=$(LLAMA_COMMIT) -DLLAMA_BUILD_NUMBER=0 \
+		-DCMAKE_CXX_FLAGS="$(CXXFLAGS) $(AMX_FLAGS)"
 	cmake --build build/llama.cpp --target llama-server --parallel $$(getconf _NPROCESSORS_ONLN)
 	cp build/llama.cpp/bin/llama-server $@
