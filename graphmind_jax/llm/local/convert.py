@@ -132,7 +132,8 @@ def _tensors(folder: Path, config: Mapping[str, Any]) -> Iterator[tuple[str, np.
         yield "rope_freqs.weight", _llama3_factors(_rope(config), width)
     for shard in shards:
         with safe_open(folder / shard, framework="numpy") as file:
-            for key in tqdm(file.keys(), "Converting to GGUF", unit="tensor", leave=False):
+            bar = tqdm(file.keys(), "Converting to GGUF", unit="tensor", leave=False, disable=None)
+            for key in bar:
                 if key.endswith("inv_freq"):  # Derived from the config, not learned.
                     continue
                 name = names.get_name(key, try_suffixes=(".weight", ".bias"))
