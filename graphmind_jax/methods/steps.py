@@ -11,6 +11,7 @@ from graphmind_jax.core.problem import AnswerKind
 from graphmind_jax.core.quantities import readings_in
 
 _DISPLAY = re.compile(r"(?<!\s)\s*+(\\\[.{0,500}?\\\]|\$\$.{0,500}?\$\$)", re.DOTALL)
+_SYMBOLIC = re.compile(r"[-+*/] ?[A-Za-z] ?=|\b[A-Za-z] ?[-+*/] ?\d+ ?=")
 _NUMERIC = (AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST)
 _FILLERS = frozenset({"so", "thus", "therefore", "the", "a", "is", "it", "in", "total"})
 
@@ -52,20 +53,25 @@ def has_stalled(graph: ReasoningGraph) -> bool:
     too, or the step before must have been idle as well.
     """
     *earlier, last = graph.steps
-    repeated = _repeats(last, earlier)
+    given = readings_in(" ".join(graph.conditions))
+    repeated = _repeats(last, earlier, given)
     if not repeated:
         return not last.text
     said = _words(" ".join([graph.conditions[-1], *(step.text for step in repeated)]))
-    return _words(last.text) <= said or bool(_repeats(earlier[-1], earlier[:-1]))
+    return _words(last.text) <= said or bool(_repeats(earlier[-1], earlier[:-1], given))
 
 
 def _joined(pieces: Sequence[tuple[int, str]]) -> str:
     return " ".join(word for _, sentence in pieces for word in sentence.split())
 
 
-def _repeats(step: Step, earlier: Sequence[Step]) -> list[Step]:
-    """The earlier steps that `step` calculates again, or whose result it merely mentions."""
-    mentioned = frozenset() if step.result else readings_in(step.text)
+def _repeats(step: Step, earlier: Sequence[Step], given: frozenset[Fraction]) -> list[Step]:
+    """The earlier steps that `step` calculates again, or whose result it merely mentions.
+
+    To quote a given number, or to set up an equation in unknowns, is not to mention a result.
+    """
+    is_work = step.result or _SYMBOLIC.search(step.text)
+    mentioned = frozenset() if is_work else readings_in(step.text) - given
     return [
         other
         for other in earlier

@@ -94,6 +94,17 @@ def test_a_step_with_old_numbers_but_new_words_does_not_end_the_loop(idle):
 
 
 @pytest.mark.parametrize(
+    "work",
+    [
+        ["Half of the pens is 6 / 2 = 3.", "A red pen costs $3.", "A blue pen costs $3."],
+        [COST, "Let x + y = 18.", "Then x - 1 = 18."],
+    ],
+)
+def test_a_given_number_or_an_equation_in_unknowns_restates_no_result(work):
+    assert run("graphmind", script(conclude=[*work, CHANGE])).result.answer == "32"
+
+
+@pytest.mark.parametrize(
     ("reply", "step"),
     [
         (f"{COST} {CHANGE}", COST),
