@@ -81,15 +81,16 @@ class Client:
     async def _buy(self, batch: Sequence[Chat], priority: int, keep: Keep) -> list[Served]:
         """The replies from one request: too few, or none, if the server cannot give so many."""
         request = dataclasses.replace(batch[0], n=len(batch))
-        blamed: set[str] = set()  # Believed of other requests only once this one succeeds without.
+        blamed: dict[str, Fault] = {}  # Believed of other requests once this one succeeds without.
         limited, failures, replies_seen = True, 0, self._replies
         while True:
             async with self._limiter.slot(priority, request.n), self._meter.reserve(request):
                 if request.n > self._dialect.most_samples:  # That was learnt while this one waited.
                     return []
-                outcome = await self._try(request, blamed, limited)
+                outcome = await self._try(request, blamed.keys(), limited)
                 if not isinstance(outcome, Fault):
-                    self._dialect.learn(request, blamed, outcome)
+                    lasting = {name for name in blamed if not blamed[name].once}
+                    self._dialect.learn(request, lasting, outcome)
                     return self._accept(batch, outcome, keep)
                 fault = outcome
                 if fault.kind is Kind.FILTERED:
@@ -103,10 +104,10 @@ class Client:
                 if request.n > 1 and _may_be_too_many(fault, failures >= self._config.max_retries):
                     return []
                 if fault.parameter:
-                    if not self._dialect.can_spare(fault.parameter, blamed):
+                    if not self._dialect.can_spare(fault.parameter, blamed.keys()):
                         refusal = f"refuses {fault.parameter} ({fault.message})"
                         raise self._stop(f"{self._target.endpoint} {refusal}")
-                    blamed.add(fault.parameter)
+                    blamed[fault.parameter] = fault
                     continue
                 # While others get through, a rate limit is a queue and not a failure.
                 failures += fault.kind is not Kind.RATE_LIMIT or self._replies == replies_seen

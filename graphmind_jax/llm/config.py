@@ -8,6 +8,7 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+LENGTH_FIELDS = ("max_tokens", "max_completion_tokens")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class ModelConfig(Config):
     max_tokens_field: str | None = option(
         None,
         "The length limit's name in requests. Default: whichever the server takes.",
-        choices=("max_tokens", "max_completion_tokens"),
+        choices=LENGTH_FIELDS,
     )
     prefill: bool = option(
         True, "Have the server continue a reply that a method has begun. Off: ask in a new turn."

@@ -10,8 +10,7 @@ from graphmind_jax.core.progress import say
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.llm import wire
 from graphmind_jax.llm.calls import Call, Served, estimate_prompt, lacks_logprobs
-from graphmind_jax.llm.config import ModelConfig
-from graphmind_jax.llm.faults import LENGTH_FIELDS
+from graphmind_jax.llm.config import LENGTH_FIELDS, ModelConfig
 from graphmind_jax.llm.target import Target
 
 PROMPT_TRUNCATED = "prompt_truncated"

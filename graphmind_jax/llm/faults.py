@@ -10,14 +10,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-LENGTH_FIELDS = ("max_tokens", "max_completion_tokens")
-
 # How a refusal names each thing that a request can do without. top_p is first because servers
 # that take only one of it and temperature name both.
 _OPTIONAL = {
     "top_p": r"\btop_p\b",
     "temperature": r"\btemperature\b",
-    "response_format": r"response_format|schema|grammar|structured output|json mode",
+    "response_format": r"response_format|schema|grammar|structured output|json.(mode|output|valid)",
     "max_tokens": r"\bmax_tokens\b",
     "max_completion_tokens": r"\bmax_completion_tokens\b",
     "logprobs": r"log_?probs|log.probabilities",
@@ -27,15 +25,18 @@ _OPTIONAL = {
         r"system (role|message|prompt|instruction)|role\b.{0,80}\bsystem|developer instruction"
         r"|roles must alternate"  # What a chat template with no system turn says.
     ),
-    "repeated_role": r"roles must alternate",
-    "prefill": r"continue_final_message|add_generation_prompt|prefill|final assistant|last role",
+    "repeated_role": r"roles must alternate|successive user",
+    "prefill": (
+        r"continue_final_message|add_generation_prompt|prefill|substring not found"
+        r"|(last|final) (assistant|message|role|turn)|end(s|ing)? with an? (user|model|assistant)"
+    ),
     "n": r"\bn\b|n_cmpl|completion choice|candidate",
 }
 _QUOTA = r"insufficient[_ ](quota|credit|balance|funds)|billing_hard_limit|credit balance"
 _OVERFLOW = (
     r"context_length_exceeded|exceed_context_size|maximum context length|maximum model length"
     r"|exceeds? (the )?(\w+ )?context|(prompt|input) is too long|longer than .{0,80}context"
-    r"|input token count.{0,20} exceeds"
+    r"|input token count.{0,20} exceeds|than max_model_len|`inputs`.{0,40} must"
 )
 _NO_MODEL = (
     r"model_not_found|(unknown|invalid|no such) model"
@@ -77,6 +78,7 @@ class Fault:
     parameter: str = ""  # What to leave out of the next try.
     retry_after: float | None = None
     status: int = 0  # The HTTP status, if the fault is one.
+    once: bool = False  # It came of what the model wrote, so other requests keep `parameter`.
 
 
 def read_error(
@@ -89,8 +91,8 @@ def read_error(
         return re.search(pattern, f"{labels} {message}", re.IGNORECASE) is not None
 
     def fault(kind: Kind, parameter: str = "") -> Fault:
-        wait = _retry_after(headers, now)
-        return Fault(kind, f"HTTP {status}: {message}", parameter, wait, status)
+        wait, once = _retry_after(headers, now), says("json_validate_failed")  # Groq's code.
+        return Fault(kind, f"HTTP {status}: {message}", parameter, wait, status, once)
 
     if status == 402 or says(_QUOTA):
         return fault(Kind.QUOTA)
@@ -100,26 +102,24 @@ def read_error(
         return fault(Kind.RATE_LIMIT)
     if status == 404 or (status < 500 and says(_NO_MODEL)):
         return fault(Kind.NO_MODEL)
-    if status == 403 and says(_FILTERED):  # OpenRouter's moderation.
-        return fault(Kind.FILTERED)
-    if status in (401, 403) or (status < 500 and says(_BAD_KEY)):
+    if status == 401 or (status < 500 and says(_BAD_KEY)):
         return fault(Kind.BAD_KEY)
     if says(_CUT_SHORT):  # A reasoning model spent the limit on thinking.
         return fault(Kind.TRUNCATED)
     if status == 413 or says(_OVERFLOW):
         # Some servers refuse a prompt that fits because the longest reply would not.
-        limited = says(r"max_(completion_)?tokens|in the completion|output tokens")
-        limits = [field for field in LENGTH_FIELDS if limited and field in body]
-        return fault(Kind.OVERFLOW, limits[0] if limits else "")
+        return fault(Kind.OVERFLOW, "max_tokens" * says(r"max_\w*tokens|completion|output"))
     if status < 500 and says(_FILTERED):
         return fault(Kind.FILTERED)
     # llama.cpp reports what its templates and grammars cannot do as its own failure.
-    if status in (400, 422) or (status in (500, 501) and says(_CANNOT)):
+    if status in (400, 403, 422) or (status in (500, 501) and says(_CANNOT)):
         sent = parts(body)
         blamed = [name for name in _OPTIONAL if name in sent and name == named]
         blamed += [name for name, pattern in _OPTIONAL.items() if name in sent and says(pattern)]
         if blamed:
             return fault(Kind.PARAMETER, blamed[0])
+    if status == 403:
+        return fault(Kind.BAD_KEY)
     passing = status >= 500 or status in (408, 409, 425)
     retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing)
     return fault(Kind.SERVER_ERROR if retry else Kind.BAD_REQUEST)

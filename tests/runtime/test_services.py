@@ -8,7 +8,7 @@ import pytest
 from graphmind_jax.core.requests import Chat, Completion, Message
 from graphmind_jax.llm.calls import Cost
 from graphmind_jax.runtime.driver import open_driver
-from tests.fake_server import Response, completion, error
+from tests.fake_server import Response, completion, error, last_message
 from tests.runtime.support import ASK, chat, replies, solver
 
 THOUGHT, REPLY = "Recall. Question: what is it? Four.", "It is 4. Question: next"
@@ -161,3 +161,100 @@ def test_roles_are_made_to_alternate(server, model, status, roles):
     server.reply = reply
     (found,) = replies(model(), Chat("s", tuple(Message(role, role) for role in roles.split())))
     assert found.text.split() == roles.split()
+
+
+@ROUTES
+@pytest.mark.parametrize(
+    "words",
+    [
+        # SGLang, OpenRouter, vLLM twice, Groq and Text Generation Inference.
+        "Requested token count exceeds the model's maximum context length of 600 tokens. You"
+        " requested a total of 612 tokens: 100 tokens from the input messages and 512 tokens for"
+        " the completion.",
+        "This endpoint's maximum context length is 600 tokens. However, you requested about 612"
+        " tokens (100 of text input, 512 in the output).",
+        "This model's maximum context length is 600 tokens. However, you requested 512 output"
+        " tokens and your prompt contains at least 89 input tokens.",
+        "max_tokens=512 cannot be greater than max_model_len=500.",
+        "context_length_exceeded: Please reduce the length of the messages or completion.",
+        "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 600.",
+    ],
+    ids=range(6),
+)
+def test_a_reply_limit_that_does_not_fit_is_no_overflow(server, model, route, words):
+    def reply(body):
+        return route(error(400, words)) if "max_tokens" in body else "Four."
+
+    server.reply = reply
+    assert replies(model(concurrency=1), chat("a"), chat("b")) == [Completion("Four.")] * 2
+    assert ["max_tokens" in body for body in server.requests] == [True, False] * 2
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "The input (700 tokens) is longer than the model's context length (600 tokens).",
+        "request (700 tokens) exceeds the available context size (600 tokens), try increasing it",
+        "Input validation error: `inputs` must have less than 599 tokens. Given: 700",
+    ],
+    ids=range(3),
+)
+def test_a_prompt_that_does_not_fit_is_sent_once(server, model, words):
+    server.reply = lambda body: error(400, words)
+    assert replies(model(), chat("a")) == [Completion("", "overflow")]
+    assert len(server.requests) == 1
+
+
+@ROUTES
+@pytest.mark.parametrize("field", ["logprobs", "response_format"])
+def test_a_403_that_names_a_parameter_is_no_bad_key(server, model, route, field):
+    refusal = route(error(403, f"You are not allowed to request {field} from this model"))
+    server.reply = lambda body: refusal if field in body else "4"
+    with open_driver(model()) as driver:
+        (finished,) = driver.run(ASK, [chat("a", logprobs=2, schema={"type": "integer"})])
+    assert finished.value == Completion("4")
+    assert f"without_{field}" in finished.calls[0].events
+
+
+def test_another_403_stops_the_run_in_the_servers_words(lab):
+    lab.server.reply = lambda body: error(403, "Country, region, or territory not supported")
+    assert "denies access (HTTP 403: Country" in lab.fail()
+
+
+@ROUTES
+@pytest.mark.parametrize(
+    "words",
+    ["Failed to generate JSON.", "Failed to validate JSON.", "JSON does not match the schema."],
+)
+def test_json_that_fails_groqs_check_frees_only_its_own_request(server, model, route, words):
+    failure = route(error(400, words, code="json_validate_failed", failed_generation="{"))
+    server.reply = lambda b: failure if "response_format" in b and last_message(b) == "a" else "4"
+    requests = [chat(text, schema={"type": "integer"}) for text in "ab"]
+    assert replies(model(concurrency=1), *requests) == [Completion("4")] * 2
+    assert ["response_format" in body for body in server.requests] == [True, False, True]
+
+
+def begun(text, **settings):
+    return Chat("s", (Message("user", "Count."), Message("assistant", text)), **settings)
+
+
+@ROUTES
+@pytest.mark.parametrize(
+    "words",
+    [
+        # DeepSeek, Mistral, Anthropic, Gemini, Bedrock and an early vLLM.
+        "The last message of deepseek-reasoner must be a user message, or an assistant message"
+        " with prefix mode on (refer to https://api-docs.deepseek.com/guides/chat_prefix_completion).",
+        "Expected last role User or Tool (or Assistant with prefix True) but got assistant",
+        "The conversation must end with a user message.",
+        "Requests ending with a model turn are not supported",
+        "The model that you are using requires the last turn in the conversation to be a user's.",
+        "substring not found",
+    ],
+    ids=range(6),
+)
+def test_each_refusal_of_a_begun_reply_leads_to_a_new_turn(server, model, route, words):
+    refusal = route(error(400, words, code="invalid_request_error"))
+    server.reply = lambda body: refusal if body["messages"][-1]["role"] == "assistant" else "3"
+    assert replies(model(concurrency=1), begun("1\n"), begun("2\n")) == [Completion("3")] * 2
+    assert len(server.requests) == 3
