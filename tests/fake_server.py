@@ -82,6 +82,7 @@ class FakeServer:
     def __init__(self, reply=lambda body: "The answer is 1.", models=("fake",)):
         self.reply = reply
         self.models = models
+        self.owned_by = "someone"
         self.requests = []
         self.keys = set()
         self.usage = {"calls": 0, "prompt_tokens": 0, "completion_tokens": 0}
@@ -140,7 +141,9 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        self._send(Response(200, {"data": [{"id": name} for name in self.server.owner.models]}))
+        owner = self.server.owner
+        listed = [{"id": name, "owned_by": owner.owned_by} for name in owner.models]
+        self._send(Response(200, {"data": listed}))
 
     def do_POST(self):
         length = int(self.headers["Content-Length"])

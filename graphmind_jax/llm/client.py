@@ -10,7 +10,7 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.llm.calls import Served, charged, cost_of, request_digest, total
 from graphmind_jax.llm.config import ModelConfig
-from graphmind_jax.llm.dialect import PROMPT_TRUNCATED, Dialect, ended_in_thought, was_truncated
+from graphmind_jax.llm.dialect import PROMPT_TRUNCATED, Dialect, was_truncated
 from graphmind_jax.llm.faults import Fault, Kind
 from graphmind_jax.llm.limiter import Limiter
 from graphmind_jax.llm.meter import Meter
@@ -133,10 +133,10 @@ class Client:
         notes += (PROMPT_TRUNCATED,) * was_truncated(request, outcome[0])
         batch = request_digest(request, self._config)[:8] if len(outcome) > 1 else None
         got = [dataclasses.replace(s, notes=s.notes + notes, batch=batch) for s in outcome]
-        stoppable = "stop" in body and self._dialect.can_spare("stop", blamed)
-        if stoppable and any(ended_in_thought(request, served) for served in got):
-            self._pay(request, got)
-            return Fault(Kind.STOPPED_THINKING, "a stop sequence cut the model's thinking", "stop")
+        for served in got:
+            if fault := self._dialect.objection(request, body, served, blamed):
+                self._pay(request, got)
+                return fault
         return got
 
     def _accept(self, batch: Sequence[Chat], got: Sequence[Served], keep: Keep) -> list[Served]:

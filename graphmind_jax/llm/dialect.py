@@ -1,7 +1,7 @@
 """What one server takes and gives, as a run finds that out."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from graphmind_jax.core.requests import Chat
 from graphmind_jax.llm import wire
 from graphmind_jax.llm.calls import Call, Served, estimate_prompt, lacks_logprobs
 from graphmind_jax.llm.config import LENGTH_FIELDS, ModelConfig
+from graphmind_jax.llm.faults import Fault, Kind, parts
 from graphmind_jax.llm.target import Target
 
 PROMPT_TRUNCATED = "prompt_truncated"
@@ -18,7 +19,7 @@ PROMPT_TRUNCATED = "prompt_truncated"
 _NO_THOUGHTS = re.compile(r"<think>\s*</think>")  # What a model writes with its thinking off.
 _SMALLEST_WINDOW = 256  # A lower count leaves out a cached prefix, or is no count at all.
 _USUAL_WINDOWS = {2**power for power in range(11, 21)}
-_THINKS = "The model thinks, so stop sequences are now applied here and not by the server."
+_SAME_LINE = re.compile(r" \S|[.,;:)%]")  # No line begins so.
 
 
 class Dialect:
@@ -32,8 +33,12 @@ class Dialect:
         self.most_samples = target.concurrency
         self._model = target.model
         self._config = config
-        self._length_fields = _length_fields(config, target)
-        self._own_fields = config.extra_fields().keys() - {"logprobs"}
+        # In the order of trying. Ollama silently ignores the newer name, so it goes second.
+        names = LENGTH_FIELDS[::-1] if target.is_openai else LENGTH_FIELDS
+        self._length_fields = [config.max_tokens_field] if config.max_tokens_field else names
+        own = replace(config, thinking=None).extra_fields().keys() - {"logprobs"}
+        self._own_fields = own | {"--thinking", "--nothinking"}
+        self._by_effort = config.thinking is not None and not target.takes_template_kwargs
         self._refused = set() if config.prefill else {"prefill"}
         self._refused_schemas: set[str] = set()  # One schema's fault does not free the others.
         self._replies = self._untagged_thoughts = 0
@@ -54,6 +59,8 @@ class Dialect:
             without.add("response_format")
         field = min(self._length_fields, key=without.__contains__) if limited else None
         whole = wire.request_body(request, self._model, self._config, field)
+        if self._by_effort:  # Ollama ignores the template's switch, and OpenAI refuses it.
+            whole.setdefault("reasoning_effort", "medium" if self._config.thinking else "none")
         return wire.reduced(whole, without - set(LENGTH_FIELDS))
 
     def can_spare(self, parameter: str, blamed: Set[str]) -> bool:
@@ -61,6 +68,27 @@ class Dialect:
         unlimited = (self._refused | blamed | {parameter}).issuperset(self._length_fields)
         fields = wire.PREFILL_FIELDS if parameter == "prefill" else [parameter]
         return not unlimited and self._own_fields.isdisjoint(fields)
+
+    def objection(
+        self, request: Chat, body: Mapping[str, Any], served: Served, blamed: Set[str]
+    ) -> Fault | None:
+        """Why a reply to `body` cannot be used, though the server gave it."""
+        if self._by_effort and not self._replies:  # Later, one odd reply must not end a long run.
+            thinks = _shows_thought(served)
+            if thinks and not self._config.thinking:
+                return Fault(Kind.PARAMETER, "the model thinks all the same", "--nothinking")
+            unasked = self._config.thinking and "reasoning_effort" not in body
+            if unasked and not thinks and served.finish == "stop":
+                return Fault(Kind.PARAMETER, "the model does not think", "--thinking")
+        stops = (self.can_spare("stop", blamed) and body.get("stop")) or ()
+        if stops and _ended_in_thought(request, served):
+            return Fault(Kind.STOPPED_THINKING, "a stop sequence cut the model's thinking", "stop")
+        if "prefill" in parts(body) and _lost_newline(request, served):
+            if not served.content.strip() and any(map(str.isspace, stops)):
+                return Fault(Kind.LOST_NEWLINE, "the model wrote it again, and was stopped", "stop")
+            if self.can_spare("prefill", blamed):
+                return Fault(Kind.LOST_NEWLINE, "the model began no line", "prefill", once=True)
+        return None
 
     def limit_samples(self, most: int) -> None:
         if most < self.most_samples:
@@ -84,8 +112,8 @@ class Dialect:
             if name == "response_format":
                 self._tell("The server refuses a JSON schema, so such replies are not constrained.")
                 self._refused_schemas.add(digest(request.schema))
-            elif name == "stop" and "thinking" in Call.of(request, got[0]).events:
-                if not any(ended_in_thought(request, served) for served in got):
+            elif name == "stop":
+                if not any(_ended_in_thought(request, served) for served in got):
                     self._drop_stops()
             else:
                 if name not in (*LENGTH_FIELDS, "logprobs"):
@@ -102,7 +130,7 @@ class Dialect:
 
     def _drop_stops(self) -> None:
         if "stop" not in self._refused:
-            say(_THINKS)
+            say("Stop sequences are now applied here, and not by the server.")
             self._refused.add("stop")
 
     def _tell(self, message: str) -> None:
@@ -111,12 +139,23 @@ class Dialect:
             say(message)
 
 
-def ended_in_thought(request: Chat, served: Served) -> bool:
+def _shows_thought(served: Served) -> bool:
+    content = _NO_THOUGHTS.sub("", served.content)
+    return "thinking" in served.notes or "think>" in content
+
+
+def _ended_in_thought(request: Chat, served: Served) -> bool:
     """Whether the model thought and then said nothing, as when a stop sequence cuts a thought."""
-    if served.finish != "stop":
-        return False
     call = Call.of(request, replace(served, content=_NO_THOUGHTS.sub("", served.content)))
-    return not call.completion.text.strip() and "thinking" in call.events
+    return served.finish == "stop" and {"empty", "thinking"} <= set(call.events)
+
+
+def _lost_newline(request: Chat, served: Served) -> bool:
+    """Many templates trim a begun reply, and leave the model at the end of its last line."""
+    if not request.prefill.endswith("\n") or served.content.startswith(request.prefill.strip()):
+        return False  # llama.cpp keeps the newline, and returns the begun reply with the rest.
+    ended = served.finish == "stop" and not served.content.strip()
+    return ended or bool(_SAME_LINE.match(served.content))
 
 
 def was_truncated(request: Chat, served: Served) -> bool:
@@ -128,10 +167,3 @@ def was_truncated(request: Chat, served: Served) -> bool:
     if halved & _USUAL_WINDOWS and estimate_prompt(request) > 1.7 * read:
         return True
     return _SMALLEST_WINDOW <= read < sum(len(m.content.split()) for m in request.messages)
-
-
-def _length_fields(config: ModelConfig, target: Target) -> list[str]:
-    """The names to try, in order. Ollama silently ignores the newer one, so it goes second."""
-    if config.max_tokens_field:
-        return [config.max_tokens_field]
-    return list(reversed(LENGTH_FIELDS) if target.is_openai else LENGTH_FIELDS)

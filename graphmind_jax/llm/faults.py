@@ -30,6 +30,8 @@ _OPTIONAL = {
         r"continue_final_message|add_generation_prompt|prefill|substring not found"
         r"|(last|final) (assistant|message|role|turn)|end(s|ing)? with an? (user|model|assistant)"
     ),
+    "chat_template_kwargs": r"chat_template_kwargs",
+    "reasoning_effort": r"reasoning.?(effort|value)|\bthinking\b",
     "n": r"\bn\b|n_cmpl|completion choice|candidate",
 }
 _QUOTA = r"insufficient[_ ](quota|credit|balance|funds)|billing_hard_limit|credit balance"
@@ -66,6 +68,7 @@ class Kind(enum.StrEnum):
     FILTERED = "filtered"
     TRUNCATED = "truncated"
     STOPPED_THINKING = "stopped_thinking"
+    LOST_NEWLINE = "lost_newline"
     BAD_KEY = "bad_key"
     NO_MODEL = "unknown_model"
     QUOTA = "quota"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from graphmind_jax.core.errors import GraphMindError
@@ -13,6 +14,7 @@ from graphmind_jax.llm.local import server, weights
 OPENAI_URL = "https://api.openai.com/v1"
 _OPENAI_MODEL = re.compile(r"(gpt-|chatgpt-|o\d+(-|$)|ft:)[^/]*")
 _REMOTE_CONCURRENCY = 16
+_TEMPLATE_SERVERS = {"llamacpp", "vllm", "sglang"}  # As each names itself in its list of models.
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Target:
     model: str
     address: Address | None  # None: the embedded server, whose port is new each time.
     concurrency: int
+    takes_template_kwargs: bool = True  # Asked only for --thinking and --nothinking.
 
     @property
     def endpoint(self) -> str:
@@ -62,20 +65,24 @@ def locate(config: ModelConfig) -> tuple[str | None, Address | None]:
 
 
 def resolve(config: ModelConfig) -> Target:
-    """Downloads and starts nothing, but asks a server for its model if the user named none."""
+    """Downloads and starts nothing, but reads a server's list of models where that is needed."""
     model, address = locate(config)
     if address is None:
         assert model is not None
         return Target(model, None, server.slots(config.concurrency, config.context_window))
     if address.public == OPENAI_URL and not address.key:
         raise GraphMindError("OpenAI's models need a key: set OPENAI_API_KEY")
-    return Target(model or _only_model(address), address, config.concurrency or _REMOTE_CONCURRENCY)
-
-
-def _only_model(address: Address) -> str:
+    concurrency = config.concurrency or _REMOTE_CONCURRENCY
+    if model and config.thinking is None:
+        return Target(model, address, concurrency)
     from graphmind_jax.llm.transport import served_models
 
-    names = served_models(address)
+    owners = served_models(address)
+    templated = isinstance(owners, dict) and not _TEMPLATE_SERVERS.isdisjoint(owners.values())
+    return Target(model or _only_model(address, owners), address, concurrency, templated)
+
+
+def _only_model(address: Address, names: Collection[str] | Fault | None) -> str:
     if names is None:
         return "default"
     if isinstance(names, Fault) and names.kind is not Kind.SERVER_ERROR:
@@ -87,6 +94,6 @@ def _only_model(address: Address) -> str:
             " ready, or give --model"
         )
     if len(names) > 1:
-        shown = ", ".join(map(repr, names[:5])) + (", ..." if len(names) > 5 else "")
+        shown = ", ".join(map(repr, [*names][:5])) + ", ..." * (len(names) > 5)
         raise GraphMindError(f"{address.public} serves {shown}: choose one with --model")
-    return names[0]
+    return min(names)

@@ -87,15 +87,15 @@ def blocking_client(address: Address, seconds: float) -> openai.OpenAI:
     )
 
 
-def served_models(address: Address) -> list[str] | Fault | None:
-    """The names that an endpoint lists; None if it keeps no list."""
+def served_models(address: Address) -> dict[str, str] | Fault | None:
+    """The owner of each model that an endpoint lists; None if it keeps no list."""
     try:
         with blocking_client(address, _LISTING_SECONDS) as client:
             listing: Any = client.get("/models", cast_to=object)
         # Gateways report some failures with status 200.
         if isinstance(listing, dict) and listing.get("error"):
             return Fault(Kind.SERVER_ERROR, "an error in place of the list")
-        return [str(model["id"]) for model in listing["data"]]
+        return {str(model["id"]): str(model.get("owned_by")) for model in listing["data"]}
     except openai.APIConnectionError as error:
         return Fault(Kind.UNREACHABLE, address.redact(_reason(error.__cause__ or error)))
     except (openai.AuthenticationError, openai.PermissionDeniedError) as error:

@@ -120,8 +120,8 @@ def _sample(choice: Mapping[str, Any], usage: Mapping[str, Any]) -> Served:
         content = "".join(part["text"] for part in content if part.get("type") == "text")
     details = usage.get("completion_tokens_details")
     reasoned = isinstance(details, dict) and details.get("reasoning_tokens")
-    only_thought = not content and (reasoned or _only_in_total(usage))
-    notes = {"null_content": content is None, "thinking": _thoughts(message) or only_thought}
+    thought = _thoughts(message) or reasoned or (not content and _only_in_total(usage))
+    notes = {"null_content": content is None, "thinking": thought}
     refused = bool(message.get("refusal")) or reason in ("content_filter", "sensitive")
     return Served(
         content="" if content is None else _encodable(content),

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.requests import Chat, Completion, Message
 from graphmind_jax.llm.calls import Cost
 from graphmind_jax.runtime.driver import open_driver
@@ -258,3 +259,111 @@ def test_each_refusal_of_a_begun_reply_leads_to_a_new_turn(server, model, route,
     server.reply = lambda body: refusal if body["messages"][-1]["role"] == "assistant" else "3"
     assert replies(model(concurrency=1), begun("1\n"), begun("2\n")) == [Completion("3")] * 2
     assert len(server.requests) == 3
+
+
+def trimming(rest_of_line):
+    """A template that trims a begun reply, so that the model is still on its last line."""
+
+    def reply(body):
+        text = "Two.\nThree."
+        if body["messages"][-1]["role"] == "assistant":
+            text = "" if rest_of_line is None else f"{rest_of_line}\n{text}"
+        for stop in body.get("stop", ()):
+            text = text.partition(stop)[0]
+        return text
+
+    return reply
+
+
+@pytest.mark.parametrize("rest_of_line", ["", " ", "\n", " And so on.", ".", None])
+@pytest.mark.parametrize(("stop", "text"), [(("\n",), "Two."), ((), "Two.\nThree.")])
+def test_a_begun_reply_goes_on_from_a_new_line(server, model, rest_of_line, stop, text):
+    server.reply = trimming(rest_of_line)
+    with open_driver(model()) as driver:
+        (finished,) = driver.run(ASK, [begun("One\n", stop=stop)])
+    assert finished.value == Completion(text)
+    assert driver.meter.paid == Cost(**server.usage)
+
+
+def test_a_lost_newline_is_paid_for_once_and_keeps_other_replies_begun(server, model):
+    server.reply = lambda body: trimming(" more" if last_message(body) == "b\n" else "")(body)
+    requests = [begun(f"{text}\n", stop=("\n",)) for text in "abc"]
+    assert replies(model(concurrency=1), *requests) == [Completion("Two.")] * 3
+    sent = [(body["messages"][1]["content"][0], len(body["messages"])) for body in server.requests]
+    assert sent == [("a", 2), ("a", 2), ("b", 2), ("b", 3), ("c", 2)]
+
+
+@pytest.mark.parametrize(
+    ("start", "content", "text"),
+    [("One.\n", "One.\n", ""), (".5\n", ".5\nTwo.", "Two."), ("It is", " 2.", "2.")],
+)
+def test_a_reply_that_lost_no_newline_is_asked_for_once(server, model, start, content, text):
+    server.reply = lambda body: content
+    assert replies(model(), begun(start, stop=("\n",))) == [Completion(text)]
+    assert [body["stop"] for body in server.requests] == [["\n"]]
+
+
+def switched(*refusals, thinks=None):
+    """Refuses each field in its words. Unless `thinks` is given, `reasoning_effort` decides."""
+
+    def reply(body):
+        for field, words in refusals:
+            if field in body:
+                return error(400, words)
+        thinking = body.get("reasoning_effort") != "none" if thinks is None else thinks
+        return completion("Four.", reasoning="Hm." * thinking)
+
+    return reply
+
+
+OPENAI = ("chat_template_kwargs", "Unknown parameter: 'chat_template_kwargs'.")
+GEMINI = ("chat_template_kwargs", 'Invalid JSON payload. Unknown name "chat_template_kwargs".')
+
+
+@pytest.mark.parametrize("thinking", [True, False])
+@pytest.mark.parametrize("refusals", [[OPENAI], [GEMINI], []], ids=["openai", "gemini", "ollama"])
+def test_thinking_is_switched_by_reasoning_effort(server, model, refusals, thinking):
+    server.reply = switched(*refusals)
+    with open_driver(model(thinking=thinking, concurrency=1)) as driver:
+        finished = driver.run(ASK, [chat("a"), chat("b")])
+    assert ["thinking" in each.calls[0].events for each in finished] == [thinking] * 2
+    efforts = [body["reasoning_effort"] for body in server.requests]
+    assert efforts == ["medium" if thinking else "none"] * (2 + len(refusals))
+
+
+@pytest.mark.parametrize("thinking", [True, False])
+@pytest.mark.parametrize("owner", ["llamacpp", "vllm", "sglang"])
+def test_a_server_with_templates_gets_only_their_switch(server, model, owner, thinking):
+    server.owned_by = owner
+    replies(model(thinking=thinking), chat("a"))
+    (sent,) = server.requests
+    assert sent["chat_template_kwargs"] == {"enable_thinking": thinking}
+    assert "reasoning_effort" not in sent
+
+
+@pytest.mark.parametrize("thinks", [True, False])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Unrecognized request argument supplied: reasoning_effort",
+        "Budget 0 is invalid. This model only works in thinking mode.",
+        '"gemma3" does not support thinking',
+        'invalid reasoning value: "none"',
+    ],
+    ids=range(4),
+)
+def test_a_model_with_no_switch_takes_only_the_flag_that_is_true_of_it(
+    server, model, words, thinks
+):
+    server.reply = switched(OPENAI, ("reasoning_effort", words), thinks=thinks)
+    assert replies(model(thinking=thinks), chat("a")) == [Completion("Four.")]
+    with pytest.raises(GraphMindError, match="refuses --nothinking" if thinks else "refuses --th"):
+        replies(model(thinking=not thinks), chat("a"))
+
+
+def test_the_users_own_switches_stay(server, model):
+    server.reply = switched(OPENAI)
+    replies(model(thinking=True, extra_body='{"reasoning_effort": "high"}'), chat("a"))
+    assert server.requests[-1]["reasoning_effort"] == "high"
+    with pytest.raises(GraphMindError, match="refuses chat_template_kwargs"):
+        replies(model(thinking=True, extra_body='{"chat_template_kwargs": {"a": 1}}'), chat("a"))
