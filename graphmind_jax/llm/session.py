@@ -125,7 +125,7 @@ class Llm:
             say(f"Starting the embedded server: {target.model}, {target.concurrency} at a time.")
             server = EmbeddedServer(file, target.concurrency, config.context_window)
             self._resources.callback(server.stop)
-            address = Address(await server.ready(), server.key)
+            address = Address(await server.ready(config.timeout), server.key)
         transport = await asyncio.to_thread(_open_transport, address, config)
         self._resources.push_async_callback(transport.close)
 
@@ -142,7 +142,7 @@ def _open_transport(address: Address, config: ModelConfig) -> "Transport":
     """Importing `openai` takes a second, so it is done late and off the event loop."""
     from graphmind_jax.llm.transport import Transport
 
-    return Transport(address, config.timeout, tuple(secrets_in(config.extra_fields())))
+    return Transport(address, config.timeout, secrets_in(config.extra_fields()))
 
 
 def _detached(work: Callable[[], T]) -> "asyncio.Future[T]":

@@ -1,5 +1,6 @@
 """Choosing, fetching, converting and serving a model."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.llm import session as llm
 from graphmind_jax.llm.config import DEFAULT_MODEL, ModelConfig
 from graphmind_jax.llm.local import weights
+from graphmind_jax.llm.local.server import EmbeddedServer
 from graphmind_jax.llm.target import resolve
 from graphmind_jax.runtime.driver import open_driver
 from tests import fake_server
@@ -72,6 +74,28 @@ def test_a_file_that_does_not_load_is_one_line(tmp_path):
         replies(ModelConfig(model=str(tmp_path / "cut.gguf"), cache_dir=str(tmp_path)), chat("a"))
 
 
+def serve_with(library, tmp_path, monkeypatch, **settings):
+    """Asks the embedded server, whose child imports `library` in place of llama.cpp."""
+    (tmp_path / "xllamacpp.py").write_text(library)
+    (tmp_path / "m.gguf").write_bytes(b"GGUF")
+    monkeypatch.syspath_prepend(tmp_path)
+    config = ModelConfig(model=str(tmp_path / "m.gguf"), cache_dir=str(tmp_path), **settings)
+    return replies(config, chat("a"))
+
+
+def test_a_server_that_never_gets_ready_is_stopped(tmp_path, monkeypatch):
+    with pytest.raises(GraphMindError, match=r"not ready after 0\.1 s \(--timeout\)"):
+        serve_with("import threading; threading.Event().wait()", tmp_path, monkeypatch, timeout=0.1)
+    assert not servers(psutil.Process())
+
+
+def test_no_thread_waits_for_input_while_the_server_imports(tmp_path, monkeypatch):
+    """On Windows, one would hang the import of numpy."""
+    library = "import sys, threading; sys.exit(f'error: {threading.active_count()} thread')"
+    with pytest.raises(GraphMindError, match="error: 1 thread"):
+        serve_with(library, tmp_path, monkeypatch)
+
+
 @pytest.fixture(scope="module")
 def small_model(tmp_path_factory):
     cache = tmp_path_factory.mktemp("cache")
@@ -109,6 +133,17 @@ def test_the_embedded_server_answers_and_is_started_only_when_needed(small_model
     monkeypatch.delattr(llm, "EmbeddedServer")
     by_path = replace(small_model, model=str(weights.find(SMALL, Path(small_model.cache_dir))))
     assert replies(by_path, *requests) == [capital.value, verdict.value]
+
+
+def test_the_embedded_server_ends_with_its_input(small_model):
+    """That is all that ends an orphan outside Linux."""
+    server = EmbeddedServer(weights.find(SMALL, Path(small_model.cache_dir)), 1, 256)
+    try:
+        asyncio.run(server.ready())
+        server._child.stdin.close()
+        assert server._child.wait(120) == 0
+    finally:
+        server.stop()
 
 
 @pytest.mark.parametrize("ending", ["kill", "return"])

@@ -5,6 +5,7 @@ This file is also the child's program, so it imports little at the top.
 
 import asyncio
 import contextlib
+import ctypes
 import json
 import os
 import secrets
@@ -12,7 +13,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 from pathlib import Path
 
 from graphmind_jax.core.children import child_environment
@@ -22,6 +22,7 @@ _DEFAULT_SLOTS, _MOST_SLOTS = 8, 16
 _BYTES_PER_TOKEN = 196_608  # SmolLM2-1.7B's KV cache; models with grouped heads need less.
 _SHARE_OF_MEMORY = 0.4
 _PROMPT_CACHE_MIB = 1024
+_LOADING_SECONDS = 600
 _PR_SET_PDEATHSIG = 1
 
 
@@ -56,13 +57,19 @@ class EmbeddedServer:
         assert self._child.stdin is not None
         self._child.stdin.write(json.dumps(settings).encode() + b"\n")
 
-    async def ready(self) -> str:
+    async def ready(self, seconds: float | None = None) -> str:
         """Waits for the model to load, and returns the server's URL."""
         assert self._child.stdout is not None
-        if address := await asyncio.to_thread(self._child.stdout.readline):
-            return f"{address.decode().strip()}/v1"
-        self._child.wait()
-        raise GraphMindError(f"the embedded server cannot load {self._model}: {self._cause()}")
+        seconds = seconds or _LOADING_SECONDS
+        try:
+            async with asyncio.timeout(seconds):
+                if address := await asyncio.to_thread(self._child.stdout.readline):
+                    return f"{address.decode().strip()}/v1"
+            cause = self._cause()
+        except TimeoutError:
+            self._child.kill()  # That also frees the thread that reads.
+            cause = f"it is not ready after {seconds:g} s (--timeout)"
+        raise GraphMindError(f"the embedded server cannot load {self._model}: {cause}")
 
     def check(self) -> None:
         """Raises if the child has died."""
@@ -76,7 +83,7 @@ class EmbeddedServer:
             self._child.kill()
 
     def _cause(self) -> str:
-        if self._child.returncode == -9:
+        if self._child.wait() == -9:
             return "it was killed, perhaps for want of memory (lower --concurrency)"
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").strip().splitlines()
@@ -87,7 +94,8 @@ class EmbeddedServer:
 def _serve() -> None:
     """The child: reads its settings, prints its address, and serves until its input closes."""
     settings = json.loads(sys.stdin.readline())
-    _die_with_parent()
+    if sys.platform == "linux":  # Elsewhere, an orphan ends once its model has loaded.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     announce = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever llama.cpp prints belongs in the log.
 
@@ -109,22 +117,10 @@ def _serve() -> None:
     cores = joblib.cpu_count(only_physical_cores=True)
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
     server = xllamacpp.Server(params)  # Returns once the model is loaded.
-    print(server.listening_address, file=announce, flush=True)
-    threading.Event().wait()
-
-
-def _die_with_parent() -> None:
-    """However the parent ends, the system closes its end of our input."""
-
-    def watch() -> None:
-        os.read(0, 1)
-        os._exit(0)
-
-    threading.Thread(target=watch, daemon=True).start()
-    if sys.platform == "linux":  # This works even while a load holds the interpreter's lock.
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    with contextlib.suppress(OSError):  # However the parent ends, the system closes its pipes.
+        print(server.listening_address, file=announce, flush=True)
+        os.read(0, 1)  # Only now: on Windows, importing numpy hangs while a thread waits here.
+    os._exit(0)
 
 
 if __name__ == "__main__":
