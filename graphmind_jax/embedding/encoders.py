@@ -4,6 +4,7 @@ import functools
 import itertools
 import json
 import os
+import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
+from graphmind_jax.core.progress import Bar
 from graphmind_jax.embedding.cache import EmbeddingCache
 from graphmind_jax.embedding.hosted import hosted
 from graphmind_jax.llm.address import address_at
@@ -30,6 +32,8 @@ _GPU_BATCH_TOKENS = 16_384
 _GPU = "CUDAExecutionProvider"  # Present once onnxruntime-gpu is installed.
 _MAX_TOKENS = 256  # Of a text, for a local model; the rest is cut off.
 _MAX_CHARACTERS = 16_000  # Within the 8,191 tokens that OpenAI's encoders take.
+# In an ONNX graph, a tensor that is kept apart names its file so. The group is the name's length.
+_LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")
 
 Backend = Callable[[Sequence[str]], "np.ndarray"]
 
@@ -60,13 +64,12 @@ def open_encoder(config: EncoderConfig) -> Encoder:
         address = address_at(url, "--embedding_base_url")
         cache = EmbeddingCache(folder, f"{address.public} {name}")
         return _CachedEncoder(name, cache, lambda: hosted(name, address))
-    if not Path(name).is_dir():
-        return _CachedEncoder(name, EmbeddingCache(folder, name), lambda: _local(name))
-    # A folder's weights can be replaced, and a relative path means nothing elsewhere.
-    name = str(Path(name).resolve())
-    stamp = _weights(name).stat()
-    cache = EmbeddingCache(folder, f"{name} {stamp.st_size} {stamp.st_mtime_ns}")
-    return _CachedEncoder(name, cache, lambda: _local(name))
+    space = name
+    if Path(name).is_dir():  # Its weights can be replaced, and its path may be relative.
+        name = str(Path(name).resolve())
+        stamp = _weights(name).stat()
+        space = f"{name} {stamp.st_size} {stamp.st_mtime_ns}"
+    return _CachedEncoder(name, EmbeddingCache(folder, space), lambda: _local(name))
 
 
 class _CachedEncoder:
@@ -78,15 +81,13 @@ class _CachedEncoder:
 
     def encode(self, texts: Sequence[str]) -> "np.ndarray":
         import numpy as np
-        from tqdm import tqdm
 
         if not texts:
             return self.encode([""])[:0]  # Has the right width.
         distinct = dict.fromkeys(texts)
         found = self._cache.read(distinct)
         missing = sorted((text for text in distinct if text not in found), key=len)
-        quiet = len(missing) <= _CHUNK or None  # None: only on a terminal.
-        with tqdm(total=len(missing), desc="embedding", unit="text", disable=quiet) as progress:
+        with Bar(total=len(missing), desc="embedding", disable=len(missing) <= _CHUNK) as progress:
             for first in range(0, len(missing), _CHUNK):
                 chunk = missing[first : first + _CHUNK]
                 fresh = dict(zip(chunk, map(bytes, self._compute(chunk)), strict=True))
@@ -114,6 +115,7 @@ class _CachedEncoder:
 
 
 def _local(name: str) -> Backend:
+    import joblib
     import numpy as np
     import onnxruntime
     import tokenizers
@@ -121,9 +123,10 @@ def _local(name: str) -> Backend:
     weights, vocabulary = _weights(name), _file(name, "tokenizer.json")
     if vocabulary is None:
         raise GraphMindError(f"the encoder {name} has no tokenizer.json")
+    _fetch_tensors(name, weights)
     options = onnxruntime.SessionOptions()
     # Left alone, onnxruntime takes every core of the machine and spins on them.
-    options.intra_op_num_threads = _usable_cores()
+    options.intra_op_num_threads = joblib.cpu_count()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
         tokenizer = tokenizers.Tokenizer.from_file(vocabulary).compile()
@@ -172,10 +175,6 @@ def _providers() -> list[Any]:
     return [(_GPU, settings), "CPUExecutionProvider"]
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _pools_first_token(name: str) -> bool:
     """Whether the model's sentence-transformers settings ask for that instead of the mean."""
     settings = _file(name, "1_Pooling/config.json")
@@ -183,24 +182,33 @@ def _pools_first_token(name: str) -> bool:
 
 
 def _weights(name: str) -> Path:
-    weights = _file(name, "onnx/model.onnx") or _file(name, "model.onnx")
-    if weights is None:
-        raise GraphMindError(f"the encoder {name} has neither onnx/model.onnx nor model.onnx")
-    return weights
+    if weights := _file(name, "onnx/model.onnx") or _file(name, "model.onnx"):
+        return weights
+    raise GraphMindError(f"the encoder {name} has neither onnx/model.onnx nor model.onnx")
 
 
-def _file(name: str, file: str) -> Path | None:
+def _fetch_tensors(name: str, weights: Path) -> None:
+    """A large graph keeps them in other files. They must lie beside it, so be of its commit."""
+    folder, graph = "onnx/" * (weights.parent.name == "onnx"), weights.read_bytes()
+    for file in {graph[m.end() : m.end() + ord(m[1])] for m in _LOCATION.finditer(graph)}:
+        _file(name, folder + file.decode(errors="replace"), weights.parents[bool(folder)].name)
+
+
+def _file(name: str, file: str, revision: str | None = None) -> Path | None:
     """A file of a folder or hub model, if it has one. A downloaded copy needs no network."""
     if Path(name).is_dir():
         return Path(name, file) if Path(name, file).is_file() else None
     import huggingface_hub as hub
     from huggingface_hub import errors
 
+    from graphmind_jax.llm.local.downloads import REVISIONS, fetch
+
+    revision = revision or REVISIONS.get(name)
     try:
-        kept = hub.try_to_load_from_cache(name, file)
+        kept = hub.try_to_load_from_cache(name, file, revision=revision)
         if kept is not None:  # A path, or a record that the hub has no such file.
             return Path(kept) if isinstance(kept, str) else None
-        return Path(hub.hf_hub_download(name, file))
+        return fetch(name, file, revision)
     except errors.RemoteEntryNotFoundError:
         return None
     except (errors.HFValidationError, errors.RepositoryNotFoundError):

@@ -38,8 +38,6 @@ def hosted(name: str, address: Address) -> Callable[[Sequence[str]], "np.ndarray
     def embed(texts: Sequence[str]) -> np.ndarray:
         try:
             return np.array(request(texts), np.float32).reshape(len(texts), -1)
-        except openai.APIConnectionError:
-            cause = "cannot connect"
         except openai.AuthenticationError:
             cause = "it refused OPENAI_API_KEY"
         except openai.APIError as error:

@@ -75,7 +75,7 @@ def hub(tmp_path, monkeypatch):
     """A folder of repositories in place of the hub. Yields the names of the files fetched."""
     fetched = []
 
-    def list_tree(repository, recursive):
+    def list_tree(repository, **options):
         if not (tmp_path / repository).is_dir():
             raise huggingface_hub.errors.OfflineModeIsEnabled("no such repository")
         return [
@@ -83,7 +83,7 @@ def hub(tmp_path, monkeypatch):
             for path in (tmp_path / repository).iterdir()
         ]
 
-    def download(repository, name):
+    def download(repository, name, **options):
         fetched.append(name)
         return str(tmp_path / repository / name)
 
@@ -160,10 +160,58 @@ def test_only_the_shards_in_the_index_are_read(tmp_path):
         converted(folder)
 
 
+WORD = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+SPLIT = {"type": "Split", "pattern": {"Regex": WORD}, "behavior": "Isolated", "invert": False}
+BYTES = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
+UNSPLIT = BYTES | {"use_regex": False}
+
+
+def split_by(folder, steps, normalizer=None):
+    path = write_llama(folder) / "tokenizer.json"
+    splitter = {"type": "Sequence", "pretokenizers": steps}
+    changes = {"normalizer": normalizer, "pre_tokenizer": splitter}
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("steps", "rule"),
+    [
+        ([BYTES], "gpt-2"),
+        ([{"type": "Digits", "individual_digits": True}, BYTES], "smollm"),
+        ([SPLIT, UNSPLIT], "llama-bpe"),
+    ],
+)
+def test_a_known_pre_tokeniser_gets_its_name(tmp_path, steps, rule):
+    folder = split_by(tmp_path / "m", steps, {"type": "Sequence", "normalizers": []})
+    assert converted(folder).fields["tokenizer.ggml.pre"].contents() == rule
+
+
+@pytest.mark.parametrize(
+    ("steps", "normalizer", "named"),
+    [
+        ([SPLIT | {"pattern": {"Regex": WORD.replace("{1,3}", "")}}, UNSPLIT], None, "Regex"),
+        ([SPLIT | {"behavior": "Removed"}, UNSPLIT], None, "Removed"),
+        ([SPLIT, BYTES], None, '"use_regex": true'),
+        ([UNSPLIT], None, '"use_regex": false'),
+        ([BYTES | {"add_prefix_space": True}], None, '"add_prefix_space": true'),
+        ([{"type": "Digits", "individual_digits": False}, BYTES], None, "Digits"),
+        ([{"type": "Punctuation"}, BYTES], None, "Punctuation"),
+        ([BYTES], {"type": "Lowercase"}, "Lowercase"),
+    ],
+)
+def test_another_pre_tokeniser_is_refused_by_name(tmp_path, steps, normalizer, named):
+    with pytest.raises(GraphMindError, match=f"pre-tokeniser.*{named}.*none of.*llama-bpe"):
+        converted(split_by(tmp_path / "m", steps, normalizer))
+
+
 def test_smollm3_converts_with_a_pinned_date_and_no_opening_token(tmp_path):
     folder = write_llama(tmp_path / "m", model_type="smollm3", no_rope_layers=[1, 1, 1, 0])
     tokenizer = json.loads((folder / "tokenizer.json").read_text())
-    tokenizer["pre_tokenizer"] = {"pretokenizers": [{"type": "Split"}, {"type": "ByteLevel"}]}
+    tokenizer["pre_tokenizer"] = {"pretokenizers": [SPLIT, UNSPLIT]}
     (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
     template = {"chat_template": '{{ strftime_now("%d %B %Y") }}'}
     (folder / "tokenizer_config.json").write_text(json.dumps(template))

@@ -1,9 +1,9 @@
 """Llama or SmolLM3 safetensors -> one Q4_0 GGUF file, with numpy alone."""
 
-import contextlib
 import json
 import math
 from collections.abc import Container, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,10 @@ import gguf
 import ml_dtypes  # noqa: F401  (Importing it teaches numpy bfloat16.)
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from tqdm import tqdm
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import atomic
+from graphmind_jax.core.progress import Bar
 from graphmind_jax.llm.local import vocabulary
 
 _Type = gguf.GGMLQuantizationType
@@ -32,7 +32,7 @@ def check(folder: Path, name: str) -> None:
                 f"cannot convert {name}: {fault}; give --model a GGUF file or repository, or serve"
                 " the model yourself and give --base_url"
             )
-        vocabulary.check_tokenizer(folder, name)
+        vocabulary.splitting_rule(folder, name)
 
 
 def shard_names(folder: Path, present: Container[str], name: str) -> list[str]:
@@ -51,22 +51,19 @@ def convert(folder: Path, target: Path) -> None:
     check(folder, str(folder))
     with _explained(str(folder)):
         config = json.loads((folder / "config.json").read_bytes())
-        with atomic(target) as scratch:
-            writer = gguf.GGUFWriter(scratch, config["model_type"])
-            try:
-                _add_shape(writer, config)
-                vocabulary.add_vocabulary(writer, folder, config["vocab_size"])
-                for name, weights in _tensors(folder, config):
-                    kind = _storage(name, weights)
-                    writer.add_tensor(name, _quantize(weights, kind), raw_dtype=kind)
-                writer.write_header_to_file()
-                writer.write_kv_data_to_file()
-                writer.write_tensors_to_file()
-            finally:
-                writer.close()
+        kind = config["model_type"]
+        with atomic(target) as scratch, closing(gguf.GGUFWriter(scratch, kind)) as writer:
+            _add_shape(writer, config)
+            vocabulary.add_vocabulary(writer, folder, config["vocab_size"])
+            for name, weights in _tensors(folder, config):
+                storage = _storage(name, weights)
+                writer.add_tensor(name, _quantize(weights, storage), raw_dtype=storage)
+            writer.write_header_to_file()
+            writer.write_kv_data_to_file()
+            writer.write_tensors_to_file()
 
 
-@contextlib.contextmanager
+@contextmanager
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
@@ -132,8 +129,7 @@ def _tensors(folder: Path, config: Mapping[str, Any]) -> Iterator[tuple[str, np.
         yield "rope_freqs.weight", _llama3_factors(_rope(config), width)
     for shard in shards:
         with safe_open(folder / shard, framework="numpy") as file:
-            bar = tqdm(file.keys(), "Converting to GGUF", unit="tensor", leave=False, disable=None)
-            for key in bar:
+            for key in Bar(file.keys(), desc=f"converting {shard}", leave=False):
                 if key.endswith("inv_freq"):  # Derived from the config, not learned.
                     continue
                 name = names.get_name(key, try_suffixes=(".weight", ".bias"))

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import httpx2
-import huggingface_hub
+import huggingface_hub as hub
 from huggingface_hub import constants, errors
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.progress import say
 from graphmind_jax.llm.local import convert
+from graphmind_jax.llm.local.downloads import REVISIONS, fetch
 
 _PREFERRED = ("q4_0", "q4_k_m", "q4_k_s", "q5_k_m", "q8_0", "f16", "")  # Fastest on a CPU first.
 _NOT_WEIGHTS = re.compile(r"mmproj|(^|[/._-])imatrix\.gguf$|(^|/)imatrix", re.IGNORECASE)
@@ -40,8 +41,11 @@ def download(model: str) -> Path:
             else f"{repository} holds neither GGUF nor safetensors weights"
         )
         if not variant and "config.json" in files and any(".safetensors" in f for f in files):
+            small = filter(_DESCRIPTION.fullmatch, files)  # Enough to refuse the model.
+            folder = min(fetch(repository, n, REVISIONS.get(repository)) for n in small).parent
             try:
-                folder, shards = _describe(repository, files)
+                convert.check(folder, repository)
+                shards = convert.shard_names(folder, files, repository)
             except GraphMindError as unfit:
                 refusal = unfit
             else:
@@ -75,23 +79,16 @@ def choose_gguf(files: Iterable[str], variant: str | None) -> list[str]:
 
 def _listing(repository: str) -> dict[str, int]:
     """Each file's size in bytes."""
-    entries = huggingface_hub.list_repo_tree(repository, recursive=True)
+    entries = hub.list_repo_tree(repository, recursive=True, revision=REVISIONS.get(repository))
     return {entry.path: entry.size for entry in entries if hasattr(entry, "size")}
-
-
-def _describe(repository: str, files: Mapping[str, int]) -> tuple[Path, list[str]]:
-    """Fetches the small files, and from them names the weights or refuses the model."""
-    small = [name for name in files if _DESCRIPTION.fullmatch(name)]
-    folder = min(Path(huggingface_hub.hf_hub_download(repository, name)) for name in small).parent
-    convert.check(folder, repository)
-    return folder, convert.shard_names(folder, files, repository)
 
 
 def _fetch(
     repository: str, names: Sequence[str], sizes: Mapping[str, int], converted_share: float = 0.0
 ) -> Path:
     """Returns the first of the files."""
-    missing = [n for n in names if not huggingface_hub.try_to_load_from_cache(repository, n)]
+    revision = REVISIONS.get(repository)
+    missing = [n for n in names if not hub.try_to_load_from_cache(repository, n, revision=revision)]
     size = sum(sizes[name] for name in missing)
     need = size + converted_share * sum(sizes[name] for name in names)
     cache = Path(constants.HF_HUB_CACHE)
@@ -106,4 +103,4 @@ def _fetch(
             f"Downloading {repository}, once: {size / 1e9:.1f} GB to fetch, and about"
             f" {need / 1e9:.1f} GB of disk in all."
         )
-    return min(Path(huggingface_hub.hf_hub_download(repository, name)) for name in names)
+    return min(fetch(repository, name, revision) for name in names)

@@ -12,35 +12,44 @@ from sentencepiece import SentencePieceProcessor
 
 from graphmind_jax.core.errors import GraphMindError
 
-# llama.cpp knows a tokenizer's splitting rule by name.
-_SPLITTING_RULES = {
-    ("ByteLevel",): "gpt-2",
-    ("Digits", "ByteLevel"): "smollm",
-    ("Split", "ByteLevel"): "llama-bpe",
+_BYTES = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}
+_LLAMA3_WORD = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+# llama.cpp knows a pre-tokeniser only by name. These are the steps that each name stands for.
+_RULES: dict[str, list[dict[str, Any]]] = {
+    "gpt-2": [_BYTES],
+    "smollm": [{"type": "Digits", "individual_digits": True}, _BYTES],
+    "llama-bpe": [
+        {"type": "Split", "pattern": {"Regex": _LLAMA3_WORD}, "behavior": "Isolated"},
+        _BYTES | {"use_regex": False},
+    ],
 }
-_CLOCK = re.compile(r"""strftime_now\(\s*(["'])(?P<format>[^"']*)\1\s*\)""")
-_PINNED_DAY = datetime.date(2025, 7, 8)  # Any day would do, so long as it never changes.
+_SENTENCEPIECE = "default"
+_CLOCK = re.compile(r"""strftime_now\(\s*(["'])([^"']*)\1\s*\)""")
+_DAY = datetime.date(2025, 7, 8)  # Any day would do, so long as it never changes.
 
 
-def check_tokenizer(folder: Path, name: str) -> None:
-    """Refuses a tokenizer that llama.cpp would apply differently."""
+def splitting_rule(folder: Path, name: str) -> str:
+    """llama.cpp's name for the pre-tokeniser. Refuses one that it would apply differently."""
     tokenizer = _read(folder / "tokenizer.json")
-    if _is_sentencepiece(tokenizer):
+    if tokenizer["model"].get("byte_fallback"):
         if (folder / "tokenizer.model").exists():
-            return
+            return _SENTENCEPIECE
         fault = "its SentencePiece scores are in a tokenizer.model, which it lacks"
-    elif _rule(tokenizer) is None:
-        fault = "its tokenizer splits text in an unknown way"
-    elif any(step.get("add_prefix_space") for step in _steps(tokenizer)):
-        fault = "llama.cpp cannot add_prefix_space for its kind of tokenizer"
     else:
-        return
+        steps = _steps(tokenizer)
+        for rule, known in _RULES.items():
+            if len(steps) == len(known) and all(map(_agree, steps, known)):
+                return rule
+        fault = f"its pre-tokeniser, {json.dumps(steps)}, is none of {', '.join(_RULES)}"
     raise GraphMindError(f"cannot convert {name}: {fault}; give --model a GGUF of it")
 
 
 def add_vocabulary(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
-    tokenizer = _read(folder / "tokenizer.json")
-    sentencepiece = _is_sentencepiece(tokenizer)
+    tokenizer, rule = _read(folder / "tokenizer.json"), splitting_rule(folder, str(folder))
+    sentencepiece = rule == _SENTENCEPIECE
     kind = gguf.TokenType
     entries = {
         index: (text, kind.BYTE if sentencepiece and text.startswith("<0x") else kind.NORMAL)
@@ -50,8 +59,6 @@ def add_vocabulary(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
         role = kind.CONTROL if token["special"] else kind.USER_DEFINED
         entries[token["id"]] = (token["content"], role)
     tokens = [entries.get(index, (f"[PAD{index}]", kind.UNUSED)) for index in range(size)]
-    rule = "default" if sentencepiece else _rule(tokenizer)
-    assert rule is not None  # `check_tokenizer` refuses that.
     writer.add_tokenizer_model("llama" if sentencepiece else "gpt2")
     writer.add_tokenizer_pre(rule)
     writer.add_token_list([text for text, _ in tokens])
@@ -62,14 +69,9 @@ def add_vocabulary(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
     special = gguf.SpecialVocab(folder, load_merges=not sentencepiece, n_vocab=size)
     if rule == "llama-bpe":  # llama.cpp would begin with a token that SmolLM3 does not use.
         special.add_special_token.setdefault("bos", False)
-    if isinstance(special.chat_template, str):
-        special.chat_template = pin_date(special.chat_template)
+    if isinstance(template := special.chat_template, str):  # No prompt may change overnight.
+        special.chat_template = _CLOCK.sub(lambda m: json.dumps(_DAY.strftime(m[2])), template)
     special.add_to_gguf(writer, True)
-
-
-def pin_date(template: str) -> str:
-    """The chat template with a fixed day for today, so that no prompt changes overnight."""
-    return _CLOCK.sub(lambda call: json.dumps(_PINNED_DAY.strftime(call["format"])), template)
 
 
 def _scores(folder: Path, size: int) -> list[float]:
@@ -83,25 +85,21 @@ def _adds_prefix_space(folder: Path, tokenizer: Mapping[str, Any]) -> bool:
     stated = _read(settings).get("add_prefix_space") if settings.exists() else None
     if stated is not None:
         return bool(stated)
-    normalizer = tokenizer.get("normalizer") or {}
     return any(
-        step.get("type") == "Prepend"
-        or (step.get("type") == "Metaspace" and step.get("prepend_scheme") != "never")
-        for step in (*normalizer.get("normalizers", [normalizer]), *_steps(tokenizer))
+        step["type"] in ("Prepend", "Metaspace") and step.get("prepend_scheme") != "never"
+        for step in _steps(tokenizer)
     )
 
 
-def _is_sentencepiece(tokenizer: Mapping[str, Any]) -> bool:
-    return bool(tokenizer["model"].get("byte_fallback"))
-
-
 def _steps(tokenizer: Mapping[str, Any]) -> list[dict[str, Any]]:
-    splitter = tokenizer.get("pre_tokenizer") or {}
-    return splitter.get("pretokenizers", [splitter])
+    """All that is done to a text before its pieces merge."""
+    before, splitter = (tokenizer.get(stage) or {} for stage in ("normalizer", "pre_tokenizer"))
+    steps = [*before.get("normalizers", [before]), *splitter.get("pretokenizers", [splitter])]
+    return [step for step in steps if step]
 
 
-def _rule(tokenizer: Mapping[str, Any]) -> str | None:
-    return _SPLITTING_RULES.get(tuple(step.get("type", "") for step in _steps(tokenizer)))
+def _agree(step: Mapping[str, Any], known: Mapping[str, Any]) -> bool:
+    return all(step.get(setting, value) == value for setting, value in known.items())
 
 
 def _read(path: Path) -> Any:

@@ -10,7 +10,7 @@ from filelock import FileLock
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import read_json, user_path, write_json
 from graphmind_jax.core.hashing import digest
-from graphmind_jax.core.progress import say
+from graphmind_jax.core.progress import Bar, say
 
 _VERSION = 1
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(:(?P<variant>[\w./-]+))?")
@@ -77,7 +77,7 @@ def obtain(model: str, cache: Path) -> Path:
 
     folder = _folder(model, cache)
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
+    with Bar(desc=f"preparing {model}", leave=False), FileLock(folder / ".lock"):
         if path := find(model, cache):  # Another process held the lock, and made it.
             return path
         for stale in [*folder.glob(".*.partial.*"), folder / "download.json"]:
