@@ -24,9 +24,9 @@ class Address:
     def is_loopback(self) -> bool:
         return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
 
-    def redact(self, text: str) -> str:
+    def redact(self, text: str, *others: str) -> str:
         """Servers echo keys in their errors, whole or with the middle starred out."""
-        for secret in (self.key, urlsplit(self.url).query):
+        for secret in (self.key, urlsplit(self.url).query, *others):
             if secret and len(secret) > 3:
                 text = text.replace(secret, "[hidden]")
         return re.sub(r"\bsk-[\w*.-]{8,}", "[hidden]", text)
@@ -37,10 +37,7 @@ def address_at(url: str, flag: str = "--base_url") -> Address:
     key = os.environ.get("OPENAI_API_KEY", "").strip()
     if not (key.isascii() and key.isprintable()):
         raise GraphMindError("OPENAI_API_KEY holds a character that no key has")
-    return Address(_checked(url.strip(), flag), key or None)
-
-
-def _checked(url: str, flag: str) -> str:
+    url = url.strip()
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -50,4 +47,4 @@ def _checked(url: str, flag: str) -> str:
         raise GraphMindError(f"{flag} must look like http://localhost:8000/v1")
     if "@" in parts.netloc:
         raise GraphMindError(f"{flag} must hold no password: put the key in OPENAI_API_KEY")
-    return re.sub(r"/chat/completions/?$", "", url)
+    return Address(re.sub(r"/chat/completions/?$", "", url), key or None)

@@ -72,12 +72,7 @@ class Cost:
         return cls(fields["calls"], fields["prompt_tokens"], fields["completion_tokens"])
 
     def __add__(self, other: "Cost") -> "Cost":
-        return Cost(
-            self.calls + other.calls,
-            self.prompt_tokens + other.prompt_tokens,
-            self.completion_tokens + other.completion_tokens,
-            self.unmetered + other.unmetered,
-        )
+        return Cost(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
 
 @dataclass(frozen=True)
@@ -88,10 +83,6 @@ class Call:
     served: Served
     completion: Completion
     rejection: str | None = None  # The endpoint's error, where a refusal stands in for it.
-
-    @classmethod
-    def rejected(cls, request: Chat, reason: str) -> "Call":
-        return cls(request, Served("", "refused", 0, 0), Completion("", "refused"), reason)
 
     @classmethod
     def of(cls, request: Chat, served: Served) -> "Call":
@@ -108,17 +99,17 @@ class Call:
     @property
     def events(self) -> tuple[str, ...]:
         """What was unusual about the reply."""
-        finish = self.completion.finish
+        finish, served = self.completion.finish, self.served
         found = {
             "truncated": finish == "length",
             "refused": finish == "refused",
             "context_overflow": finish == "overflow",
             "empty": finish == "stop" and not self.completion.text.strip(),
-            "thinking": visible_text(self.served.content).strip() != self.served.content.strip(),
-            "without_logprobs": lacks_logprobs(self.request, self.served),
+            "thinking": visible_text(served.content).strip() != served.content.strip(),
+            "without_logprobs": self.request.logprobs and served.content and not served.logprobs,
             "missing_usage": self.cost.unmetered > 0,
         }
-        return tuple(sorted({*self.served.notes, *(name for name in found if found[name])}))
+        return tuple(sorted({*served.notes, *(name for name in found if found[name])}))
 
     def to_json(self) -> dict[str, Any]:
         """The call as a trace shows it."""
@@ -157,10 +148,6 @@ def joined(calls: Sequence[Call]) -> Completion:
     """What a method is shown of its request's samples."""
     first, *others = (call.completion for call in calls)
     return dataclasses.replace(first, others=tuple(others)) if others else first
-
-
-def lacks_logprobs(request: Chat, served: Served) -> bool:
-    return bool(request.logprobs and served.content and not served.logprobs)
 
 
 def total(costs: Iterable[Cost]) -> Cost:

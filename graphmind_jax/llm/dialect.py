@@ -1,5 +1,6 @@
 """What one server takes and gives, as a run finds that out."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
@@ -9,7 +10,7 @@ from graphmind_jax.core.hashing import digest
 from graphmind_jax.core.progress import say
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.llm import wire
-from graphmind_jax.llm.calls import Call, Served, estimate_prompt, lacks_logprobs
+from graphmind_jax.llm.calls import Call, Served, estimate_prompt
 from graphmind_jax.llm.config import LENGTH_FIELDS, ModelConfig
 from graphmind_jax.llm.faults import Fault, Kind, parts
 from graphmind_jax.llm.target import Target
@@ -42,7 +43,7 @@ class Dialect:
         self._refused = set() if config.prefill else {"prefill"}
         self._refused_schemas: set[str] = set()  # One schema's fault does not free the others.
         self._replies = self._untagged_thoughts = 0
-        self._told: set[str] = set()
+        self._tell = functools.cache(say)  # Each thing once.
         template = config.extra_fields().get("chat_template_kwargs")
         thinks = isinstance(template, dict) and template.get("enable_thinking")
         if thinks and "stop" not in self._own_fields:
@@ -74,7 +75,7 @@ class Dialect:
     ) -> Fault | None:
         """Why a reply to `body` cannot be used, though the server gave it."""
         if self._by_effort and not self._replies:  # Later, one odd reply must not end a long run.
-            thinks = _shows_thought(served)
+            thinks = "thinking" in _events(request, served)
             if thinks and not self._config.thinking:
                 return Fault(Kind.PARAMETER, "the model thinks all the same", "--nothinking")
             unasked = self._config.thinking and "reasoning_effort" not in body
@@ -99,7 +100,7 @@ class Dialect:
         """From the replies to a request that went without what is `blamed`."""
         if len(got) < request.n:
             self.limit_samples(len(got))
-        if lacks_logprobs(request, got[0]):
+        if request.logprobs and "without_logprobs" in _events(request, got[0]):
             self._tell("The server gives no log-probabilities; that counts as without_logprobs.")
         if PROMPT_TRUNCATED in got[0].notes:
             self._tell(
@@ -107,47 +108,33 @@ class Dialect:
                 f" Such replies count as {PROMPT_TRUNCATED} and are not cached: give the server a"
                 " larger context window (for Ollama, OLLAMA_CONTEXT_LENGTH) and a new --out."
             )
-        self._learn_of_thinking(got[0])
+        # Where a template opens the thinking block, a cut thought looks like a whole reply.
+        thought, closed, _ = got[0].content.partition("</think>")
+        self._replies += 1
+        self._untagged_thoughts += bool(closed and thought.strip() and "<think>" not in thought)
+        if 10 * self._untagged_thoughts > self._replies and self.can_spare("stop", set()):
+            blamed = blamed | {"stop"}  # One stray tag in a long run is not thinking.
         for name in sorted(blamed - self._refused):
             if name == "response_format":
                 self._tell("The server refuses a JSON schema, so such replies are not constrained.")
                 self._refused_schemas.add(digest(request.schema))
             elif name == "stop":
                 if not any(_ended_in_thought(request, served) for served in got):
-                    self._drop_stops()
+                    say("Stop sequences are now applied here, and not by the server.")
+                    self._refused.add(name)
             else:
                 if name not in (*LENGTH_FIELDS, "logprobs"):
                     say(f"The server refuses `{name}`, so requests now go without it.")
                 self._refused.add(name)
 
-    def _learn_of_thinking(self, served: Served) -> None:
-        """Where a template opens the thinking block, a cut thought looks like a whole reply."""
-        thought, closed, _ = served.content.partition("</think>")
-        self._replies += 1
-        self._untagged_thoughts += bool(closed and thought.strip() and "<think>" not in thought)
-        if 10 * self._untagged_thoughts > self._replies and self.can_spare("stop", set()):
-            self._drop_stops()  # One stray tag in a long run is not thinking.
 
-    def _drop_stops(self) -> None:
-        if "stop" not in self._refused:
-            say("Stop sequences are now applied here, and not by the server.")
-            self._refused.add("stop")
-
-    def _tell(self, message: str) -> None:
-        if message not in self._told:
-            self._told.add(message)
-            say(message)
-
-
-def _shows_thought(served: Served) -> bool:
-    content = _NO_THOUGHTS.sub("", served.content)
-    return "thinking" in served.notes or "think>" in content
+def _events(request: Chat, served: Served) -> tuple[str, ...]:
+    return Call.of(request, replace(served, content=_NO_THOUGHTS.sub("", served.content))).events
 
 
 def _ended_in_thought(request: Chat, served: Served) -> bool:
     """Whether the model thought and then said nothing, as when a stop sequence cuts a thought."""
-    call = Call.of(request, replace(served, content=_NO_THOUGHTS.sub("", served.content)))
-    return served.finish == "stop" and {"empty", "thinking"} <= set(call.events)
+    return served.finish == "stop" and {"empty", "thinking"}.issubset(_events(request, served))
 
 
 def _lost_newline(request: Chat, served: Served) -> bool:

@@ -32,8 +32,12 @@ class Meter:
         self._ledger = journal.Journal(ledger) if ledger else None
         self._reserved = Cost()
         self._settled = asyncio.Event()
-        if ledger:
-            self._resume(ledger)
+        loss = "some spending may go uncounted"
+        for entry in read_lines(ledger, _VERSION, _entry, loss) if ledger else ():
+            if isinstance(entry, Cost):
+                self.paid += entry
+            else:
+                self.events[entry] += 1
 
     def pay(self, cost: Cost) -> None:
         self.paid += cost
@@ -76,13 +80,6 @@ class Meter:
     def close(self) -> None:
         if self._ledger is not None:
             self._ledger.close()
-
-    def _resume(self, ledger: Path) -> None:
-        for entry in read_lines(ledger, _VERSION, _entry, "some spending may go uncounted"):
-            if isinstance(entry, Cost):
-                self.paid += entry
-            else:
-                self.events[entry] += 1
 
     def _reached(self, cost: Cost) -> str | None:
         config = self._config

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphmind_jax.core.hashing import digest
@@ -23,7 +23,7 @@ def public_flag(name: str, value: Any) -> Any:
         return _HIDDEN
     if name == "extra_body":
         try:
-            return json.dumps(_public_field(name, json.loads(value)), sort_keys=True)
+            return json.dumps(_with_secrets(json.loads(value), _hashed), sort_keys=True)
         except ValueError:
             return _hashed(value)
     if address := _ADDRESS.fullmatch(value.strip()):
@@ -36,24 +36,19 @@ def public_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {name: public_flag(name, value) for name, value in flags.items()}
 
 
-def secrets_in(value: Any, name: str = "") -> Iterator[str]:
+def secrets_in(extra_body: Any) -> list[str]:
     """The strings of a parsed --extra_body that `public_flag` hides."""
-    if isinstance(value, dict):
-        for key, each in value.items():
-            yield from secrets_in(each, key)
-    elif isinstance(value, list):
-        for each in value:
-            yield from secrets_in(each, name)
-    elif isinstance(value, str) and name not in _PLAIN_FIELDS:
-        yield value
+    found: list[str] = []
+    _with_secrets(extra_body, found.append)
+    return found
 
 
-def _public_field(name: str, value: Any) -> Any:
+def _with_secrets(value: Any, change: Callable[[str], Any], name: str = "") -> Any:
     if isinstance(value, dict):
-        return {key: _public_field(key, each) for key, each in value.items()}
+        return {key: _with_secrets(each, change, key) for key, each in value.items()}
     if isinstance(value, list):
-        return [_public_field(name, each) for each in value]
-    return _hashed(value) if isinstance(value, str) and name not in _PLAIN_FIELDS else value
+        return [_with_secrets(each, change, name) for each in value]
+    return change(value) if isinstance(value, str) and name not in _PLAIN_FIELDS else value
 
 
 def _hashed(text: str) -> str:

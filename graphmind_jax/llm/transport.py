@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -27,9 +27,7 @@ _NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
 class Transport:
-    def __init__(
-        self, address: Address, timeout: float | None, secrets: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, address: Address, timeout: float | None, secrets: Sequence[str]) -> None:
         """`secrets` are hidden in error messages, which may echo a request."""
         self._secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
         self._address = address
@@ -49,9 +47,7 @@ class Transport:
         outcome = await self._exchange(body)
         if not isinstance(outcome, Fault):
             return outcome
-        message = self._address.redact(outcome.message)
-        for secret in self._secrets:
-            message = message.replace(secret, "[hidden]")
+        message = self._address.redact(outcome.message, *self._secrets)
         return dataclasses.replace(outcome, message=message[:_MESSAGE_LENGTH])
 
     async def close(self) -> None:
@@ -73,7 +69,9 @@ class Transport:
                 response.status_code, response.text, response.headers, body, time.time()
             )
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
-            causes = list(_causes(error))
+            causes: list[BaseException] = [error]
+            while deeper := causes[-1].__cause__:
+                causes.append(deeper)
             unreachable = any(isinstance(cause, _NO_CONNECTION) for cause in causes)
             return Fault(Kind.UNREACHABLE if unreachable else Kind.DROPPED, _reason(causes[-1]))
         return wire.read_reply(payload, body)
@@ -98,12 +96,10 @@ def served_models(address: Address) -> dict[str, str] | Fault | None:
         return {str(model["id"]): str(model.get("owned_by")) for model in listing["data"]}
     except openai.APIConnectionError as error:
         return Fault(Kind.UNREACHABLE, address.redact(_reason(error.__cause__ or error)))
-    except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
-        return Fault(Kind.BAD_KEY, f"HTTP {error.status_code}")
     except openai.APIStatusError as error:
-        if error.status_code in _NO_LISTING:
-            return None
-        return Fault(Kind.SERVER_ERROR, f"HTTP {error.status_code}")
+        kind = Kind.BAD_KEY if error.status_code in (401, 403) else Kind.SERVER_ERROR
+        fault = Fault(kind, f"HTTP {error.status_code}", status=error.status_code)
+        return None if error.status_code in _NO_LISTING else fault
     except (LookupError, TypeError, ValueError):
         return None
 
@@ -114,12 +110,6 @@ def _settings(address: Address) -> dict[str, Any]:
         "default_query": dict(parse_qsl(urlsplit(address.url).query)),  # Azure's api-version.
         "api_key": address.key or "none",  # The SDK insists on one, though local servers do not.
     }
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__
 
 
 def _reason(error: BaseException) -> str:

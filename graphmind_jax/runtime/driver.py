@@ -15,13 +15,12 @@ from typing import Any, Generic, TypeVar
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.machine import Method
 from graphmind_jax.core.progress import Progress, say
-from graphmind_jax.core.requests import Chat, Reply, Request
+from graphmind_jax.core.requests import Chat, Completion, Reply, Request
 from graphmind_jax.embedding.encoders import EncoderConfig
-from graphmind_jax.llm.calls import Call, Cost, joined, total
+from graphmind_jax.llm.calls import Call, Cost, Served, joined, total
 from graphmind_jax.llm.client import RequestFailed, RequestRejected
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.meter import Meter
@@ -73,11 +72,6 @@ class Driver:
         self._tools = tools
         self._transcript: Transcript | None = None
         self._forgiving = False
-
-    @property
-    def encoder(self) -> Encoder:
-        """The encoder that answers `Embed` requests."""
-        return self._tools.encoder
 
     @contextlib.contextmanager
     def keeping(self, transcript: Transcript, *, forgiving: bool = False) -> Iterator[None]:
@@ -137,7 +131,8 @@ class Driver:
                         raise finished
                     loop.call_soon_threadsafe(room.release)
                     count += 1
-                    if finished.traceback and (place := _place(finished)) not in places:
+                    place = str(finished.error).rpartition(" at ")[2]
+                    if finished.traceback and place not in places:
                         places.add(place)
                         say(finished.traceback)
                     yield finished
@@ -146,11 +141,11 @@ class Driver:
                         raise GraphMindError(
                             f"stopped after {errors_in_a_row} failures in a row: {finished.error}"
                         )
-                if progress:
+                if progress is not None:
                     progress.show(count, ", ".join(filter(None, (status(), self.meter.status()))))
         finally:
             working.cancel()
-            if progress:
+            if progress is not None:
                 progress.close()
 
     async def _work(
@@ -205,7 +200,8 @@ class Driver:
         except RequestRejected as rejection:
             if not self._forgiving:
                 return rejection
-            return tuple(Call.rejected(each, str(rejection)) for each in request.singles)
+            refusal = Served("", "refused", 0, 0), Completion("", "refused"), str(rejection)
+            return tuple(Call(each, *refusal) for each in request.singles)
         except RequestFailed as failure:
             return failure
 
@@ -259,10 +255,6 @@ def _pure(function: Callable[..., Any], *arguments: Any) -> Any:
             f"the method raised {error!r} at {Path(where.filename).name}:{where.lineno}",
             "".join(traceback.format_exception(error)).rstrip(),
         ) from error
-
-
-def _place(finished: Finished[Any]) -> str:
-    return str(finished.error).rpartition(" at ")[2]
 
 
 def _reply(answer: _Answer) -> Reply:
