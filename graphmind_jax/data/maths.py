@@ -7,7 +7,7 @@ from pathlib import Path
 from graphmind_jax.answers.reply import braced
 from graphmind_jax.core.problem import AnswerKind, Example, Problem
 from graphmind_jax.data.config import DataConfig
-from graphmind_jax.data.decoding import unpacked
+from graphmind_jax.data.decoding import log, unpacked
 from graphmind_jax.data.formats import records_of
 from graphmind_jax.data.record import Record, field_key
 
@@ -67,6 +67,8 @@ def math(path: Path, config: DataConfig) -> Iterator[Example]:
         # The publisher's archive has a numbered file for each problem.
         alone = unpacked(path).stem.isdigit() and f"{subject}/{unpacked(path).stem}"
         name = alone or record.optional("unique_id") or record.id_in(subject)
+        if not gold:
+            log.warning("%s, %s: the box is empty, so the row is not scored", path, record.place)
         yield Example(Problem(name, question, AnswerKind.LATEX, task=subject), gold, solution)
 
 
@@ -84,11 +86,11 @@ def _body_and_question(record: Record) -> str:
     return f"{body} {question}".strip()
 
 
-def _last_box(solution: str, record: Record) -> str:
+def _last_box(solution: str, record: Record) -> str | None:
     for command in ("\\boxed", "\\fbox"):
         _, found, rest = solution.rpartition(command)
         rest = rest.lstrip()
         gold = braced(rest) if rest.startswith("{") else rest.partition("$")[0]
         if found and gold is not None:
-            return gold.strip()
+            return gold.strip() or None
     raise record.error("no 'answer' field, and no \\boxed answer in the solution")

@@ -111,6 +111,14 @@ def test_math_archive_of_one_file_a_problem(write, read, tmp_path):
     assert (example.problem.id, example.gold) == ("counting_and_probability/12", "2")
 
 
+@pytest.mark.parametrize("box", ["\\boxed{}", "\\boxed{ }", "\\fbox{}", "\\boxed{3}$, $\\boxed{}"])
+def test_a_math_row_with_an_empty_box_has_no_gold(write, read, caplog, box):
+    rows = [{"problem": "Q?", "solution": f"So ${each}$."} for each in (box, "\\boxed{0}")]
+    examples = read("math", write("test.jsonl", "\n".join(map(json.dumps, rows))))
+    assert [each.gold for each in examples] == [None, "0"]
+    assert "not scored" in caplog.text
+
+
 def test_clutrr_forms_agree(write, read):
     table = ",story,query,target,target_text\n0,[Al] met [Bo].,\"('Al', 'Bo')\",17,niece\n"
     question = "[Al] met [Bo].\nQuestion: How is [Bo] related to [Al]?"
