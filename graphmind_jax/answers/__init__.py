@@ -1,9 +1,10 @@
 """Reading answers from replies and judging them: one layer for scoring and for voting."""
 
-from graphmind_jax.answers.judging import equivalent, extract, gold_text, is_correct, tally, vote
+from graphmind_jax.answers.judging import equivalent, extract, gold_text, is_correct
 from graphmind_jax.answers.official import metrics
 from graphmind_jax.answers.reply import split_answer, states_answer
 from graphmind_jax.answers.visible import visible_text
+from graphmind_jax.answers.voting import sides, tally, vote
 
 __all__ = [
     "equivalent",
@@ -11,6 +12,7 @@ __all__ = [
     "gold_text",
     "is_correct",
     "metrics",
+    "sides",
     "split_answer",
     "states_answer",
     "tally",

@@ -6,7 +6,7 @@ from graphmind_jax.answers.reply import UNDECIDED, plain
 from graphmind_jax.core.problem import Problem
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
+MONTH = (
     r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
@@ -14,8 +14,8 @@ _DAY = r"(\d{1,2})(?:st|nd|rd|th)?"
 _DATE = re.compile(
     r"\b(?:(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})"
     r"|(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})"
-    rf"|({_MONTH})\.?[- ](?:the )?{_DAY},?[- ](?:of )?(\d{{4}})"
-    rf"|{_DAY}\.?[- ](?:of )?({_MONTH})\.?,?[- ](\d{{4}}))(?!\d)",
+    rf"|({MONTH})\.?[- ](?:the )?{_DAY},?[- ](?:of )?(\d{{4}})"
+    rf"|{_DAY}\.?[- ](?:of )?({MONTH})\.?,?[- ](\d{{4}}))(?!\d)",
     re.IGNORECASE | re.ASCII,
 )
 _ORDERS = ("mdy", "ymd", "mdy", "dmy")  # Of the alternatives above.

@@ -4,26 +4,31 @@ import itertools
 import re
 from collections.abc import Callable
 
+from graphmind_jax.answers import languages
 from graphmind_jax.answers.reply import MAX_MARKERS, claim, plain, sentences, statements
 
 _NEW_PROBLEM = re.compile(
-    r"(?:\n\n?|[.!] |[.!](?=User|Human))[ #*\[]{0,8}"
-    r"(?:(?:Next|New|(?:Here(?: is|'s) a|A)nother|Practice) )?"
-    r"(?:(?P<role>User|Human|USER)|Q|(?i:question|problem|exercise|example|instruction))"
-    r" ?#?\d{0,3}\*{0,2}(?:[:\]]|(?<=\d)\.|(?=\n))[\s*]{0,8}"
+    r"(?=[\n.!।。])"  # Lets the search skip most characters.
+    r"(?:(?:\n\n?|[.!।] |。|[.!](?=User|Human))[ #*\[]{0,8}"
+    r"(?:(?:Next|New|(?:Here(?: is|'s) a|A)nother|Practice|Nächste|Neue|Siguiente|Nouvelle) )?"
+    r"(?:(?P<role>User|Human|USER)|Q|[FP](?=:)"
+    rf"|(?i:question|problem|exercise|example|instruction|{languages.PROBLEM}))"
+    r" ?#?\d{0,3}\*{0,2} ?(?:[:：\]]|(?<=\d)\.|(?=\n))[\s*]{0,8}"
     # Without a heading: a paragraph that tells a story, and then asks about it.
     r"|\n\n(?P<bare>)(?![^\n]{0,400}\b(?:I|[Ww]e|[Ww]ait|But|Hmm|However|Now|So)\b)"
     r"(?=[A-Z][^\n?]{10,400}[.,] (?:[Hh]ow|[Ww]hat|[Ww]hich) [^\n?]{1,200}\?\s"
-    r"|[A-Z][^\n]{5,400}\n\(?A[).] )"
+    r"|[A-Z][^\n]{5,400}\n\(?A[).] ))"
 )
 _ASKS = re.compile(
-    r"\?|\b(?:Find|Compute|Calculate|Solve|Evaluate|Simplify|Determine|[Ww]hat|[Hh]ow)\b|\bA[).] "
+    r"[?？؟]|\b(?:Find|Compute|Calculate|Solve|Evaluate|Simplify|Determine|[Ww]hat|[Hh]ow)\b"
+    r"|\bA[).] "
 )
+_SOLVES = re.compile(rf"\n\W{{0,20}}(?:A:|Answer|Solution|.{{0,30}}?(?i:{languages.SOLUTION}))")
 _OPTIONS = re.compile(r"\bA[).] .{1,200}\bB[).] ", re.DOTALL)
 _LONGEST_QUESTION = 500
 _DANGLING = re.compile(
     r"(?:[=+×÷^,:({]|\\\[|[\d)] ?[-−/]| [-−*/]|\d x|(?:= ?| )\\?\$(?<![\d}] \$)"
-    r"|\\(?:times|cdot|div|d?frac|sqrt)"
+    r"|\\(?:times|cdot|div|d?frac|sqrt)|\$\d{1,3},\d\d?"
     r"|(?<![\w'’-])(?:the|an|(?<=[a-z] )(?<!option )(?<!is )a|of|and|or|but|so|is|are|was|were|be"
     r"|to|by|that|which|because|since|then|if|we|s?he|they|equals|plus|minus|than|per|from|gives|get"
     r"|for|with|among|into|between|at|when|while|[Ww]ait|[Hh]owever|[Bb]ut|[Tt]hen))\Z"
@@ -64,7 +69,7 @@ def own_part(text: str, question: str, implies_answer: Callable[[str], object]) 
     for index, heading in enumerate(itertools.islice(headings, MAX_MARKERS)):
         before = text[: heading.start()]
         rest = text[heading.end() - 1 :][:_LONGEST_QUESTION]
-        posed = re.split(r"\n\W*(?:A:|Answer|Solution)", rest)[0]
+        posed = _SOLVES.split(rest)[0]
         if not (heading["role"] or posed != rest or _ASKS.search(posed)):
             continue
         known = set(re.findall(r"\d+", f"{question} {before}"))

@@ -1,8 +1,8 @@
-"""Extraction, comparison and voting, for every kind of answer."""
+"""Extraction and comparison, for every kind of answer."""
 
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from graphmind_jax.answers import choices, dates, endings, finqa, labels, latex, numbers, text
@@ -31,16 +31,17 @@ class _Kind(NamedTuple):
 
 _KINDS = {
     AnswerKind.NUMBER: _Kind(numbers.stated_number, numbers.implied_number, numbers.same_number),
-    AnswerKind.FINQA: _Kind(finqa.stated, finqa.implied, finqa.same),
+    AnswerKind.FINQA: _Kind(finqa.stated, finqa.implied, finqa.agree),
     AnswerKind.LIST: _Kind(numbers.stated_list, numbers.implied_list, numbers.same_list),
     AnswerKind.CHOICE: _Kind(choices.stated, choices.implied, operator.eq),
     AnswerKind.LABEL: _Kind(labels.stated, labels.implied, text.same),
     AnswerKind.LABEL_SET: _Kind(labels.stated_set, labels.implied_set, text.same),
     AnswerKind.DATE: _Kind(dates.stated, dates.implied, operator.eq),
     AnswerKind.LATEX: _Kind(latex.stated, latex.implied, latex.same),
-    AnswerKind.TEXT: _Kind(text.stated, text.implied, text.same),
+    AnswerKind.TEXT: _Kind(text.stated, text.implied, text.agree),
 }
-_NUMBERS = (AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST)
+_AMOUNTS = (AnswerKind.NUMBER, AnswerKind.FINQA)
+_NUMBERS = (*_AMOUNTS, AnswerKind.LIST)
 _NUMERIC = (*_NUMBERS, AnswerKind.LATEX)
 _SEVERAL = (AnswerKind.LIST, AnswerKind.LABEL_SET, AnswerKind.LATEX)
 _VERDICT = re.compile(r"[*(]{0,3}([A-Za-z-]{1,30})\*{0,2}[,.:)\n]")
@@ -58,54 +59,23 @@ def extract(reply: str, problem: Problem) -> str | None:
         return None
     if problem.kind in _NUMERIC:
         visible = unnumbered(visible)
-    concluded = False
-    for statement, boxed in _ranked(visible, problem):
-        if not _may_be_negative(statement, problem):
-            if declines(claim(statement)):
-                return None
-            if problem.kind in _NUMBERS and endings.names_no_value(statement):
-                return None
-            if denies(statement) and not endings.names_no_value(statement):
-                visible = visible.replace(claim(statement), "")
-                continue
-        answer = _KINDS[problem.kind].stated(statement, problem)
-        if answer and boxed and problem.kind is AnswerKind.LATEX:
-            return statement
-        if answer is not None or endings.names_no_value(statement):
-            return answer or None
-        concluded |= _concludes(Statement(statement, boxed), problem)
-    # A reply that concludes with something else does not mean a value from its working.
-    return None if concluded else _implied(visible, problem)
+    answer = _read(visible, problem)
+    if answer and problem.kind is AnswerKind.FINQA:
+        return finqa.as_worked(answer, visible[-2 * WINDOW :], problem)
+    return answer
 
 
 def equivalent(a: str | None, b: str | None, problem: Problem) -> bool:
-    """Whether two answers mean the same. No answer equals nothing, not even itself."""
-    a, b = canonical(a, problem), canonical(b, problem)
+    """Whether the scorer treats two answers as one. No answer equals nothing, not even itself."""
+    return agree(canonical(a, problem), canonical(b, problem), problem)
+
+
+def agree(a: str | None, b: str | None, problem: Problem) -> bool:
+    """`equivalent`, for canonical spellings."""
     if a is None or b is None:
         return False
     same = _KINDS[problem.kind].same
     return a == b or same(a, b) or same(b, a)
-
-
-def tally(
-    answers: Sequence[str | None], problem: Problem, weights: Sequence[float] | None = None
-) -> dict[str, float]:
-    """Each distinct answer, as first spelled, with its votes. By default each weighs 1."""
-    totals: dict[str, float] = {}
-    for answer, weight in zip(answers, weights or [1] * len(answers), strict=True):
-        if answer:
-            known = (each for each in totals if equivalent(each, answer, problem))
-            leader = answer if answer in totals else next(known, answer)
-            totals[leader] = totals.get(leader, 0) + weight
-    return totals
-
-
-def vote(
-    answers: Sequence[str | None], problem: Problem, weights: Sequence[float] | None = None
-) -> str | None:
-    """The answer with the most votes, as first spelled. Ties go to the one that came first."""
-    totals = tally(answers, problem, weights)
-    return max(totals, key=totals.__getitem__, default=None)
 
 
 def is_correct(answer: str | None, example: Example) -> bool:
@@ -131,7 +101,32 @@ def canonical(answer: str | None, problem: Problem) -> str | None:
     """The canonical spelling of a bare answer."""
     if not answer:
         return None
+    if problem.kind in _NUMBERS:  # It is in the question's unit already.
+        problem = problem if re.search("[^-0-9./%, ]", answer) else Problem("", "", problem.kind)
     return _KINDS[problem.kind].stated(answer[:WINDOW].strip(), problem) or None
+
+
+def _read(visible: str, problem: Problem) -> str | None:
+    concluded = False
+    for said in _ranked(visible, problem):
+        is_amount = said.boxed and problem.kind in _AMOUNTS
+        statement = numbers.unboxed(said) if is_amount else said.text
+        if not _may_be_negative(statement, problem):
+            if declines(claim(statement)):
+                return None
+            if problem.kind in _NUMBERS and endings.names_no_value(statement):
+                return None
+            if denies(statement) and not endings.names_no_value(statement):
+                visible = visible.replace(claim(statement), "")
+                continue
+        answer = _KINDS[problem.kind].stated(statement, problem)
+        if answer and said.boxed and problem.kind is AnswerKind.LATEX:
+            return statement
+        if answer is not None or endings.names_no_value(statement):
+            return answer or None
+        concluded |= _concludes(said, problem)
+    # A reply that concludes with something else does not mean a value from its working.
+    return None if concluded else _implied(visible, problem)
 
 
 def _ranked(visible: str, problem: Problem) -> list[Statement]:

@@ -5,6 +5,7 @@ import re
 from fractions import Fraction
 
 from graphmind_jax.answers import notations, numbers, symbolic
+from graphmind_jax.answers.characters import folded
 from graphmind_jax.answers.reply import UNDECIDED, claim, plain, sentences
 from graphmind_jax.core.problem import Problem
 
@@ -46,7 +47,7 @@ _NAMES_CURVE = re.compile(
 def stated(text: str, problem: Problem) -> str | None:
     if re.match(r"[XN]\.(?!\S)", text) and f"${text[0]}$" not in problem.question:
         return None  # A prompt's placeholder, echoed.
-    text = text.replace("**", "").replace("−", "-")
+    text = re.sub("^—", "-", folded(text.replace("**", "")))
     if "\\begin" in text.partition("\n")[0]:  # A matrix may run over several lines.
         rows, end, rest = text.rpartition("\\end")
         text = rows.replace("\n", " ") + end + rest
@@ -65,7 +66,8 @@ def stated(text: str, problem: Problem) -> str | None:
         return UNDECIDED if sentence.count("{") > sentence.count("}") else None
     words = re.sub(r"\\[a-z]+(?:\{[^{}]*\})?", "", sentence)
     if re.match(r"[A-Za-z']{2,} [A-Za-z]{2,}", words):
-        return None  # Prose, not an expression.
+        value = numbers.sole_number(sentence, unit=False)  # "negative five"
+        return None if value is None else numbers.spell(value)  # Else prose, and no expression.
     if re.search(r"\d or -?\d", words):
         return UNDECIDED
     return sentence if re.search(r"\w", sentence) else None
@@ -80,8 +82,10 @@ def implied(text: str, problem: Problem) -> str | None:
                 return found
         elif "=" in (tail := _result(_WORD.split(sentence)[-1].lstrip(" ,:"), sentence)):
             return stated(tail, problem)
-        elif found := notations.last_time(sentence) or numbers.implied_number(sentence, problem):
-            return found
+        else:
+            found = notations.last_time(sentence) or numbers.implied_number(sentence, problem)
+            if found is not None:
+                return found
     return None
 
 
@@ -94,6 +98,8 @@ def same(a: str, b: str) -> bool:
         b = b.partition("=")[2].strip()  # `p + q = 12` gives the value 12.
     a, b = notations.with_mixed_numbers(a), notations.with_mixed_numbers(b)
     left, right = normal_form(a), normal_form(b)
+    if (value := _rational(left)) is not None and (written := _written(b)) is not None:
+        return numbers.same_number(numbers.spell(value), numbers.spell(written))
     if left == right:  # But the line x = 3 is not the line y = 3.
         return len({name for each in (a, b) for name in re.findall(r"^([A-Za-z]) ?=", each)}) < 2
     if any(re.fullmatch(r"[A-Za-z]{3,}", each) for each in (left, right)):
@@ -125,6 +131,12 @@ def _result(latex: str, sentence: str) -> str:
 
 def _inside(span: re.Match[str]) -> str:
     return next(filter(None, span.groups())).strip()
+
+
+def _written(latex: str) -> Fraction | None:
+    """The value of a number written as in prose: `1'250` or `3 million`, but not `3k`."""
+    is_algebra = re.search(r"%|\d[ {]*[A-Za-z]\b|[\\(=]", latex)
+    return None if is_algebra else numbers.sole_number(latex, unit=False)
 
 
 def _rational(latex: str) -> Fraction | None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from graphmind_jax.answers.characters import on_one_line
 from graphmind_jax.answers.reply import plain
 from graphmind_jax.core.quantities import CARDINALS
 
@@ -53,7 +54,7 @@ def same_numeral(reference: str, answer: str) -> bool | None:
 
 def with_mixed_numbers(latex: str) -> str:
     """`latex` with `3 1/4` and `3¼` as `3\\frac{1}{4}`: without its space, the first is 31/4."""
-    latex = re.sub("[¼-¾⅐-⅞]", lambda part: " " + unicodedata.normalize("NFKD", part[0]), latex)
+    latex = re.sub("[¼-¾⅐-⅞]", lambda part: on_one_line(part[0]), latex)
     return _MIXED.sub(r"\1\\frac{\2}{\3}", latex.replace("⁄", "/")).strip()
 
 

@@ -7,6 +7,8 @@ import collections
 import re
 from typing import NamedTuple
 
+from graphmind_jax.answers import languages
+from graphmind_jax.answers.characters import folded
 from graphmind_jax.answers.visible import visible_text
 
 WINDOW = 1500
@@ -17,10 +19,10 @@ UNDECIDED = ""
 
 _VERB = r"(?:is|are|was|(?:would|will|should|must) be)"
 _MARKER = re.compile(
-    r"(?=[\\#<abcfr])"  # Lets the search skip most characters.
+    rf"(?=[\\#<abcfr{languages.INITIALS}])(?<![a-z](?=[a-z]))"  # Skips most characters.
     r"(?:(?P<box>\\(?:boxed|fbox)(?![a-z]) ?)"
     r"|(?P<hashes>(?<!#)####(?!#))"
-    r"|<answer>"
+    rf"|<answer>|{languages.MARKER}"
     rf"|\b(?:final_)?answers?(?: to (?:the|this|your) (?:question|problem))?[*_\"']{{0,3}}"
     rf"(?: {{1,3}}{_VERB}\b| ?[:=：])"
     rf"|\b(?:correct|right|best) (?:option|choice)\*{{0,2}}(?: {_VERB}\b|:)"
@@ -34,7 +36,7 @@ _LEAD_IN = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_LEAD_IN = 32
-_OPENING = re.compile(r"(?:[\s:：]|\*\*|\\\[|\$\$)*")
+_OPENING = re.compile(r"(?:[\s:：、]|\*\*|\\\[|\$\$)*")
 _DENIAL = re.compile(r"[\s*]*(?:not|neither)\s", re.IGNORECASE)
 _DECLINES = re.compile(
     r"^\W*(?:unknown|unclear|undetermined|indeterminate|not (?:known|possible|enough))\b"
@@ -44,7 +46,7 @@ _DECLINES = re.compile(
 )
 _SENTENCE_END = re.compile(
     r"(?<!\bMr)(?<!\bMs)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!\bRs)(?<!\bsq)(?<!\bapprox)"
-    r"[.!?](?:\s+|$)|\n\s*"
+    r"[.!?](?:\s+|$)|[。।]\s*|\n\s*"
 )
 _REASON = re.compile(r"\b(?:because|since)\b|, (?:as|which|so|not|but|where)\b", re.IGNORECASE)
 _ITEM_LABEL = re.compile(
@@ -57,6 +59,7 @@ _WRAPPER = re.compile(
     r"|boldsymbol|bold|bm|pmb|emph|underline|operatorname|(?:text)?color\{\w+\})\s?\{([^{}]*)\}"
 )
 _DEEPEST_WRAPPER = 4
+_BESIDE_BOX = 100
 # What may stand between the boxes of one answer, apart from the word that joins them.
 _AROUND_BOX = re.compile(r"\\q?quad|\\[,;: ]|\\\\|\\?\w+(?:_\{?\w\}?)? ?&?=|[$*•\s]|(?<=\n)-")
 _JOINS = re.compile(r"[,;]? ?(?:and|or)?")
@@ -73,6 +76,8 @@ class Statement(NamedTuple):
 
     text: str
     boxed: bool
+    before: str = ""  # What stands beside a box, on its line.
+    after: str = ""
 
 
 def states_answer(reply: str) -> bool:
@@ -109,13 +114,16 @@ def statements(text: str, several: bool = False) -> list[Statement]:
     for marker in _last_markers(text):
         if not (said := _statement(marker, text)):
             continue
+        before = after = ""
         if marker["box"]:
             joint = _joint(text[box_end : marker.start()], several) if run else None
             run = [*(each for each in run if joint and each != said), said]
             inside = braced(text[marker.end() : marker.end() + WINDOW])
             box_end = marker.end() + (len(said) if inside is None else len(inside) + 2)
             said = f" {joint} ".join(f"${each}$" for each in run) if run[1:] else said
-        found.append(Statement(said, bool(marker["box"])))
+            before = text[max(0, marker.start() - _BESIDE_BOX) : marker.start()].rpartition("\n")[2]
+            after = text[box_end : box_end + _BESIDE_BOX].partition("\n")[0]
+        found.append(Statement(said, bool(marker["box"]), before, after))
     return found[::-1]
 
 
@@ -153,10 +161,10 @@ def braced(text: str) -> str | None:
 
 
 def plain(text: str) -> str:
-    """`text` without Markdown emphasis and LaTeX wrappers."""
+    """`text` without Markdown emphasis and LaTeX wrappers, and with its digits in ASCII."""
     for _ in range(_DEEPEST_WRAPPER if "{" in text else 0):
         text = _WRAPPER.sub(r"\1", text)
-    return _MARKUP.sub("", text)
+    return folded(_MARKUP.sub("", text))
 
 
 def sentences(text: str) -> list[str]:
@@ -221,7 +229,10 @@ def _statement(marker: re.Match[str], text: str) -> str | None:
         return (value[1] or value[2] or "null").replace("\\\\", "\\")
     opening = _OPENING.match(rest)
     assert opening
-    return rest[opening.end() :].partition("</answer>")[0].strip()
+    said = rest[opening.end() :].partition("</answer>")[0].strip()
+    if said.startswith("- ") and re.fullmatch(r"[\s:*]*\n *", opening[0]):
+        said = "•" + said[1:]  # On a line of its own, the dash is no minus sign.
+    return languages.undotted(said) if marker["dotted"] else said
 
 
 def _boxed(rest: str) -> str | None:

@@ -1,12 +1,14 @@
 """Short free text: a name, a time, a sorted list of words, a run of brackets."""
 
+import functools
 import re
 import unicodedata
 
+from graphmind_jax.answers.characters import folded
 from graphmind_jax.answers.reply import claim, plain, statements
 from graphmind_jax.core.problem import Problem
 
-_EDGES = " \t\r.*\"'“”‘’:"
+_EDGES = " \t\r.*•\"'“”‘’:"
 _PLACEHOLDER = re.compile(r"<[a-z][a-z _]*>|\[(?:your )?answer\]", re.IGNORECASE)
 
 
@@ -25,16 +27,31 @@ def same(a: str, b: str) -> bool:
 
 def opens_with(answer: str, gold: str) -> bool:
     """Whether `answer` is the gold, perhaps with an explanation after it."""
-    verdict = re.match(r"(?:yes|no)(?=,)", answer, re.IGNORECASE)
-    head = verdict[0] if verdict else re.sub(r"(?<=\w) \([^()]*\)$", "", claim(answer))
-    return same(answer, gold) or same(head, gold)
+    return same(answer, gold) or same(_head(answer), gold)
 
 
+def agree(a: str, b: str) -> bool:
+    """Whether one gold would accept both. The stop in "J. R. Tolkien" begins no explanation."""
+    if opens_with(a, b) or opens_with(b, a):
+        return True
+    head = _head(a)
+    return same(head, _head(b)) and not any(
+        re.search(r"\b\w{1,3}\.$", each[: len(head) + 1]) for each in (a, b)
+    )
+
+
+@functools.lru_cache(maxsize=4096)  # A vote compares each answer many times.
 def key(text: str) -> str:
     """`text` without what does not count: case, commas, stops, quotes and a leading "the"."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    text = unicodedata.normalize("NFKC", folded(text)).casefold().replace("’", "'")
     if not re.search(r"\w", text):
         return "".join(text.split())
     text = re.sub(r"\.(?!\d)|!$|[\"“”]", "", text).replace(",", " ")
     text = re.sub(r"(?<=\d)(?=[ap]m\b)", " ", re.sub(r" ?: ?", ":", text))
     return " ".join(text.split()).strip("'").removeprefix("the ")
+
+
+@functools.lru_cache(maxsize=4096)
+def _head(answer: str) -> str:
+    verdict = re.match(r"(?:yes|no)(?=,)", answer, re.IGNORECASE)
+    return verdict[0] if verdict else re.sub(r"(?<=\w) \([^()]*\)$", "", claim(answer))
