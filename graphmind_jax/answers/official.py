@@ -9,7 +9,7 @@ from typing import Any
 from graphmind_jax.answers import finqa
 from graphmind_jax.answers.judging import canonical, gold_text, is_correct
 from graphmind_jax.answers.math_match import exact_match
-from graphmind_jax.core.problem import Example
+from graphmind_jax.core.problem import AnswerKind, Example
 
 _Scored = Sequence[tuple[Example, str | None]]
 
@@ -36,6 +36,7 @@ def metrics(dataset: str, scored: _Scored) -> dict[str, Any]:
     tasks = {
         task: {"n": len(pairs), "accuracy": _accuracy(pairs)}
         | ({"balanced_accuracy": _balanced_accuracy(pairs)} if dataset == "legalbench" else {})
+        | _f1(pairs)
         for task, pairs in _grouped(scored, lambda example: example.problem.task).items()
     }
     found: dict[str, Any] = {}
@@ -49,7 +50,7 @@ def metrics(dataset: str, scored: _Scored) -> dict[str, Any]:
     elif dataset == "bbh" and any(tasks):  # The SoT authors' file names no tasks.
         found = {"task_mean_accuracy": fmean(each["accuracy"] for each in tasks.values())}
     named = {"official_metric": next(iter(found), "accuracy")}
-    return named | found | ({"tasks": tasks} if any(tasks) else {})
+    return named | found | _f1(scored) | ({"tasks": tasks} if any(tasks) else {})
 
 
 def _accuracy(scored: _Scored) -> float:
@@ -60,6 +61,20 @@ def _balanced_accuracy(scored: _Scored) -> float:
     """The mean recall over the gold classes that occur."""
     classes = _grouped(scored, lambda e: canonical(gold_text(e), e.problem) or "")
     return fmean(map(_accuracy, classes.values()))
+
+
+def _f1(scored: _Scored) -> dict[str, float]:
+    """F1 over the labels of all problems together, if each asks for a set of them."""
+    if any(example.problem.kind is not AnswerKind.LABEL_SET for example, _ in scored):
+        return {}
+    shared = named = 0
+    for example, answer in scored:
+        gold, given = (
+            set(filter(None, (canonical(each, example.problem) or "").lower().split(", ")))
+            for each in (gold_text(example), answer)
+        )
+        shared, named = shared + len(gold & given), named + len(gold) + len(given)
+    return {"f1": 2 * shared / max(1, named)}
 
 
 def _matches_exactly(answer: str | None, example: Example) -> bool:

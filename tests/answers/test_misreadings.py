@@ -36,13 +36,15 @@ def verdicts(*rows):
     return test
 
 
-def test_the_shared_cases(shared):
-    lines = (shared / "cases" / "answers_failing.jsonl").read_text().splitlines()
+@pytest.mark.parametrize("name", ["answers_failing", "answers_finance_law"])
+def test_the_shared_cases(shared, name):
+    lines = (shared / "cases" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
     for case in map(json.loads, lines):
         kind = AnswerKind(case["kind"].replace("math", "latex"))
-        example = Example(Problem("p", "q", kind), case["gold"])
-        answer = extract(case["reply"], example.problem)
-        assert is_correct(answer, example) is case["correct"], case
+        posed = Problem("p", case.get("question", "q"), kind, (), tuple(case.get("choices", ())))
+        gold = tuple(case["gold"]) if isinstance(case["gold"], list) else case["gold"]
+        answer = extract(case["reply"], posed)
+        assert is_correct(answer, Example(posed, gold)) is case["correct"], case
 
 
 test_an_invented_problem_is_not_read = cases(
