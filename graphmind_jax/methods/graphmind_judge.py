@@ -1,6 +1,7 @@
 """Ours: the LLM proposes chains and the GNN judges them, until the judge and the vote are sure."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -55,14 +56,13 @@ def certainty(judged: Judged) -> float:
 
     Then it is the judge's score or, where it has none, the chance that the vote's lead is real.
     """
-    problem, chosen = judged.problem, judged.chosen
-    counts = answers.tally([each.answer for each in judged.solutions], problem)
+    sides = answers.sides([each.answer for each in judged.solutions], judged.problem)
+    counts, chosen = Counter(filter(None, sides)), judged.chosen
     first, second, *_ = (*sorted(counts.values(), reverse=True), 0, 0)
-    leader = max(counts, key=counts.__getitem__, default=None)
-    if first == second or not answers.equivalent(leader, judged.solutions[chosen].answer, problem):
+    if first == second or counts[sides[chosen] or ""] < first:
         return 0.0
     score = judged.verdicts[chosen].score
-    return lead_chance(int(first), int(second)) if score is None else score
+    return lead_chance(first, second) if score is None else score
 
 
 def lead_chance(first: int, second: int) -> float:

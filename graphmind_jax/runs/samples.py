@@ -31,16 +31,12 @@ class _Tally(NamedTuple):
 
 def judge_samples(example: Example, votes: Sequence[str | None]) -> list[dict[str, Any]]:
     """A row's `samples`. Answers that mean the same get one spelling: the first."""
-    leaders: list[str] = []
-    blank = {"answer": None, "correct": None if example.gold is None else False}
-    judged: dict[str | None, dict[str, Any]] = {None: blank}
-    for vote in filter(None, dict.fromkeys(votes)):
-        same = (each for each in leaders if answers.equivalent(each, vote, example.problem))
-        if (leader := next(same, vote)) is vote:
-            leaders.append(vote)
-        correct = None if example.gold is None else answers.is_correct(vote, example)
-        judged[vote] = {"answer": leader, "correct": correct}
-    return [dict(judged[vote or None]) for vote in votes]
+    sides = answers.sides(votes, example.problem)
+    first = dict(zip(sides[::-1], votes[::-1], strict=True))
+    scored = example.gold is not None
+    correct = {vote: answers.is_correct(vote, example) if scored else None for vote in set(votes)}
+    pairs = zip(sides, votes, strict=True)
+    return [{"answer": side and first[side], "correct": correct[vote]} for side, vote in pairs]
 
 
 def sample_figures(rows: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

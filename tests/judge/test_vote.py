@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 
 from graphmind_jax.graphs.conditions import read_conditions
@@ -29,3 +31,8 @@ def test_a_sure_judge_overrules_a_majority_and_an_unsure_one_shares_a_tie():
 def test_against_a_one_step_answer_it_only_breaks_ties():
     assert earned([1, 3, 3], sure=50) == 0
     assert earned([1, 1, 3, 3], sure=1) == 1
+
+
+def test_the_order_of_solutions_changes_nothing():
+    for members in ([1, 2, 2, 3], [1, 3, 3, 2], [1, 1, 2, 2]):
+        assert len({earned(order, sure=0.5) for order in itertools.permutations(members)}) == 1

@@ -1,12 +1,15 @@
 """The methods that ask the judge."""
 
+import itertools
+
 import pytest
 from scipy import stats
 
-from graphmind_jax.core.problem import Outcome
-from graphmind_jax.core.requests import Assess
+from graphmind_jax.core.problem import Outcome, Problem
+from graphmind_jax.core.requests import Assess, Verdict
 from graphmind_jax.methods import Attempt, conclude
-from graphmind_jax.methods.graphmind_judge import lead_chance
+from graphmind_jax.methods.assessing import Judged
+from graphmind_jax.methods.graphmind_judge import certainty, lead_chance
 from tests.methods.harness import run, script
 
 
@@ -44,6 +47,13 @@ def test_without_verdicts_the_vote_decides(vote_only):
     assert (done.result.answer, len(done.chats())) == ("32", 4)
     assert done.result.fallbacks == (() if vote_only else ("judge_cannot_read",))
     assert any(isinstance(request, Assess) for request in done.requests) != vote_only
+
+
+def test_spellings_of_one_answer_lead_together_in_any_order():
+    for order in set(itertools.permutations(["0.333333", "0.3333333", "1/3", "5"])):
+        solutions = tuple(Attempt("", each, Outcome.ANSWERED) for each in order)
+        judged = Judged(Problem("p", "q"), solutions, (Verdict(None, 1.0),) * 4)
+        assert certainty(judged) == lead_chance(3, 1)
 
 
 @pytest.mark.parametrize(("first", "second"), [(1, 0), (4, 0), (3, 1), (5, 3), (40, 30)])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphmind_jax.core.problem import Example, Problem
-from graphmind_jax.runs.samples import judge_samples, sample_figures
+from graphmind_jax.runs.samples import judge_samples, sample_figures, vote_credit
 
 
 def row(answers, **fields):
@@ -62,3 +62,9 @@ def test_answers_that_mean_the_same_vote_together():
     samples = judge_samples(Example(Problem("p", "?"), "0.5"), ["2", "1/2", None, "0.5"])
     assert [each["answer"] for each in samples] == ["2", "1/2", None, "1/2"]
     assert [each["correct"] for each in samples] == [False, True, False, True]
+
+
+def test_the_order_of_samples_does_not_change_what_the_vote_earns():
+    example = Example(Problem("p", "?"), "1/3")
+    orders = set(itertools.permutations(["5", "5", "0.333333", "0.3333333", "1/3"]))
+    assert {vote_credit(judge_samples(example, order)) for order in orders} == {1}
