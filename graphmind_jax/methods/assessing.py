@@ -41,9 +41,7 @@ class Judged:
         """The best-scored solution among those whose answer wins the judge-weighted vote."""
         votes = [solution.answer for solution in self.solutions]
         winner = answers.vote(votes, self.problem, [verdict.weight for verdict in self.verdicts])
-        agreeing = (
-            k for k, vote in enumerate(votes) if answers.equivalent(vote, winner, self.problem)
-        )
+        agreeing = (k for k, vote in enumerate(votes) if vote == winner)
         return max(agreeing, key=lambda k: self.verdicts[k].score or 0.0, default=0)
 
     def is_exact(self, k: int) -> bool | None:

@@ -94,6 +94,8 @@ def describe(summary: Row) -> str:
         ]
     if (official := summary.get("official_metric", "accuracy")) != "accuracy":
         lines.append(f"{official} (official) {summary[official]:.1%}")
+    tasks = summary.get("tasks", {}).items()
+    lines += [f"{task}: F1 {each['f1']:.1%}" for task, each in tasks if "f1" in each]
     if "pass_at_k" in summary:
         k, passed = [*summary["pass_at_k"].items()][-1]
         lines.append(

@@ -1,7 +1,6 @@
 """Choosing among a problem's replies by a judge-weighted vote."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -66,12 +65,9 @@ def _choice(problem: Problem, attempts: Sequence[Attempt], verdicts: Sequence[Ve
         (place for place, attempt in enumerate(attempts) if attempt.answer),
         key=lambda place: (attempts[place].answer or "", attempts[place].text),
     )
-    sides: dict[str | None, list[int]] = defaultdict(list)
-    for place in voters:
-        answer = attempts[place].answer
-        same = (each for each in sides if answers.equivalent(each, answer, problem))
-        sides[answer if answer in sides else next(same, answer)].append(place)
-    winners = max(sides.values(), key=lambda s: sum(verdicts[at].weight for at in s), default=[])
+    votes = [attempts[place].answer for place in voters]
+    winner = answers.vote(votes, problem, [verdicts[place].weight for place in voters])
+    winners = [place for place in voters if attempts[place].answer == winner]
     chosen = max(winners, key=lambda place: verdicts[place].score or 0, default=None)
     judged = [
         {

@@ -56,6 +56,15 @@ def test_spellings_of_one_answer_lead_together_in_any_order():
         assert certainty(judged) == lead_chance(3, 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [("cot_sc", {"samples": 4}), ("graphmind_judge", {"vote_only": True, "max_samples": 4})],
+)
+def test_the_winning_spelling_does_not_depend_on_order(name, flags):
+    orders = set(itertools.permutations(["0.333333", "1/3", "1/3", "5"]))
+    assert {run(name, chains(*order), **flags).result.answer for order in orders} == {"1/3"}
+
+
 @pytest.mark.parametrize(("first", "second"), [(1, 0), (4, 0), (3, 1), (5, 3), (40, 30)])
 def test_a_lead_is_a_beta_tail(first, second):
     assert lead_chance(first, second) == pytest.approx(stats.beta.sf(0.5, first + 1, second + 1))

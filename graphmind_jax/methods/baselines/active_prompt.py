@@ -67,7 +67,7 @@ def _probe(
         chain(config, problem, SAMPLING, sample) for sample in range(config.active_samples)
     )
     exemplar = Exemplar(problem, _rationale(example, tries), answers.gold_text(example))
-    return uncertainty([each.answer for each in tries]), exemplar
+    return uncertainty(answers.sides([each.answer for each in tries], problem)), exemplar
 
 
 def _rationale(example: Example, tries: Sequence[Attempt]) -> tuple[str, ...]:

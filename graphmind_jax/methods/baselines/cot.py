@@ -74,7 +74,7 @@ def cot_sc(config: SelfConsistencyConfig, problem: Problem) -> Plan[Result]:
     drawn = yield from chains(config, problem, config.samples)
     votes = [each.answer for each in drawn]
     winner = answers.vote(votes, problem)
-    agreeing = (each for each in drawn if answers.equivalent(each.answer, winner, problem))
+    agreeing = (each for each in drawn if each.answer == winner)
     return conclude(next(agreeing, drawn[0]), votes=votes, samples=[each.text for each in drawn])
 
 
