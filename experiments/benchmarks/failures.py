@@ -24,9 +24,9 @@ from graphmind_jax.core.quantities import readings_in
 from graphmind_jax.methods import exactness
 from graphmind_jax.runs.folder import read_run
 from graphmind_jax.selector.folder import LIBRARY
+from graphmind_jax.selector.shipped import choose
 from graphmind_jax.theorems.library import read_library
 from graphmind_jax.theorems.solutions import gold_lines
-from graphmind_jax.workflows.job import selector_folder
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _graph(described: Mapping[str, Any]) -> ReasoningGraph:
 def main(argv: Sequence[str]) -> None:
     flags = Flags(argv, (FailuresConfig, data.DataConfig))
     config, source = flags.read(FailuresConfig), flags.read(data.DataConfig)
-    library = read_library(selector_folder(config.selector, source.dataset) / LIBRARY)
+    library = read_library(choose(config.selector, source.dataset) / LIBRARY)
     operations = {theorem.id: theorem.operation for theorem in library.theorems}
     examples = {example.problem.question: example for example in data.load(source)}
     run = read_run(Path(config.run))

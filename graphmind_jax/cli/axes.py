@@ -42,7 +42,7 @@ class SweepConfig(Config):
         f"{_TRAINING_PER_TEST_PROBLEM} times --limit.",
         minimum=1,
     )
-    retrain: bool = option(False, "Train a selector for GSM8K too, in place of the shipped one.")
+    retrain: bool = option(False, "Train selectors in place of the three shipped ones.")
     out: str | None = option(None, "The sweep's folder. Default: runs/NAME, or runs/NAME-limitN.")
     dry_run: bool = option(False, "Estimate the calls and tokens, and ask no model.")
     list: bool = option(False, "Print a line for each cell, with its index, and run none.")

@@ -18,7 +18,11 @@ from graphmind_jax.gnn import parts
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.baselines.active_prompt import ActivePromptConfig
-from graphmind_jax.workflows.job import SUIT_SHIPPED_SELECTOR, Evaluation
+from graphmind_jax.selector.config import preset_for
+from graphmind_jax.selector.shipped import BY_DATASET
+from graphmind_jax.theorems.gold import ready_made
+from graphmind_jax.theorems.library import read_library
+from graphmind_jax.workflows.job import Evaluation
 from graphmind_jax.workflows.sweeps.cells import Cell, Grid, Recipe, SelectorCell
 from graphmind_jax.workflows.sweeps.folders import run_folder, selector_folder
 
@@ -60,7 +64,7 @@ def _evaluation_cells(axes: Axes, out: Path) -> Iterator[Cell]:
         evaluation = eval_command.read(_step_flags(axes, [*shared, *_argv(own), *_argv(varied)]))
         taken = {flag for flag in varied if _takes(evaluation, flag)}
         recipe = None
-        if _needs_training(axes, evaluation, varied):
+        if _needs_training(axes, out, evaluation, varied):
             learned = {flag: varied[flag] for flag in varied if flag in _reaching_selectors()}
             recipe = _recipe(axes, out, dataset, model, learned)
             taken |= learned.keys()
@@ -107,13 +111,15 @@ def _shared(axes: Axes, dataset: str, model: str) -> list[str]:
     return ["--sample_seed=0", *_argv(given), *axes.rest]
 
 
-def _needs_training(axes: Axes, evaluation: Evaluation, varied: Settings) -> bool:
+def _needs_training(axes: Axes, out: Path, evaluation: Evaluation, varied: Settings) -> bool:
     if evaluation.run.selector or not registry.find(evaluation.run.method).needs_selector:
         return False
     dataset = evaluation.data.dataset
     is_asked = any(peek(axes.rest, flag) for flag in _ASK_FOR_TRAINING) or _of_selectors(varied)
-    retrains = axes.config.retrain and dataset == "gsm8k"
-    return bool(is_asked) or retrains or dataset not in SUIT_SHIPPED_SELECTOR
+    # A sweep that has trained its own selector keeps it.
+    is_begun = dataset != "gsm8k" and any(out.glob(f"selectors/{dataset}*"))
+    retrains = (axes.config.retrain or is_begun) and dataset in ("gsm8k", "finqa", "legalbench")
+    return bool(is_asked) or retrains or dataset not in BY_DATASET
 
 
 def _recipe(
@@ -140,6 +146,12 @@ def _recipe(
             )
     folder = selector_folder(out, source, tuple(varied.items()), seed)
     own = {"prepared": chains, "out": str(folder if seed else folder / "selector"), "seed": seed}
+    if preparation and not peek(argv, "preset"):  # Its library is not on disk yet.
+        given = preparation.run.library
+        library = (
+            read_library(given) if given else ready_made(dataset) if annotator == "gold" else None
+        )
+        own["preset"] = preset_for(library)
     return Recipe(preparation, train.read(_step_flags(axes, [*argv, *_argv(own)])))
 
 

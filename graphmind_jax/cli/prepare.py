@@ -12,8 +12,19 @@ from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.theorems.annotator import AnnotatorConfig
 from graphmind_jax.theorems.balance import BalanceConfig
-from graphmind_jax.workflows.preparation import Preparation, PrepareConfig, run_preparation
+from graphmind_jax.workflows.preparation import (
+    HOW_TO_NAME,
+    Preparation,
+    PrepareConfig,
+    run_preparation,
+)
 
+_LABELS = {
+    "named": "named",
+    "matched": "matched by operation",
+    "guessed": "guessed by meaning",
+    "left_out": "left out as too close to call",
+}
 _FOR_A_JUDGE = """\
 problems: {problems:,}, of which {validation_problems:,} are for validation
 replies: {right_replies:,} right, {wrong_replies:,} wrong, {unread_replies:,} unanswered or unread
@@ -68,6 +79,14 @@ def _describe(record: Mapping[str, Any]) -> str:
         f"validation: {record['validation_chains']:,} chains, {record['validation_steps']:,} steps",
         f"library: {record['theorems']:,} theorems, {used:,} in use: {out / 'library.json'}",
     ]
+    labels = record.get("step_labels", {})
+    if labels.keys() - {"matched"}:
+        lines.append(
+            "theorems of steps: "
+            + ", ".join(f"{labels.get(k, 0):,} {v}" for k, v in _LABELS.items())
+        )
+    if labels.keys() & {"guessed", "left_out"}:
+        lines.append(f"read the guesses in {out / 'train.jsonl'}; {HOW_TO_NAME}")
     if "verdicts" in record:
         verdicts = ", ".join(f"{count:,} {name}" for name, count in record["verdicts"].items())
         counted = record.get("estimate", record)

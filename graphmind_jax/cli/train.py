@@ -1,27 +1,45 @@
 """`graphmind train`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from graphmind_jax.cli.flags import Flags, peek
 from graphmind_jax.core.config import Config
+from graphmind_jax.core.files import read_json, user_path
 from graphmind_jax.embedding.encoders import EncoderConfig
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.judge.folder import is_corpus
-from graphmind_jax.selector.config import preset
+from graphmind_jax.selector.config import preset, preset_for
+from graphmind_jax.selector.folder import MANIFEST, VERSION
+from graphmind_jax.theorems import read_library
 from graphmind_jax.workflows.training import TrainConfig, Training, train
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
     if is_corpus(peek(argv, "prepared")):
         return (TrainConfig, JudgeConfig, DeviceConfig, EncoderConfig)
-    return (TrainConfig, preset(peek(argv, "preset") or "default"), DeviceConfig, EncoderConfig)
+    chosen = _preset(*(peek(argv, name) for name in ("preset", "prepared", "out")))
+    return (TrainConfig, chosen, DeviceConfig, EncoderConfig)
+
+
+def _preset(name: str | None, prepared: str | None, out: str | None) -> Any:
+    """Unless named, the one for the prepared library. A run from before those existed goes on."""
+    library = user_path(prepared or "") / "library.json"
+    manifest = user_path(out or "") / MANIFEST
+    is_older = manifest.is_file() and read_json(manifest, VERSION)["version"] < 3
+    suits = read_library(library) if prepared and library.is_file() and not is_older else None
+    return preset(name or preset_for(suits))
 
 
 def read(flags: Flags) -> Training:
     paths = flags.read(TrainConfig)
     is_judge = is_corpus(paths.prepared)
-    model = flags.read(JudgeConfig) if is_judge else flags.read(preset(paths.preset))
+    model = (
+        flags.read(JudgeConfig)
+        if is_judge
+        else flags.read(_preset(paths.preset, paths.prepared, paths.out))
+    )
     return Training(paths, model, flags.read(DeviceConfig), flags.read(EncoderConfig))
 
 
@@ -47,3 +65,12 @@ def run(flags: Flags) -> None:
                 "Best epoch {epoch}: validation top-1 {val_top1:.3f}, "
                 "next-operation accuracy {val_next_op_accuracy:.3f}.".format(**figures)
             )
+        if "start_val_top1" in figures:
+            print(
+                "Before training, by the encoder's own similarity: top-1 {start_val_top1:.3f}, "
+                "next-operation accuracy {start_val_next_op_accuracy:.3f}.".format(**figures)
+                + " No epoch did as well, so the selector keeps that start."
+                * (not figures["epoch"])
+            )
+        if "val_answer_accuracy" in figures:
+            print("By itself it answers {val_answer_accuracy:.1%} of them.".format(**figures))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from graphmind_jax.core import arithmetic
-from graphmind_jax.core.problem import Problem
+from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.quantities import readings_in
 
 _SENTENCE_END = re.compile(
@@ -27,13 +27,20 @@ class Theorem:
     id: str
     statement: str
     operation: str = ""  # As `arithmetic.operation_of` names it; empty for a verbal rule.
+    formula: str = ""  # The whole calculation, over operands a, b, ...: see `formulas`.
+    answer: str = ""  # The label that follows wherever the rule applies.
+
+    @property
+    def effect(self) -> str:
+        """What applying it does. Theorems that share one lead to the same result."""
+        return self.formula or self.operation or (self.answer and f"answer:{self.answer}")
 
 
 @dataclass(frozen=True)
 class Step:
     """A theorem node, its conclusion node, and the edges that lead to them."""
 
-    theorem: str  # A theorem's id. Infers runs from it to `text`.
+    theorem: str  # A theorem's id, or empty if that is unknown. Infers runs from it to `text`.
     text: str
     uses: tuple[int, ...]  # UseCond edges, as indices into `ReasoningGraph.facts`.
     expression: str = ""  # The step's arithmetic, if it has any.
@@ -71,6 +78,8 @@ def split_sentences(text: str) -> tuple[str, ...]:
 
 def start(problem: Problem) -> ReasoningGraph:
     """The initial graph: a condition for each premise and each sentence of the question."""
+    if problem.kind is AnswerKind.FINQA:  # In lower case, "inc. for" looks like two sentences.
+        return ReasoningGraph((*problem.premises, problem.question))
     return ReasoningGraph(problem.premises + split_sentences(problem.question))
 
 

@@ -42,6 +42,12 @@ class Problem:
     instruction: str = ""  # Shared by a whole task, such as the legal rule to apply.
     task: str = ""  # The part of a benchmark: a BBH or LegalBench task, an MMLU subject.
 
+    @property
+    def own_instruction(self) -> str:
+        """The instruction, unless the question ends in the same words."""
+        said = self.instruction.replace("he following ", "he ").rstrip(".:")
+        return "" if self.question.rstrip(".").endswith(said) else self.instruction
+
 
 @dataclass(frozen=True)
 class Example:

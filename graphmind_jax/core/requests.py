@@ -97,12 +97,35 @@ class Select:
 
 
 @dataclass(frozen=True)
+class Support:
+    """A supporting condition (GraphMind, eq. 11): a fact, or one figure in it."""
+
+    fact: int  # An index into `ReasoningGraph.facts`.
+    text: str  # As the LLM reads it.
+    span: tuple[int, int] | None = None  # Of the figure, within the fact.
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """An answer that the selector reaches by itself."""
+
+    answer: str
+    chance: float
+    theorem: Theorem  # The last that it applies.
+    support: tuple[Support, ...] = ()
+    expression: str = ""  # The theorem's formula, with its operands written in.
+
+
+@dataclass(frozen=True)
 class Ranking:
     theorems: tuple[Theorem, ...]  # Best first.
     scores: tuple[float, ...]
     # Ours, from the trained network alone.
     stop: float | None = None  # The chance that no step is left to take.
     operands: tuple[float, ...] = ()  # The numbers that the next step is likely to take.
+    confidence: float | None = None  # That the first theorem does the right thing.
+    support: tuple[Support, ...] = ()  # The conditions that it is likely to need.
+    proposals: tuple[Proposal, ...] = ()  # Best first, where the library's theorems give answers.
 
 
 @dataclass(frozen=True)

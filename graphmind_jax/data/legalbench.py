@@ -21,6 +21,7 @@ _LABEL_SETS: dict[str, tuple[str, ...]] = {
         *("fraudulent conveyance", "mere continuation"),
     )
 }
+_GOLD_STEPS = ("slice", "parties_are_diverse", "aic_is_met")
 _NOT_INPUT = {"index", "idx", "answer", "slice", "document_name", "case_id", "issue"}
 
 
@@ -48,7 +49,8 @@ def legalbench(path: Path, config: DataConfig) -> Iterator[Example]:
         answer = record.text("answer")
         gold = tuple(sorted(map(tidy, answer.split(",")))) if task in _LABEL_SETS else answer
         problem = Problem(record.id_in(task), question, kind, premises, choices, prompt.rule, task)
-        yield Example(problem, gold)
+        columns = {name: record.optional(name) for name in _GOLD_STEPS if record.has(name)}
+        yield Example(problem, gold, columns=columns)
 
 
 def _holdings(record: Record) -> Example:

@@ -63,8 +63,13 @@ def _text(example: Example) -> str:
 
 
 def _group(example: Example) -> str:
-    """What must not be on both sides of a split: a problem's text, or FinQA's report page."""
+    """What must not be on both sides of a split: a problem's text, or FinQA's report page.
+
+    SARA's cases come in pairs, alike but for the answer, which share their statute.
+    """
     problem = example.problem
+    if problem.task == "sara_entailment" and problem.premises:
+        return _normal(problem.premises[0])
     on_a_page = problem.kind is AnswerKind.FINQA and problem.premises
     return _normal(*problem.premises) if on_a_page else _text(example)
 

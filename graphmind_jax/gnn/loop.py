@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import jax
@@ -33,6 +34,7 @@ class Task:
       validate: from the averaged weights and the constants to metrics, after each epoch.
       score: the metric whose highest value picks the best epoch. Without one, the last is best.
       extras: arrays to keep beside the exported weights, such as a vocabulary.
+      starts_useful: the fresh weights are validated too, and are kept if no epoch does as well.
     """
 
     params: update.Params
@@ -44,6 +46,7 @@ class Task:
     validate: Callable[[update.Params, Any], Mapping[str, float]] | None = None
     score: str = ""
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    starts_useful: bool = False
 
 
 class Trained(NamedTuple):
@@ -52,6 +55,9 @@ class Trained(NamedTuple):
     steps: int
     stopped_early: bool
     best: dict[str, Any]  # The line of metrics.jsonl for the weights that were kept.
+    start: Mapping[str, float] = MappingProxyType(
+        {}
+    )  # The fresh weights' metrics, if they compete.
 
 
 def fit(task: Task, out: Path, config: GnnConfig, hardware: DeviceConfig, mesh: Mesh) -> Trained:
@@ -84,6 +90,11 @@ class _Run:
             devices.place(self.trainer.init(task.params), mesh)
         )
         self.step = int(devices.local(self.state.step))
+        self.start: Mapping[str, float] = {}
+        if task.starts_useful and task.validate:
+            self.start = task.validate(task.params, devices.local(self.constants))
+            if not self.step:
+                self.progress = Progress(float(devices.gather(self.start[task.score])[0]))
         self.unread: list[tuple[int, Any]] = []  # Figures that are still on the devices, by step.
         self.log = None
         if devices.leads():
@@ -124,9 +135,11 @@ class _Run:
                 if self.log:
                     say(f"Saved step {self.step} in {self.out}; the same command resumes.")
                 raise signals.leave(stop)
-        rows = folder.read_metrics(self.out)
+        if self.start and not self.progress.best_step and self.log:
+            folder.write_weights(self.out, self.task.params, self.task.extras)
+        rows = [*folder.read_metrics(self.out), {"step": 0, "epoch": 0, **self.start}]
         best = next((row for row in rows if row["step"] == self.progress.best_step), {})
-        return Trained(self.step, self.step < schedule.steps, best)
+        return Trained(self.step, self.step < schedule.steps, best, self.start)
 
     def _resume(self, fresh: update.TrainState) -> tuple[update.TrainState, Progress]:
         """The last good checkpoint. Lost weights are exported again, or else learned again."""

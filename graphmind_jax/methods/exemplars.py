@@ -15,6 +15,11 @@ class Exemplar:
     answer: str
     hints: tuple[str, ...] = ()  # The theorem that GraphMind's prompt offers before each step.
 
+    @property
+    def theorems(self) -> tuple[str, ...]:
+        """The hints, each fitting its step."""
+        return tuple(_MISFITS.get(hint, hint) for hint in self.hints)
+
 
 def _worked(
     kind: AnswerKind,
@@ -34,11 +39,14 @@ _LEFT = "What is left is the whole minus the part taken."
 _FACT = "Pick out the fact that the rule turns on."
 _APPLY = "A rule applies only when all its conditions are met."
 # A third of a selector's choices do not fit their step, and these show the model passing one by.
-_MISFITS = (
-    "Half of an amount is that amount divided by 2.",
-    "Add the separate amounts to get the total.",
-    "The total is the amount for each one times how many there are.",
-)
+_HALF = "Half of an amount is that amount divided by 2."
+_ADD = "Add the separate amounts to get the total."
+_EACH = "The total is the amount for each one times how many there are."
+_MISFITS = {
+    _HALF: _ADD,
+    _ADD: "N percent of an amount is the amount times N over 100.",
+    _EACH: _ADD,
+}
 
 _ALL = (
     _worked(
@@ -46,14 +54,14 @@ _ALL = (
         "Mira buys 4 notebooks at $3 each and a pen for $5. She pays with $20. "
         "How much change does she get?",
         (_RATE, "The notebooks cost 4 * 3 = 12 dollars."),
-        (_MISFITS[0], "With the pen she spends 12 + 5 = 17 dollars."),
+        (_HALF, "With the pen she spends 12 + 5 = 17 dollars."),
         (_LEFT, "Her change is 20 - 17 = 3 dollars."),
         answer="3",
     ),
     _worked(
         AnswerKind.NUMBER,
         "A farm has 60 hens, and 25% of them are brown. How many hens are not brown?",
-        (_MISFITS[1], "There are 60 * 25 / 100 = 15 brown hens."),
+        (_ADD, "There are 60 * 25 / 100 = 15 brown hens."),
         (_LEFT, "So 60 - 15 = 45 hens are not brown."),
         answer="45",
     ),
@@ -63,7 +71,7 @@ _ALL = (
         "They pack all the pears in bags of 6. How many bags do they fill?",
         ("For N times as many, multiply the amount by N.", "Ana picks 2 * 14 = 28 pears."),
         ("For N fewer than an amount, subtract N from it.", "Raj picks 28 - 10 = 18 pears."),
-        (_MISFITS[2], "Together they pick 14 + 28 + 18 = 60 pears."),
+        (_EACH, "Together they pick 14 + 28 + 18 = 60 pears."),
         ("The number of groups is the total over the group size.", "They fill 60 / 6 = 10 bags."),
         answer="10",
     ),

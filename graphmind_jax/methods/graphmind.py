@@ -1,8 +1,8 @@
 """GraphMind's Algorithm 1: encode, select, prompt, conclude, expand."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, cast
+from typing import Any, ClassVar, Literal, cast
 
 from graphmind_jax import answers
 from graphmind_jax.core import graph as graphs
@@ -11,21 +11,20 @@ from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Message, Ranking, Select
-from graphmind_jax.methods import steps
-from graphmind_jax.methods.calls import Attempt, conclude, read_path, read_solution
-from graphmind_jax.methods.exemplars import Exemplar, exemplars_for
-from graphmind_jax.methods.prompting import (
-    PromptConfig,
-    answer_form,
-    dialogue,
-    render,
-    worked_dialogue,
-)
+from graphmind_jax.methods import step_prompts, steps
+from graphmind_jax.methods.calls import Attempt, attempt, conclude, read_path, read_solution
+from graphmind_jax.methods.prompting import PromptConfig, render
 from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.methods.step_prompts import ANSWER, HINT, Asking
 from graphmind_jax.methods.tally import fallback
 
-_HINT, _ANSWER = "Hint:", "The answer is"
-_ADVICE = "A rule that may help with one step, if it fits:"
+NO_THEOREM = Theorem("", "")
+# By the dataset that the selector was trained on; each was chosen on validation problems.
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "": {"hints": "paper", "theorem_confidence": 0.0},
+    "gsm8k": {"hints": "inline", "theorem_confidence": 0.9},
+    "legalbench": {"hints": "paper", "theorem_confidence": 0.8},
+}
 
 
 @dataclass(frozen=True)
@@ -33,25 +32,44 @@ class StepConfig(PromptConfig):
     """Methods graphmind, graphmind_mean and graphmind_sot:"""
 
     max_inference_steps: int = option(8, "The most theorems applied to a problem.", minimum=1)
-    hints: str = option(
-        "inline",
-        "Where the theorem stands: inside the solution, or after the problem as advice.",
-        choices=("inline", "advice"),
+    hints: str | None = option(
+        None,
+        "How the LLM gets a theorem: with its supporting conditions, as in the paper; inside a "
+        "running solution; or after the problem, as advice. Default: the domain's own.",
+        choices=("paper", "inline", "advice"),
     )
 
 
 @dataclass(frozen=True)
-class GraphMindConfig(StepConfig):
+class MeanConfig(StepConfig):
+    selection: ClassVar[str] = "mean"
+
+
+@dataclass(frozen=True)
+class SelectionConfig(StepConfig):
     """Methods graphmind and graphmind_sot:"""
 
     selection: str = option(
         "gnn",
-        "How theorems are ranked; random shows whether selection matters.",
-        choices=("gnn", "mean", "random"),
+        "How theorems are ranked. random and none show whether selection matters.",
+        choices=("gnn", "mean", "random", "none"),
     )
     stop_confidence: float = option(
         0.95,
-        "Ask for the answer once the selector is surer than this that no step is left; 1 never.",
+        "The selector decides whether a step is left once it is surer than this; 1 never.",
+        minimum=0,
+        maximum=1,
+    )
+
+
+@dataclass(frozen=True)
+class GraphMindConfig(SelectionConfig):
+    """Method graphmind:"""
+
+    theorem_confidence: float | None = option(
+        None,
+        "Ours: once the selector is less sure of a theorem than this, the LLM finishes alone; 0 "
+        "never. Default: the domain's own.",
         minimum=0,
         maximum=1,
     )
@@ -63,6 +81,7 @@ class Turn:
 
     ranking: Ranking
     theorem: Theorem
+    prompt: tuple[Message, ...]
     reply: Completion
     text: str  # The step taken from the reply: a conclusion, a final answer, or both.
     faults: tuple[str, ...] = ()
@@ -100,8 +119,10 @@ def graphmind(config: GraphMindConfig, problem: Problem) -> Plan[Result]:
         if says_stop(config, walk, ranking):
             walk = replace(walk, is_stopped=True)
             break
+        if ranking.confidence is not None and ranking.confidence < (config.theorem_confidence or 0):
+            return (yield from _left_to_the_llm(config, walk))
         turn = yield from apply_theorem(config, walk, ranking, ranking.theorems[0])
-        walk = expand(walk, turn)
+        walk = yield from _without_early_answer(config, expand(walk, turn))
     solution = yield from finish(config, walk)
     return conclude(solution, graph=describe(walk))
 
@@ -111,13 +132,15 @@ def graphmind_mean(config: StepConfig, problem: Problem) -> Plan[Result]:
     return graphmind(GraphMindConfig(**vars(config), selection="mean"), problem)
 
 
-def select(config: GraphMindConfig, walk: Walk, top_k: int = 5) -> Plan[Ranking]:
+def select(config: SelectionConfig, walk: Walk, top_k: int = 5) -> Plan[Ranking]:
     """Graph encoding and theorem matching (eqs. 6 to 8)."""
+    if config.selection == "none":
+        return Ranking((NO_THEOREM,), (0.0,))
     policy = cast(Literal["gnn", "mean", "random"], config.selection)
-    return ask(Select(walk.graph, top_k, policy))
+    return (yield from ask(Select(walk.graph, top_k, policy)))
 
 
-def says_stop(config: GraphMindConfig, walk: Walk, ranking: Ranking) -> bool:
+def says_stop(config: SelectionConfig, walk: Walk, ranking: Ranking) -> bool:
     """Ours. Offered one more theorem, a model applies it, even to a solved problem."""
     return bool(walk.turns) and (ranking.stop or 0) > config.stop_confidence
 
@@ -126,15 +149,23 @@ def apply_theorem(
     config: StepConfig, walk: Walk, ranking: Ranking, theorem: Theorem, sample: int = 0
 ) -> Plan[Turn]:
     """Conclusion generation (eq. 9)."""
-    messages, stop = _prompt(config, walk, theorem)
-    reply = yield from ask(Chat("conclude", messages, 120, stop=(stop,), sample=sample))
-    text, more = steps.first_step(reply.text, walk.problem.kind)
+    asking, statement = _asking(config, walk), theorem.statement
+    if config.hints == "paper":
+        everything = (*walk.graph.conditions[:-1], *(step.text for step in walk.graph.steps))
+        conditions = [*dict.fromkeys(each.text for each in ranking.support)] or everything
+        prompt, stop = step_prompts.with_conditions(asking, conditions, statement), "\nQuestion:"
+    elif config.hints == "advice" or not statement:
+        prompt, stop = step_prompts.with_advice(asking, statement), "\n"
+    else:
+        prompt, stop = step_prompts.with_hints(asking, step_prompts.hint(statement)), HINT
+    reply = yield from ask(Chat("conclude", prompt, 120, stop=(stop,), sample=sample))
+    text, more = steps.first_step(reply.text, walk.problem.kind, whole=bool(theorem.formula))
     if more:
         # Taking them all would be CoT under another name.
         yield from fallback("several_steps")
     elif reply.finish == "length":
         yield from fallback("step_truncated")
-    return Turn(ranking, theorem, reply, "" if reply.finish == "refused" else text)
+    return Turn(ranking, theorem, prompt, reply, "" if reply.finish == "refused" else text)
 
 
 def expand(walk: Walk, turn: Turn) -> Walk:
@@ -155,8 +186,13 @@ def finish(config: StepConfig, walk: Walk) -> Plan[Attempt]:
             return replace(solution, text=text)
     if not walk.is_stopped:
         yield from fallback("answer_requested" if walk.is_finished else "step_limit")
-    messages, stop = _prompt(config, walk, None)
-    reply = yield from ask(Chat("answer", messages, 60, stop=(stop,)))
+    if config.hints == "paper":
+        prompt, stop = (*last.prompt, Message("assistant", f"{last.conclusion}\n{ANSWER}")), "\n"
+    elif config.hints == "advice" or last.theorem == NO_THEOREM:
+        prompt, stop = step_prompts.with_advice(_asking(config, walk), "", ANSWER), "\n"
+    else:
+        prompt, stop = step_prompts.with_hints(_asking(config, walk), ANSWER), HINT
+    reply = yield from ask(Chat("answer", prompt, 60, stop=(stop,)))
     solution = yield from read_path(walk.problem, _as_statement(reply))
     return replace(solution, text=f"{text}\n{solution.text}")
 
@@ -169,22 +205,46 @@ def describe(walk: Walk, kept: Sequence[int] | None = None) -> dict[str, Any]:
     shown = []
     for index in kept:
         step, turn = walk.graph.steps[index], walk.turns[index]
-        ranked = zip(turn.ranking.theorems, turn.ranking.scores, strict=True)
-        hint = _hint(turn.theorem.statement).strip()
-        shown.append(
-            vars(step)
-            | {
-                "uses": [moved.get(use, use) for use in step.uses],
-                "statement": turn.theorem.statement,
-                "candidates": [
-                    {"id": t.id, "statement": t.statement, "score": s} for t, s in ranked
-                ],
-                "prompt": hint if index else f"{walk.opening}\n\n{hint}",
-                "reply": turn.reply.text,
-            }
-        )
+        said = {"prompt": _last_part(turn.prompt), "reply": turn.reply.text}
+        shown.append(steps.describe(step, turn.theorem, turn.ranking, moved) | said)
     stopped = {"stopped_by_selector": True} if walk.is_stopped else {}
     return {"conditions": list(walk.graph.conditions), "steps": shown, **stopped}
+
+
+def _without_early_answer(config: SelectionConfig, walk: Walk) -> Plan[Walk]:
+    """Ours. Shown only a step's conditions, a model cannot tell that more steps are left."""
+    *earlier, last = walk.turns
+    if (
+        config.hints != "paper"
+        or last.ranking.stop is None
+        or not (last.is_final and last.conclusion)
+    ):
+        return walk
+    ranking = yield from select(config, walk)
+    if 1 - (ranking.stop or 0) <= config.stop_confidence:
+        return walk
+    yield from fallback("early_answer")
+    return replace(walk, turns=(*earlier, replace(last, text=last.conclusion)))
+
+
+def _left_to_the_llm(config: StepConfig, walk: Walk) -> Plan[Result]:
+    """Ours. It goes on from the steps so far under `cot`'s prompt, so with none this is `cot`."""
+    yield from fallback("selector_unsure")
+    prompt = step_prompts.with_advice(_asking(config, walk), "")
+    rest = yield from attempt(walk.problem, Chat("solve", prompt, 400))
+    text = "\n".join([*(turn.text for turn in walk.turns), rest.text])
+    return conclude(replace(rest, text=text), graph=describe(walk) | {"unaided": rest.text})
+
+
+def _asking(config: StepConfig, walk: Walk) -> Asking:
+    so_far = tuple((turn.theorem.statement, turn.text) for turn in walk.turns)
+    return Asking(walk.problem, config.shots, walk.opening, so_far)
+
+
+def _last_part(prompt: Sequence[Message]) -> str:
+    """A prompt without its instruction and worked examples."""
+    own = prompt[-2:] if prompt[-1].role == "assistant" else prompt[-1:]
+    return "\n\n".join(message.content.strip() for message in own)
 
 
 def _as_statement(reply: Completion) -> Completion:
@@ -193,58 +253,13 @@ def _as_statement(reply: Completion) -> Completion:
     is_whole = reply.finish == "stop" or newline
     is_sentence = line[:1].isupper() and len(line.split()) > 4
     if is_whole and not is_sentence and not answers.states_answer(reply.text):
-        return Completion(f"{_ANSWER} {line}")
+        return Completion(f"{ANSWER} {line}")
     return reply
-
-
-def _hint(statement: str) -> str:
-    return f"{_HINT} {statement}\n"
-
-
-def _prompt(
-    config: StepConfig, walk: Walk, theorem: Theorem | None
-) -> tuple[tuple[Message, ...], str]:
-    """Asks for a step or, with no theorem, the answer. Also gives the text that ends the reply."""
-    if config.hints == "advice":
-        return _advised(config, walk, theorem), "\n"
-    return _hinted(config, walk, _hint(theorem.statement) if theorem else _ANSWER), _HINT
-
-
-def _advised(config: StepConfig, walk: Walk, theorem: Theorem | None) -> tuple[Message, ...]:
-    """`cot`'s prompt and the steps so far. Outside the solution, a theorem is easier to skip."""
-    asked = f"{walk.opening}\n\n{_ADVICE} {theorem.statement}" if theorem else walk.opening
-    messages = worked_dialogue(walk.problem, exemplars_for(walk.problem.kind, config.shots), asked)
-    begun = "".join(f"{turn.text}\n" for turn in walk.turns) + ("" if theorem else _ANSWER)
-    return (*messages, Message("assistant", begun)) if begun else messages
-
-
-def _hinted(config: StepConfig, walk: Walk, last: str) -> tuple[Message, ...]:
-    """One solution that we and the model write in turn: a hint from us, a step from it.
-
-    After a step it begins either a hint, where we stop it, or the answer. Given a turn of its own
-    for each step, a small model writes several at once and seldom says that it is done.
-    """
-    system = (
-        "Solve the problem step by step, one short line a step. Each step follows a hint: hints "
-        f"are often wrong, so ignore one that does not fit. End with {answer_form(walk.problem)}."
-    )
-    demos = map(_demonstrate, exemplars_for(walk.problem.kind, config.shots))
-    so_far = _written((turn.theorem.statement, turn.text) for turn in walk.turns)
-    return (*dialogue(system, demos, walk.opening), Message("assistant", so_far + last))
-
-
-def _demonstrate(exemplar: Exemplar) -> tuple[str, str]:
-    solution = _written(zip(exemplar.hints, exemplar.steps, strict=True))
-    return render(exemplar.problem), f"{solution}{_ANSWER} {exemplar.answer}."
-
-
-def _written(hinted_steps: Iterable[tuple[str, str]]) -> str:
-    return "".join(f"{_hint(statement)}{text}\n" for statement, text in hinted_steps)
 
 
 def usual_steps(config: StepConfig) -> int:
     return min(config.max_inference_steps, 4)
 
 
-GRAPHMIND = MethodSpec(graphmind, GraphMindConfig, usual_steps, needs_selector=True)
-GRAPHMIND_MEAN = MethodSpec(graphmind_mean, StepConfig, usual_steps, needs_selector=True)
+GRAPHMIND = MethodSpec(graphmind, GraphMindConfig, usual_steps, True, defaults=DEFAULTS)
+GRAPHMIND_MEAN = MethodSpec(graphmind_mean, MeanConfig, usual_steps, True, defaults=DEFAULTS)

@@ -14,7 +14,7 @@ from graphmind_jax.core.requests import Ranking
 from graphmind_jax.methods import exactness, graphmind, sot
 from graphmind_jax.methods.assessing import Judged, JudgedConfig, assess
 from graphmind_jax.methods.calls import Attempt, conclude
-from graphmind_jax.methods.graphmind import GraphMindConfig, Turn, Walk
+from graphmind_jax.methods.graphmind import SelectionConfig, Turn, Walk
 from graphmind_jax.methods.prompting import render
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.steps import content, has_stalled
@@ -22,7 +22,7 @@ from graphmind_jax.methods.tally import fallback
 
 
 @dataclass(frozen=True)
-class GraphMindSotConfig(JudgedConfig, GraphMindConfig, sot.SyzygyConfig):
+class GraphMindSotConfig(JudgedConfig, SelectionConfig, sot.SyzygyConfig):
     """Method graphmind_sot; --betti=0 and --mappings=1 turn off conditions and branches:"""
 
     betti: str = option("2", "Auxiliary conditions (β), or auto.")
@@ -219,4 +219,6 @@ def _calls(config: GraphMindSotConfig) -> int:
     return betti + mappings * graphmind.usual_steps(config)
 
 
-GRAPHMIND_SOT = MethodSpec(graphmind_sot, GraphMindSotConfig, _calls, needs_selector=True)
+GRAPHMIND_SOT = MethodSpec(
+    graphmind_sot, GraphMindSotConfig, _calls, True, defaults=graphmind.DEFAULTS
+)

@@ -35,12 +35,15 @@ class PromptConfig(Config):
 
 def render(problem: Problem) -> str:
     """The problem as the model reads it."""
-    lines = [problem.instruction, *problem.premises, problem.question]
-    if problem.kind is AnswerKind.CHOICE:
-        lines += [f"({chr(ord('A') + i)}) {text}" for i, text in enumerate(problem.choices)]
-    elif problem.choices:
-        lines.append(f"Allowed answers: {', '.join(problem.choices)}")
+    lines = [problem.own_instruction, *problem.premises, problem.question, *options(problem)]
     return "\n".join(filter(None, lines))
+
+
+def options(problem: Problem) -> list[str]:
+    """The lines that say what the answer may be."""
+    if problem.kind is AnswerKind.CHOICE:
+        return [f"({chr(ord('A') + i)}) {text}" for i, text in enumerate(problem.choices)]
+    return [f"Allowed answers: {', '.join(problem.choices)}"] if problem.choices else []
 
 
 def answer_form(problem: Problem) -> str:

@@ -7,7 +7,15 @@ from graphmind_jax.core.config import Config
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.machine import Method, Plan, from_plan
 from graphmind_jax.core.problem import Problem, Result
-from graphmind_jax.methods import graphmind, graphmind_judge, graphmind_sot, sot, sot_single
+from graphmind_jax.methods import (
+    graphmind,
+    graphmind_checked,
+    graphmind_judge,
+    graphmind_sot,
+    selector_only,
+    sot,
+    sot_single,
+)
 from graphmind_jax.methods.baselines import active_prompt, aot, cot, got, llm_arc, tot
 from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
 from graphmind_jax.methods.spec import MethodSpec
@@ -20,6 +28,8 @@ _BUILT_IN = {
     "sot_single": sot_single.SOT_SINGLE,
     "graphmind_sot": graphmind_sot.GRAPHMIND_SOT,
     "graphmind_judge": graphmind_judge.GRAPHMIND_JUDGE,
+    "graphmind_checked": graphmind_checked.GRAPHMIND_CHECKED,
+    "selector_only": selector_only.SELECTOR_ONLY,
     "cot": cot.COT,
     "cot_sc": cot.COT_SC,
     "cot_calc": cot.COT_CALC,

@@ -16,6 +16,7 @@ from graphmind_jax.core.requests import Embed
 from graphmind_jax.core.tokens import TOKEN, estimate_tokens
 from graphmind_jax.methods.tally import fallback
 
+_BUDGET = 350
 _TERM = re.compile(r"[^\W\d_]{2,}|\d+")
 _TABLE_ROW = re.compile(r"[^:]{1,150}: .*\d")  # A name, then figures.
 # Beside a cosine's weight of 1. Chosen on FinQA's train and dev splits.
@@ -27,12 +28,20 @@ _TABLE_ROW_WEIGHT = 0.3
 class RetrievalConfig(Config):
     """Premise retrieval."""
 
-    premise_tokens: int = option(
-        350,
+    premise_tokens: int | None = option(
+        None,
         "Premises beyond this many tokens (estimated) are cut to those that best match the "
-        "question. 0 keeps them all, as suits a model with a long window.",
+        f"question. 0 keeps them all. Default: {_BUDGET}, or all for a selector of formulas.",
         minimum=0,
     )
+
+    @property
+    def budget(self) -> int:
+        return _BUDGET if self.premise_tokens is None else self.premise_tokens
+
+    def settled(self, whole_pages: bool) -> "RetrievalConfig":
+        """With its default filled in. A selector of formulas finds the evidence by itself."""
+        return RetrievalConfig(0 if whole_pages and self.premise_tokens is None else self.budget)
 
 
 def retrieve(config: RetrievalConfig, problem: Problem) -> Plan[Problem]:
@@ -56,14 +65,14 @@ def retrieve_with(encoder: Encoder, config: RetrievalConfig, problem: Problem) -
 
 def is_cut(config: RetrievalConfig, problem: Problem) -> bool:
     """Whether the problem's premises exceed the budget."""
-    return 0 < config.premise_tokens < sum(map(estimate_tokens, problem.premises))
+    return 0 < config.budget < sum(map(estimate_tokens, problem.premises))
 
 
 def _candidates(config: RetrievalConfig, problem: Problem) -> tuple[str, ...]:
     """The pieces to choose from, each within the budget; none if there is no need to choose."""
     if not is_cut(config, problem):
         return ()
-    budget = config.premise_tokens
+    budget = config.budget
     return tuple(dict.fromkeys(p for premise in problem.premises for p in _pieces(premise, budget)))
 
 
@@ -85,7 +94,7 @@ def _keep_best(
         cosine + _OVERLAP_WEIGHT * overlap + _TABLE_ROW_WEIGHT * bool(_TABLE_ROW.match(piece))
         for piece, cosine, overlap in zip(pieces, cosines, overlaps, strict=True)
     ]
-    room, kept = config.premise_tokens, []
+    room, kept = config.budget, []
     for index in sorted(range(len(pieces)), key=lambda index: -scores[index]):
         if (cost := estimate_tokens(pieces[index])) <= room:
             kept.append(index)

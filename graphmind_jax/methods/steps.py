@@ -1,25 +1,29 @@
 """Reading one reasoning step out of a reply, and telling whether it adds anything."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from typing import Any
 
 from graphmind_jax.answers import states_answer
 from graphmind_jax.core.arithmetic import find_equations, operands, plain_arithmetic
-from graphmind_jax.core.graph import ReasoningGraph, Step, split_sentences
+from graphmind_jax.core.graph import ReasoningGraph, Step, Theorem, split_sentences
 from graphmind_jax.core.problem import AnswerKind
 from graphmind_jax.core.quantities import readings_in
+from graphmind_jax.core.requests import Ranking
 
 _DISPLAY = re.compile(r"(?<!\s)\s*+(\\\[.{0,500}?\\\]|\$\$.{0,500}?\$\$)", re.DOTALL)
 _SYMBOLIC = re.compile(r"[-+*/] ?[A-Za-z] ?=|\b[A-Za-z] ?[-+*/] ?\d+ ?=")
 _NUMERIC = (AnswerKind.NUMBER, AnswerKind.FINQA, AnswerKind.LIST)
+_CANDIDATES_SHOWN = 8
 _FILLERS = frozenset({"so", "thus", "therefore", "the", "a", "is", "it", "in", "total"})
 
 
-def first_step(reply: str, kind: AnswerKind) -> tuple[str, bool]:
+def first_step(reply: str, kind: AnswerKind, whole: bool = False) -> tuple[str, bool]:
     """The reply's first step, with the answer if that comes next, and whether more followed.
 
-    A step ends with its line, or with the first sentence that calculates something.
+    A step ends with its line, or with the first sentence that calculates something. A `whole`
+    formula may take several, so its step runs on to the answer.
     """
     text = _DISPLAY.sub(lambda block: " " + " ".join(block[1].split()), reply)
     lines = readable(text, kind).splitlines()
@@ -29,7 +33,7 @@ def first_step(reply: str, kind: AnswerKind) -> tuple[str, bool]:
         last_line, last = taken[-1]
         if states_answer(last) and not last.endswith(":"):
             return _joined(taken), False
-        goes_on = last.endswith(":") or (line == last_line and not find_equations(last))
+        goes_on = whole or last.endswith(":") or (line == last_line and not find_equations(last))
         if not (goes_on or (states_answer(sentence) and not find_equations(sentence))):
             break
         taken.append((line, sentence))
@@ -59,6 +63,26 @@ def has_stalled(graph: ReasoningGraph) -> bool:
         return not last.text
     said = _words(" ".join([graph.conditions[-1], *(step.text for step in repeated)]))
     return _words(last.text) <= said or bool(_repeats(earlier[-1], earlier[:-1], given))
+
+
+def describe(
+    step: Step, theorem: Theorem, ranking: Ranking, moved: Mapping[int, int] | None = None
+) -> dict[str, Any]:
+    """A step as a trace shows it. `moved` renumbers facts.
+
+    Where the selector chose figures, those are what the step uses: a page may repeat a number.
+    """
+    figures = [each for each in ranking.support if each.span]
+    uses = dict.fromkeys([each.fact for each in figures] or step.uses)
+    ranked = list(zip(ranking.theorems, ranking.scores, strict=True))[:_CANDIDATES_SHOWN]
+    return vars(step) | {
+        "uses": [(moved or {}).get(use, use) for use in uses],
+        "statement": theorem.statement,
+        "candidates": [
+            {"id": t.id, "statement": t.statement, "score": s} for t, s in ranked if t.id
+        ],
+        **({"figures": [vars(each) for each in figures]} if figures else {}),
+    }
 
 
 def _joined(pieces: Sequence[tuple[int, str]]) -> str:

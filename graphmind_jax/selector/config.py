@@ -9,6 +9,8 @@ from graphmind_jax.core.config import option, options_of
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn.config import DeviceConfig as DeviceConfig
 from graphmind_jax.gnn.config import GnnConfig
+from graphmind_jax.graphs.page_graph import RELATIONS
+from graphmind_jax.theorems.library import Library
 
 # The released order of arguments. Inheriting from GnnConfig puts the fields in another.
 _POSITIONAL = (
@@ -43,7 +45,20 @@ class SelectorConfig(GnnConfig):
     quantity_edges: bool = option(True, "Link numbers that share a unit or divide each other.")
     marks: bool = option(True, "Mark nodes as used or unused, and by their place in the state.")
     words: bool = option(True, "Give sentences and theorems learned word features.")
+    names: bool = option(False, "Give each person, place or other name a node.")
+    limits: bool = option(False, "Compare figures, and their totals, with the library's figures.")
+    phrases: bool = option(False, "Read all of a sentence's words and pairs, and a theorem's too.")
+    conclusions: bool | None = option(
+        None,
+        "Read the conclusions. Default: unless those of the chains only repeat their theorems.",
+    )
     edges: bool = option(True, "Pass messages. --noedges trains the control without them.")
+    anchor: bool = option(True, "Start from the encoder's own similarity, and learn to correct it.")
+    correction: float | None = option(
+        None,
+        "With --anchor, the learned cosine's weight. Default: n / (n + 20), for n steps a theorem.",
+        minimum=0,
+    )
 
     message_attention: bool = option(False, "The same as --layer=attention.")
     vocabulary: int = option(12_000, "The most word features to learn.", minimum=1)
@@ -72,12 +87,59 @@ class SelectorConfig(GnnConfig):
         if self.message_attention and self.layer not in ("rgcn", "attention"):
             raise GraphMindError(f"--message_attention does not go with --layer={self.layer}")
 
+    @property
+    def bag_width(self) -> int:
+        """The word features of one node; the rest are dropped."""
+        return 160 if self.phrases else 28
+
+    @property
+    def relations(self) -> int:
+        from graphmind_jax.selector.graph.layout import relations
+
+        return len(relations(self))
+
     def for_stack(self) -> GnnConfig:
         return dataclasses.replace(self, layer="attention") if self.message_attention else self
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FormulaConfig(GnnConfig):
+    """A selector of whole formulas and their operands, for a library that has formulas."""
+
+    learning_rate: float = option(6e-3, "Peak of the warm-up and cosine schedule.", minimum=0)
+    train_epoch: int = option(20, "Passes over the training examples.", minimum=1)
+    batch_size: int = option(32, "The most examples in one update, over all devices.", minimum=1)
+    patience: int = option(0, "Stop after this many epochs without a gain; 0 never.", minimum=0)
+    dropout: float = option(0.3, "Dropout on node states.", minimum=0, maximum=0.9)
+    members: int = option(3, "Networks whose chances are averaged.", minimum=1)
+    edges: bool = option(True, "Pass messages, and relate operands. --noedges is the control.")
+    vocabulary: int = option(8_000, "The most features to learn.", minimum=1)
+    temperature: float = option(0.1, "InfoNCE's temperature.", minimum=1e-4)
+    word_dropout: float = option(0.6, "Chance of hiding a word feature.", minimum=0, maximum=0.9)
+    trait_dropout: float = option(0.35, "Chance of hiding any other.", minimum=0, maximum=0.9)
+
+    @property
+    def relations(self) -> int:
+        return len(RELATIONS) * self.edges
+
+
 PRESETS: Mapping[str, Mapping[str, Any]] = {
     "default": {},
+    # For a library of rules in words.
+    "rules": {
+        "quantities": False,
+        "quantity_edges": False,
+        "names": True,
+        "limits": True,
+        "phrases": True,
+        "train_epoch": 12,
+        "batch_size": 32,
+        "word_dropout": 0.5,
+        "text_dropout": 0.2,
+        "lookahead_weight": 1.0,
+        "patience": 0,
+    },
+    "formulas": {},  # `FormulaConfig`, for a library of formulas.
     # Section 3 of the GraphMind paper, with none of our additions.
     "paper": {
         "inverse_edges": False,
@@ -87,6 +149,7 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
         "quantity_edges": False,
         "marks": False,
         "words": False,
+        "anchor": False,
         "message_attention": False,
         "readout": "mean",
         "choice": "theorem",
@@ -100,11 +163,20 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
 }
 
 
+def preset_for(library: Library | None) -> str:
+    """The preset that suits a library."""
+    if library and library.has_formulas:
+        return "formulas"
+    return "rules" if library and not any(t.operation for t in library.theorems) else "default"
+
+
 @functools.cache  # One class for a name, so that equal settings compare equal.
-def preset(name: str) -> type[SelectorConfig]:
+def preset(name: str) -> type[SelectorConfig] | type[FormulaConfig]:
     """`SelectorConfig` with the defaults of a named configuration: `preset("paper")(layers=2)`."""
     if name not in PRESETS:
         raise GraphMindError(f"--preset must be one of {', '.join(PRESETS)}, not {name!r}")
+    if name == "formulas":
+        return FormulaConfig
     fields = [
         (f.name, f.type, option(PRESETS[name][f.name], **f.metadata))
         for f in options_of(SelectorConfig)

@@ -12,10 +12,10 @@ from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn.folder import METRICS as METRICS
 from graphmind_jax.gnn.folder import weights_path
-from graphmind_jax.selector.config import SelectorConfig
-from graphmind_jax.theorems.library import read_library
+from graphmind_jax.selector.config import FormulaConfig, SelectorConfig
+from graphmind_jax.theorems.library import identity, read_library
 
-VERSION = 2  # Covers the weights, and so the features of graph/. 2 names the layer and its kin.
+VERSION = 3  # Covers the weights, and so the features that they read.
 MANIFEST = "selector.json"
 LIBRARY = "library.json"
 PROBE = "probe.json"
@@ -28,8 +28,12 @@ _FIRST_SETTINGS = (
     *("averaging", "dropout", "word_dropout", "text_dropout", "negatives", "operation_weight"),
     *("lookahead_weight", "balance_labels", "patience", "held_out_theorems", "bfloat16", "seed"),
 )
-# What format 1 did in place of each later setting. A setting is hashed only if it differs.
-_LATER_SETTINGS = {"layer": "rgcn", "objective": "info_nce", "optimizer": "adamw", "stop_weight": 0}
+# The settings that each format added, with what earlier ones did. Only another value is hashed.
+_ADDED: dict[int, dict[str, Any]] = {
+    2: {"layer": "rgcn", "objective": "info_nce", "optimizer": "adamw", "stop_weight": 0},
+    3: {"names": False, "limits": False, "phrases": False, "conclusions": True, "anchor": False, "correction": 1.0},
+}
+_LATER_SETTINGS = _ADDED[2] | _ADDED[3]
 
 
 @dataclass(frozen=True)
@@ -40,14 +44,18 @@ class Manifest:
     encoder: str
     width: int  # Of the encoder's vectors.
     data_hash: str
-    config: SelectorConfig
+    config: SelectorConfig | FormulaConfig
     counts: Mapping[str, int]  # Training steps of each theorem that has any.
     held_out: tuple[str, ...] = ()  # Theorems that training never saw.
     code: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # See `gnn.tracing`.
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    files.write_json(folder / MANIFEST, vars(manifest) | {"config": vars(manifest.config)}, VERSION)
+    described = {
+        "config": vars(manifest.config),
+        "formulas": isinstance(manifest.config, FormulaConfig),
+    }
+    files.write_json(folder / MANIFEST, vars(manifest) | described, VERSION)
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -56,11 +64,13 @@ def read_manifest(folder: Path) -> Manifest:
         raise GraphMindError(f"{folder} is not a selector: it has no {MANIFEST}")
     content = files.read_json(folder / MANIFEST, VERSION)
     try:
-        settings = (_LATER_SETTINGS if content.pop("version") == 1 else {}) | content["config"]
-        for name in (*_FIRST_SETTINGS, *_LATER_SETTINGS):  # A default must not stand in for one.
-            if name not in settings:
-                raise KeyError(name)
-        content["config"] = SelectorConfig(**settings)
+        version, settings = content.pop("version"), content["config"]
+        kind = FormulaConfig if content.pop("formulas", False) else SelectorConfig
+        for later in range(version + 1, VERSION + 1):
+            settings = _ADDED[later] | settings
+        for name in vars(kind()).keys() - settings.keys():  # A default must not stand in for one.
+            raise KeyError(name)
+        content["config"] = kind(**settings)
         content["held_out"] = tuple(content["held_out"])
         content["counts"] = {name: int(count) for name, count in content["counts"].items()}
         content["code"] = {
@@ -88,10 +98,9 @@ def fingerprint(folder: str | Path) -> str:
     folder = Path(folder)
     manifest = read_manifest(folder)
     settings = dataclasses.asdict(manifest.config)
-    named = {name: settings[name] for name in _FIRST_SETTINGS}
-    named |= {
-        name: settings[name] for name, was in _LATER_SETTINGS.items() if settings[name] != was
-    }
-    theorems = [(t.id, t.statement, t.operation) for t in read_library(folder / LIBRARY).theorems]
-    described = json.dumps([manifest.encoder, named, theorems])
+    if isinstance(manifest.config, SelectorConfig):
+        later = [name for name, was in _LATER_SETTINGS.items() if settings[name] != was]
+        settings = {name: settings[name] for name in (*_FIRST_SETTINGS, *later)}
+    theorems = [*map(identity, read_library(folder / LIBRARY).theorems)]
+    described = json.dumps([manifest.encoder, settings, theorems])
     return hashlib.sha256(described.encode() + weights_path(folder).read_bytes()).hexdigest()[:16]

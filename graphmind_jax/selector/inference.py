@@ -68,6 +68,10 @@ class Matcher:
                 scores[index],
                 None if stop is None else float(stop[index]),
                 ranking.likely_operands(batch.values[own], chances[own]) if knows_operands else (),
+                float(scores[index].max()) if config.choice == "operation" else None,
+                ranking.likely_support(graphs[index], chances[own])
+                if config.lookahead_weight
+                else (),
             )
             for index, own in enumerate(map(slice, starts, ends))
         ]

@@ -17,9 +17,8 @@ from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.gnn import inputs, packing, readouts, stack
 from graphmind_jax.gnn.layers import kernel_init
 from graphmind_jax.selector.config import SelectorConfig
-from graphmind_jax.selector.graph.layout import MARK_VALUES, MARKS
+from graphmind_jax.selector.graph.layout import MARK_VALUES, MARKS, NodeType
 from graphmind_jax.selector.graph.states import (
-    BAG_WIDTH,
     USE_OPERATIONS,
     Tables,
     UseTime,
@@ -38,7 +37,11 @@ class Reading(NamedTuple):
 
 
 class Network(nn.Module):
-    """Maps states and theorems to unit vectors in one space. No weight belongs to a theorem."""
+    """Maps states and theorems to unit vectors in one space. No weight belongs to a theorem.
+
+    With `anchor`, each vector goes on with the encoder's own, so the two cosines add up. A state's
+    is a weighted mean of its facts. It starts as their plain mean, with the learned part at zero.
+    """
 
     config: SelectorConfig
     vocabulary_size: int
@@ -54,7 +57,9 @@ class Network(nn.Module):
         nn.share_scope(self, self.stack)  # Stored weights have the layers at the top level.
         self.readout = stack.Readout(config)
         self.node_head = nn.Dense(len(UseTime) + len(USE_OPERATIONS) + 1, kernel_init=kernel_init)
-        self.state_head = nn.Sequential([dense(2 * hidden), nn.relu, dense(hidden)])
+        last = dense(hidden, kernel_init=nn.initializers.zeros) if config.anchor else dense(hidden)
+        self.state_head = nn.Sequential([dense(2 * hidden), nn.relu, last])
+        self.relevance = nn.Dense(1, kernel_init=nn.initializers.zeros)
         self.stop_head = nn.Sequential([dense(hidden // 2 + 1), nn.relu, dense(1)])
         self.theorem_head = nn.Sequential([nn.LayerNorm(), dense(hidden)])
 
@@ -91,10 +96,18 @@ class Network(nn.Module):
         logits = self.node_head(x)
         pooled = self._readout(graph._replace(nodes=x), logits)
         stop = self.stop_head(pooled)[:, 0].astype(x.dtype) if self.config.stop_weight else None
-        return Reading(_unit(self.state_head(pooled)), logits[:, :-1], stop)
+        if not self.config.anchor:
+            return Reading(_unit(self.state_head(pooled)), logits[:, :-1], stop)
+        is_fact = nodes.marks[:, 0] != NodeType.THEOREM  # Other nodes have no text.
+        weights = is_fact * nn.sigmoid(self.relevance(x)[:, 0])
+        mean = readouts.pool(graph._replace(nodes=tables.embeddings[nodes.text]), weights)[:-1]
+        share = 1.0 if self.config.correction is None else self.config.correction
+        learned = share * _unit(self.state_head(pooled), softness=1.0)
+        return Reading(jnp.hstack([learned, _unit(mean)]), logits[:, :-1], stop)
 
     def _theorems(self, tables: Tables, words: jax.Array) -> jax.Array:
-        return _unit(self.theorem_head(self.text(tables.embeddings) + words))
+        learned = _unit(self.theorem_head(self.text(tables.embeddings) + words))
+        return jnp.hstack([learned, tables.embeddings]) if self.config.anchor else learned
 
     def _words(self, bags: jax.Array) -> jax.Array:
         if not self.vocabulary_size:
@@ -121,10 +134,11 @@ def next_step_chances(logits: jax.Array) -> jax.Array:
 def example_inputs(config: SelectorConfig, width: int) -> tuple[jraph.GraphsTuple, Tables, Tables]:
     """The least that `Network.init` needs, for embeddings `width` wide."""
     graph = packing.pack_all(from_graphs([ReasoningGraph(("",))], {}, config).graphs)
-    tables = Tables(np.zeros((1, width), np.float32), np.zeros((1, BAG_WIDTH), np.int32))
+    tables = Tables(np.zeros((1, width), np.float32), np.zeros((1, config.bag_width), np.int32))
     return graph, tables, tables
 
 
-def _unit(x: jax.Array) -> jax.Array:
+def _unit(x: jax.Array, softness: float = 1e-12) -> jax.Array:
+    """With a `softness` of 1, a vector may also be short, or zero."""
     x = x.astype(jnp.float32)
-    return x * jax.lax.rsqrt((x * x).sum(axis=-1, keepdims=True) + 1e-12)
+    return x * jax.lax.rsqrt((x * x).sum(axis=-1, keepdims=True) + softness)

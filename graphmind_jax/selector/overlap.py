@@ -1,15 +1,15 @@
-"""Which problems a selector was trained on. Its folder keeps a hash of each sentence, no text."""
+"""Which problems a selector was trained on. Its folder keeps ids and hashes, no text."""
 
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, split_sentences
-from graphmind_jax.core.problem import Problem
+from graphmind_jax.core.problem import AnswerKind, Problem
 
 VERSION = 1
 PROBLEMS = "problems.json"
@@ -18,9 +18,11 @@ HOW_TO_SPLIT = "give prepare and this command separate files, or give both --res
 _SPACING = re.compile(r"[\s.,]+")
 
 
-def write_problems(folder: Path, chains: Iterable[Chain]) -> None:
-    rows = {" ".join(_hashes(chain.graph.conditions)) for chain in chains}
-    files.write_json(folder / PROBLEMS, {"problems": sorted(rows - {""})}, VERSION)
+def write_problems(folder: Path, chains: Sequence[Chain], brief: bool = False) -> None:
+    """`brief` keeps only the last few conditions, which are enough to know a long page by."""
+    rows = {" ".join(_hashes(chain.graph.conditions[-4 if brief else 0 :])) for chain in chains}
+    content = {"ids": [chain.id for chain in chains], "problems": sorted(rows - {""})}
+    files.write_json(folder / PROBLEMS, content, VERSION)
 
 
 def trained_on(folder: str | Path, problems: Iterable[Problem]) -> int | None:
@@ -31,16 +33,20 @@ def trained_on(folder: str | Path, problems: Iterable[Problem]) -> int | None:
     path = Path(folder) / PROBLEMS
     if not path.exists():
         return None
-    known = defaultdict(list)
+    known, content = defaultdict(list), files.read_json(path, VERSION)
     try:
-        for row in map(str.split, files.read_json(path, VERSION)["problems"]):
+        ids = set(content.get("ids", ()))
+        for row in map(str.split, content["problems"]):
             known[row[0], row[-1]].append(row)
     except (IndexError, KeyError, TypeError):
         raise GraphMindError(f"{path} is damaged: the same graphmind train rewrites it") from None
 
     def seen(problem: Problem) -> bool:
         question, premises = _hashes([problem.question]), set(_hashes(problem.premises))
-        return any(
+        # FinQA's ids are global, and a question may have been learned without its page.
+        return (
+            problem.kind is AnswerKind.FINQA and problem.id in ids and "/" in problem.id
+        ) or any(
             row[-len(question) :] == question and premises.issuperset(row[: -len(question)])
             for first in (premises or question[:1] if question else ())
             for row in known.get((first, question[-1]), ())

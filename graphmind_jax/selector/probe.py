@@ -13,7 +13,7 @@ from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
 from graphmind_jax.selector import ranking
-from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.config import FormulaConfig, SelectorConfig
 from graphmind_jax.selector.graph.usage import Usage
 from graphmind_jax.selector.serving import Selector, mean_states, open_selector
 from graphmind_jax.selector.training import train
@@ -32,21 +32,29 @@ class Steps:
     """Every step of some gold chains: the state before it, and what the solution did."""
 
     def __init__(self, dataset: str, chains: Sequence[Chain], theorems: Sequence[Theorem]) -> None:
-        places = [(row, at) for row, c in enumerate(chains) for at in range(len(c.graph.steps))]
+        places = [
+            (row, at)
+            for row, c in enumerate(chains)
+            for at, step in enumerate(c.graph.steps)
+            if step.theorem
+        ]
         if not places:
             raise GraphMindError("probe needs problems with worked solutions, and found none")
         index = {theorem.id: place for place, theorem in enumerate(theorems)}
         taken = [chains[row].graph.steps[at] for row, at in places]
         self.problems = np.array([row for row, _ in places])
         self.states = [chains[row].graph.before(at) for row, at in places]
-        self.finished = [chain.graph for chain in chains if chain.graph.steps]
+        self.finished = [
+            chain.graph for chain in chains if any(s.theorem for s in chain.graph.steps)
+        ]
         self.outcomes = [chains[row].graph.before(at + 1) for row, at in places]
         self.gold = np.array([index[step.theorem] for step in taken])
         self.theorems = theorems
-        self._operations = np.array([theorem.operation for theorem in theorems])
-        # FinQA's programs have operations, such as max, that are not arithmetic.
+        self._operations = np.array([theorem.effect for theorem in theorems])
+        # A rule's answer, or an operation such as FinQA's max, is not in a step's arithmetic.
         written = np.array([operation_of(step.expression) for step in taken])
-        self.gold_operations = self._operations[self.gold] if dataset == "finqa" else written
+        is_stated = dataset == "finqa" or not any(theorem.operation for theorem in theorems)
+        self.gold_operations = self._operations[self.gold] if is_stated else written
 
     def judge(self, scorer: Scorer) -> ranking.Verdicts:
         return ranking.judge(_in_batches(scorer, self.states), self.gold)
@@ -72,15 +80,9 @@ class Steps:
 
 def probe(selector: Selector, steps: Steps) -> Figures:
     """The selector's figures, with the controls that need no training data."""
-    stops, picks = [], []
-
-    def scores(graphs: Sequence[ReasoningGraph]) -> np.ndarray:
-        rows, stop, picked = zip(*selector.forecasts(graphs), strict=True)
-        stops.extend(stop)
-        picks.extend(picked)
-        return np.stack(rows)
-
-    verdicts = steps.judge(scores)
+    forecasts = list(_in_batches(selector.forecasts, steps.states))
+    stops, picks = [each.stop for each in forecasts], [each.operands for each in forecasts]
+    verdicts = ranking.judge((each.scores for each in forecasts), steps.gold)
     counts = np.array([selector.manifest.counts.get(t.id, 0) for t in steps.theorems], float)
     by_operation = _lead_with_operation(counts[None], steps.theorems)
     controls: dict[str, Scorer] = {
@@ -90,7 +92,7 @@ def probe(selector: Selector, steps: Steps) -> Figures:
     }
     unseen = [t.id for t in steps.theorems if t.id not in selector.manifest.counts]
     pairs = zip(steps.gold_operations, verdicts.chosen, strict=True)
-    confusion = Counter((str(gold), steps.theorems[chosen].operation) for gold, chosen in pairs)
+    confusion = Counter((str(gold), steps.theorems[chosen].effect) for gold, chosen in pairs)
     return steps.figures(verdicts) | {
         "controls": {name: steps.figures(steps.judge(each)) for name, each in controls.items()},
         "held_out": steps.figures(verdicts, {*unseen, *selector.manifest.held_out}),
@@ -98,7 +100,9 @@ def probe(selector: Selector, steps: Steps) -> Figures:
             {"gold": gold, "selected": selected, "steps": count}
             for (gold, selected), count in sorted(confusion.items())
         ],
-        "stopping": None if None in stops else stopping(selector, steps, stops),
+        "stopping": None
+        if None in stops or selector.library.has_formulas
+        else stopping(selector, steps, stops),
         "operands": operands(steps, picks) if any(picks) else None,
     }
 
@@ -166,7 +170,11 @@ def nearest_neighbours(steps: Steps, prepared: Prepared, encoder: Encoder) -> Fi
 
 
 def without_edges(
-    steps: Steps, prepared: Prepared, encoder: Encoder, config: SelectorConfig, out: Path
+    steps: Steps,
+    prepared: Prepared,
+    encoder: Encoder,
+    config: SelectorConfig | FormulaConfig,
+    out: Path,
 ) -> Figures:
     """Trains the same model, with the same nodes and no messages, in `out`."""
     control = _trained(prepared, encoder, dataclasses.replace(config, edges=False), out, steps)
@@ -206,7 +214,11 @@ def _in_batches(
 
 
 def _trained(
-    prepared: Prepared, encoder: Encoder, config: SelectorConfig, out: Path, steps: Steps
+    prepared: Prepared,
+    encoder: Encoder,
+    config: SelectorConfig | FormulaConfig,
+    out: Path,
+    steps: Steps,
 ) -> Selector:
     library = dataclasses.replace(prepared.library, theorems=tuple(steps.theorems))
     train(dataclasses.replace(prepared, library=library), out, encoder, config)

@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphmind_jax.core.graph import Theorem
+from graphmind_jax.core.graph import ReasoningGraph, Theorem
+from graphmind_jax.core.requests import Proposal, Support
 from graphmind_jax.selector.config import SelectorConfig
+
+_MAY_USE = 0.1  # A missing condition costs more than a spare one.
 
 
 def operation_groups(theorems: Sequence[Theorem]) -> np.ndarray:
-    """A label for each theorem, shared by those with one operation. A verbal rule stands alone."""
+    """A label for each theorem, shared by those with one effect. Any other stands alone."""
     labels: dict[str | int, int] = {}
-    keys = (theorem.operation or index for index, theorem in enumerate(theorems))
+    keys = (theorem.effect or index for index, theorem in enumerate(theorems))
     return np.array([labels.setdefault(key, len(labels)) for key in keys], np.int32)
 
 
@@ -55,6 +58,16 @@ class Forecast(NamedTuple):
     scores: np.ndarray  # [theorems]; the higher, the better.
     stop: float | None = None
     operands: tuple[float, ...] = ()
+    confidence: float | None = None
+    support: tuple[Support, ...] = ()
+    proposals: tuple[Proposal, ...] = ()
+
+
+def likely_support(graph: ReasoningGraph, chances: np.ndarray) -> tuple[Support, ...]:
+    """The facts that the next step may well use, and the latest conclusion. The goal goes apart."""
+    facts, goal = graph.facts, len(graph.conditions) - 1
+    kept = {*np.flatnonzero(chances[: len(facts)] >= _MAY_USE).tolist(), len(facts) - 1} - {goal}
+    return tuple(Support(fact, facts[fact]) for fact in sorted(kept))
 
 
 def likely_operands(values: np.ndarray, chances: np.ndarray) -> tuple[float, ...]:

@@ -6,7 +6,7 @@ import json
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
@@ -15,17 +15,18 @@ from graphmind_jax.core.requests import Ranking, Select
 from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.folder import read_weights
 from graphmind_jax.selector import folder as stored
-from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.config import FormulaConfig, SelectorConfig
 from graphmind_jax.selector.folder import fingerprint as fingerprint
+from graphmind_jax.selector.shipped import SHIPPED as SHIPPED
 from graphmind_jax.theorems.library import read_library
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from graphmind_jax.selector.formulas.inference import FormulaMatcher
     from graphmind_jax.selector.inference import Matcher
     from graphmind_jax.selector.ranking import Forecast
 
-SHIPPED = Path(__file__).resolve().parents[1] / "assets" / "selector"
 SHIPPED_BEFORE = SHIPPED.with_name("selector-0.1")  # Runs that were begun with it resume on it.
 
 _BATCH = 16  # States scored at once. So many word problems fit the smallest pack.
@@ -67,6 +68,8 @@ class Selector:
                 f"not {encoder.name}"
             )
         self.library = read_library(folder / stored.LIBRARY)
+        if isinstance(self.manifest.config, FormulaConfig) and not self.library.has_formulas:
+            raise GraphMindError(f"each theorem in {folder / stored.LIBRARY} needs a formula")
         self._weights = read_weights(folder, "vocabulary")
         self._folder, self._encoder, self._cache = folder, encoder, cache
         self._config = self._verified(("layer", "readout"))
@@ -81,13 +84,13 @@ class Selector:
             for first in range(0, len(asked), _BATCH):
                 batch = asked[first : first + _BATCH]
                 expected = self.forecasts([requests[index].graph for index in batch], policy)
-                for index, (row, stop, operands) in zip(batch, expected, strict=True):
+                for index, (row, stop, *others) in zip(batch, expected, strict=True):
                     best = top(row, requests[index].top_k)
                     rankings[index] = Ranking(
                         tuple(self.library.theorems[i] for i in best),
                         tuple(round(float(row[i]), 4) for i in best),
                         None if stop is None else round(stop, 4),
-                        operands,
+                        *cast(Any, others),
                     )
         return [rankings[index] for index in range(len(requests))]
 
@@ -111,19 +114,18 @@ class Selector:
                     return [Forecast(self._random_scores(graph)) for graph in graphs]
         raise GraphMindError(f"unknown selection policy {policy!r}: choose gnn, mean or random")
 
-    def recipe(self) -> SelectorConfig:
+    def recipe(self) -> SelectorConfig | FormulaConfig:
         """The settings, to train again with. All the code that they name must be allowed."""
         return self._verified(tuple(parts.BUILT_IN))
 
-    def _verified(self, kinds: Sequence[str]) -> SelectorConfig:
+    def _verified(self, kinds: Sequence[str]) -> SelectorConfig | FormulaConfig:
         config, code = self.manifest.config, self.manifest.code
         if all(getattr(config, kind) in parts.BUILT_IN[kind] for kind in kinds):
             return config  # Without importing JAX.
 
         from graphmind_jax.gnn.tracing import verify
-        from graphmind_jax.selector.graph.layout import relations
 
-        return verify(self._folder, config, code, len(relations(config)), kinds=kinds)
+        return verify(self._folder, config, code, config.relations, kinds=kinds)
 
     def _random_scores(self, graph: ReasoningGraph) -> "np.ndarray":
         import numpy as np
@@ -145,13 +147,19 @@ class Selector:
         return self._embed([theorem.statement for theorem in self.library.theorems])
 
     @functools.cached_property
-    def _matcher(self) -> "Matcher":
+    def _matcher(self) -> "Matcher | FormulaMatcher":
         from graphmind_jax.gnn.devices import keep_compilations
+        from graphmind_jax.selector.formulas.inference import FormulaMatcher
         from graphmind_jax.selector.graph.states import Lookup
         from graphmind_jax.selector.inference import Matcher
 
         if self._cache:
             keep_compilations(self._cache)
         params, vocabulary = self._weights
-        lookup = Lookup(vocabulary, self._embed, self.manifest.width)
+        if isinstance(self._config, FormulaConfig):
+            theorems = self.library.theorems
+            return FormulaMatcher(
+                self._folder, self._config, (params, vocabulary), theorems, self._embed
+            )
+        lookup = Lookup(vocabulary, self._embed, self.manifest.width, self._config.bag_width)
         return Matcher(self._folder, self._config, params, self.library.theorems, lookup)

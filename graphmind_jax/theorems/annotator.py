@@ -18,6 +18,7 @@ from graphmind_jax.theorems import extraction, prompts
 from graphmind_jax.theorems.library import Library
 from graphmind_jax.theorems.writing import Assignment, Draft, write_chain
 
+_SURE = 0.8
 # Runs a stage on the driver: (its name, the method, the items) -> each item's value.
 Run = Callable[[str, Method[Any, Any], Sequence[Any]], Sequence[Any]]
 
@@ -118,6 +119,25 @@ def with_operations(library: Library, chains: Sequence[Chain]) -> Library:
         seen[step.theorem][arithmetic.operation_of(step.expression)] += 1
     usual = {t: op for t, ops in seen.items() for op in ops if 2 * ops[op] > ops.total()}
     theorems = tuple(replace(t, operation=usual.get(t.id, "")) for t in library.theorems)
+    return replace(library, theorems=theorems)
+
+
+def with_answers(library: Library, solved: Sequence[tuple[Example, Chain]]) -> Library:
+    """Records the label of each theorem that mostly ends chains, and nearly always with that one."""
+    seen: dict[str, Counter[str]] = defaultdict(Counter)
+    for example, chain in solved:
+        label = str(example.gold) if example.problem.kind is AnswerKind.LABEL else ""
+        *earlier, last = chain.graph.steps
+        seen[last.theorem][label] += 1
+        for step in earlier:
+            seen[step.theorem][""] += 1
+    usual = {
+        name: label
+        for name, labels in seen.items()
+        for label, count in labels.items()
+        if 2 * count > labels.total() and count >= _SURE * (labels.total() - labels[""])
+    }
+    theorems = tuple(replace(t, answer=usual.get(t.id, "")) for t in library.theorems)
     return replace(library, theorems=theorems)
 
 

@@ -22,10 +22,11 @@ def assemble(
     record: Mapping[str, Any],
 ) -> Prepared:
     texts = [theorem.statement for theorem in library.theorems]
-    texts += [fact for chain in (*train, *validation) for fact in chain.graph.facts]
+    for graph in (chain.graph for chain in (*train, *validation)):
+        texts += graph.conditions[-1:] if library.has_formulas else graph.facts
     texts = list(dict.fromkeys(texts))
     draws = draw_steps(train, balance, seed)
-    usage = Counter(step.theorem for chain in train for step in chain.graph.steps)
+    usage = Counter(step.theorem for chain in train for step in chain.graph.steps if step.theorem)
     counts = {
         "theorems": len(library.theorems),
         "train_chains": len(train),

@@ -43,7 +43,8 @@ def draw_steps(
     places = defaultdict(list)
     for row, chain in enumerate(chains):
         for column, step in enumerate(chain.graph.steps):
-            places[step.theorem].append((row, column))
+            if step.theorem:
+                places[step.theorem].append((row, column))
     counts = [[0] * len(chain.graph.steps) for chain in chains]
     least, most = config.target_samples_per_label_min, config.target_samples_per_label_max
     generator = random.Random(seed)

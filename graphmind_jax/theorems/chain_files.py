@@ -22,7 +22,7 @@ def chain_lines(chains: Iterable[tuple[Chain, Draws | None]]) -> str:
 
 
 def read_chains(path: Path, library: Library) -> list[tuple[Chain, Draws]]:
-    known = {theorem.id for theorem in library.theorems}
+    known = {"", *(theorem.id for theorem in library.theorems)}
     chains = []
     for number, line in enumerate(path.read_bytes().splitlines(), 1):
         try:

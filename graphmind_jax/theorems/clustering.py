@@ -1,5 +1,6 @@
 """From worked steps to a library, and from a library back to each step's label."""
 
+import heapq
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from graphmind_jax.theorems.library import Library
 
 # Clusters for each rule that could name one. With few, a rare rule drowns in a common neighbour.
 _CLUSTERS_PER_RULE = 6
+# The least lead in cosine of a guess over the next best. A rule and its negation lie closer.
+_CLEAR_LEAD = 0.1
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class WorkedStep:
     text: str
     operation: str
     cues: frozenset[str]
+    theorem: str = ""  # Its id, where the solution names it.
 
 
 def find_library(steps: Sequence[WorkedStep], catalogue: Library, size: int, seed: int) -> Library:
@@ -49,11 +53,13 @@ def find_library(steps: Sequence[WorkedStep], catalogue: Library, size: int, see
     return Library(kept, {rule.id: catalogue.cues[rule.id] for rule in kept if rule not in general})
 
 
-def label_steps(steps: Sequence[WorkedStep], library: Library, encoder: Encoder) -> list[str]:
-    """The id of each step's theorem: the first of its operation whose cues the step shows.
+def label_steps(
+    steps: Sequence[WorkedStep], library: Library, encoder: Encoder
+) -> list[tuple[str, str]]:
+    """Each step's theorem id, and whether that was `named`, `matched`, `guessed` or `left_out`.
 
-    Failing that, it is the nearest in meaning among those without cues, which is how a library
-    that was written by hand labels steps.
+    A match is the first theorem of the step's operation whose cues it shows. Failing that, the
+    guess is the nearest in meaning among those without cues. A close call gets no id.
     """
     by_operation = defaultdict(list)
     for theorem in library.theorems:
@@ -66,17 +72,20 @@ def label_steps(steps: Sequence[WorkedStep], library: Library, encoder: Encoder)
         )
         fitting = _fitting(rules, library, step.cues)
         cued = [rule for rule in fitting if rule.id in library.cues]
-        options.append(cued[:1] or fitting or rules)
+        options.append([] if step.theorem else cued[:1] or fitting or rules)
     unsettled = [(step, rules) for step, rules in zip(steps, options, strict=True) if rules[1:]]
     texts = list({r.statement for _, rules in unsettled for r in rules})
     texts += [step.text for step, _ in unsettled]
     vectors = dict(zip(texts, encoder.encode(texts), strict=True)) if texts else {}
-    return [
-        max(rules, key=lambda rule: vectors[rule.statement] @ vectors[step.text]).id
-        if rules[1:]
-        else rules[0].id
-        for step, rules in zip(steps, options, strict=True)
-    ]
+
+    def labelled(step: WorkedStep, rules: Sequence[Theorem]) -> tuple[str, str]:
+        if len(rules) < 2:
+            return (rules[0].id, "matched") if rules else (step.theorem, "named")
+        cosines = ((vectors[rule.statement] @ vectors[step.text], rule.id) for rule in rules)
+        (best, name), (second, _) = heapq.nlargest(2, cosines)
+        return (name, "guessed") if best - second >= _CLEAR_LEAD else ("", "left_out")
+
+    return [*map(labelled, steps, options)]
 
 
 def _fitting(rules: Sequence[Theorem], library: Library, cues: frozenset[str]) -> list[Theorem]:

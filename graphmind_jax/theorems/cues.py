@@ -135,6 +135,7 @@ CUES: dict[str, tuple[str, str]] = {
     "asks_average": ("goal", r"\b(?:average|mean)\b"),
     "asks_ratio": ("goal", r"\bratio\b"),
     "asks_return": ("goal", r"\b(?:roi|return)\b"),
+    "asks_share": ("goal", r"percent|%|portion|\bshare of|fraction"),
     "asks_margin": ("goal", r"\bmargin\b"),
     "asks_per_unit": ("goal", r"\bper\b"),
     "asks_shares": ("goal", r"\b(?:shares|options|stock|repurchas\w+)\b"),

@@ -1,5 +1,6 @@
 """`--annotator=gold`: chains and a library from a dataset's own solutions, without an LLM."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,10 +13,13 @@ from graphmind_jax.core.problem import Example
 from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve_with
 from graphmind_jax.theorems.clustering import WorkedStep, find_library, label_steps
 from graphmind_jax.theorems.cues import cues_of
+from graphmind_jax.theorems.law import legal_chain
 from graphmind_jax.theorems.library import Library, read_library
+from graphmind_jax.theorems.programs import formula_chain
 from graphmind_jax.theorems.solutions import gold_lines
 
 _CATALOGUES = Path(__file__).with_name("catalogues")
+_READY_MADE = {"finqa": "finance.json", "legalbench": "law.json"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,18 @@ class Worked:
     steps: tuple[WorkedStep, ...]
 
 
+@dataclass(frozen=True)
+class Labelled:
+    library: Library
+    chains: list[tuple[Example, Chain]]
+    labels: Counter[str]  # How many steps were named, matched, guessed and left out.
+
+
+def ready_made(dataset: str) -> Library | None:
+    """The dataset's own library, if it is not found by clustering."""
+    return read_library(_CATALOGUES / _READY_MADE[dataset]) if dataset in _READY_MADE else None
+
+
 def gold_chains(
     dataset: str,
     examples: Sequence[Example],
@@ -35,8 +51,27 @@ def gold_chains(
     retrieval: RetrievalConfig,
 ) -> tuple[Chain, ...]:
     """A chain, labelled from `library` alone, for each example whose solution has steps."""
-    worked = work_through(dataset, examples, encoder, retrieval)
-    return tuple(chain for _, chain in label(worked, library, encoder))
+    return tuple(c for _, c in chains_under(dataset, examples, library, encoder, retrieval).chains)
+
+
+def chains_under(
+    dataset: str,
+    examples: Sequence[Example],
+    library: Library,
+    encoder: Encoder,
+    retrieval: RetrievalConfig,
+) -> Labelled:
+    if not (library.has_formulas or dataset == "legalbench"):
+        return label(work_through(dataset, examples, encoder, retrieval), library, encoder)
+    chains = []
+    for example in examples:
+        problem = retrieve_with(encoder, retrieval.settled(library.has_formulas), example.problem)
+        graph = graphs.start(problem)
+        if chain := (formula_chain if library.has_formulas else legal_chain)(
+            example, library, graph
+        ):
+            chains.append((example, chain))
+    return Labelled(library, chains, +Counter(matched=sum(len(c.graph.steps) for _, c in chains)))
 
 
 def work_through(
@@ -51,7 +86,7 @@ def work_through(
         steps = []
         for line in lines:
             cues = cues_of(graph, line.text, line.expression)
-            steps.append(WorkedStep(line.text, line.operation, cues))
+            steps.append(WorkedStep(line.text, line.operation, cues, line.theorem))
             graph = graphs.expand(graph, "", line.text, line.expression)
         worked.append(Worked(example, Chain(example.problem.id, graph), tuple(steps)))
     return tuple(worked)
@@ -60,24 +95,31 @@ def work_through(
 def cluster(worked: Sequence[Worked], size: int, seed: int) -> Library:
     """The library that the steps of these chains give."""
     steps = [step for each in worked for step in each.steps if step.operation]
-    if not steps:
+    if not steps or any(step.theorem for step in steps):
+        cause = "name their theorems" if steps else "have no arithmetic to cluster"
         raise GraphMindError(
-            "these solutions have no arithmetic to cluster: "
-            "give your own theorems with --library, or use --annotator=llm"
+            f"these solutions {cause}: give your own theorems with --library, or use --annotator=llm"
         )
-    name = "finance" if any(each.example.program for each in worked) else "arithmetic"
-    return find_library(steps, read_library(_CATALOGUES / f"{name}.json"), size, seed)
+    return find_library(steps, read_library(_CATALOGUES / "arithmetic.json"), size, seed)
 
 
-def label(
-    worked: Sequence[Worked], library: Library, encoder: Encoder
-) -> list[tuple[Example, Chain]]:
+def label(worked: Sequence[Worked], library: Library, encoder: Encoder) -> Labelled:
     """Names each step's theorem. A solution in words alone needs a library with verbal rules."""
+    known = {"", *(theorem.id for theorem in library.theorems)}
+    for each in worked:
+        if unknown := [step.theorem for step in each.steps if step.theorem not in known]:
+            raise GraphMindError(
+                f"problem {each.chain.id} names the theorem [{unknown[0]}], which the library lacks"
+            )
     if all(theorem.operation for theorem in library.theorems):
-        worked = [each for each in worked if each.steps[0].operation]
-    labels = iter(label_steps([step for each in worked for step in each.steps], library, encoder))
+        worked = [each for each in worked if each.steps[0].operation or each.steps[0].theorem]
+    found = label_steps([step for each in worked for step in each.steps], library, encoder)
+    labels = (theorem for theorem, _ in found)
     chains = []
     for each in worked:
         steps = tuple(replace(step, theorem=next(labels)) for step in each.chain.graph.steps)
-        chains.append((each.example, Chain(each.chain.id, replace(each.chain.graph, steps=steps))))
-    return chains
+        if any(step.theorem for step in steps):
+            chains.append(
+                (each.example, Chain(each.chain.id, replace(each.chain.graph, steps=steps)))
+            )
+    return Labelled(library, chains, Counter(how for _, how in found))

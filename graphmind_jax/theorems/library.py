@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core import files
+from graphmind_jax.core import files, formulas
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Theorem
 from graphmind_jax.data.decoding import read_text
@@ -17,7 +17,7 @@ from graphmind_jax.theorems.cues import CUES
 
 VERSION = 1
 OPERATIONS = ("+", "-", "*", "/", "^", "mix", "compare", "max", "min")
-_FIELDS = ("id", "statement", "operation", "cues")
+_FIELDS = ("id", "statement", "operation", "formula", "answer", "cues")
 _OPENING = f'{{"version": {VERSION}, "theorems": ['
 
 
@@ -31,6 +31,10 @@ class Library:
 
     theorems: tuple[Theorem, ...]
     cues: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def has_formulas(self) -> bool:
+        return bool(self.theorems[0].formula)
 
 
 def read_library(path: str | Path) -> Library:
@@ -57,10 +61,18 @@ def read_library(path: str | Path) -> Library:
         if name in theorems:
             raise GraphMindError(f"{path}, theorem {number}: the id {name!r} is used twice")
         statement = " ".join(entry["statement"].split())
-        theorems[name] = Theorem(name, statement, entry.get("operation") or "")
+        theorems[name] = Theorem(name, statement, *(entry.get(key) or "" for key in _FIELDS[2:5]))
         if entry.get("cues"):
             cues[name] = tuple(entry["cues"])
+    if len({bool(theorem.formula) for theorem in theorems.values()}) > 1:
+        raise GraphMindError(f"{path}: give every theorem a formula, or none")
     return Library(tuple(theorems.values()), cues)
+
+
+def identity(theorem: Theorem) -> tuple[str, ...]:
+    """What hashes take of a theorem. Stored hashes rely on empty later fields being left out."""
+    fields = tuple(vars(theorem).values())
+    return fields if any(fields[3:]) else fields[:3]
 
 
 def write_library(path: str | Path, library: Library) -> None:
@@ -70,7 +82,7 @@ def write_library(path: str | Path, library: Library) -> None:
         raise GraphMindError(f"{path} is not a theorem library, so it is kept: choose another name")
     lines = []
     for theorem in library.theorems:
-        values = (theorem.id, theorem.statement, theorem.operation, library.cues.get(theorem.id))
+        values = (*vars(theorem).values(), library.cues.get(theorem.id))
         entry = {key: value for key, value in zip(_FIELDS, values, strict=True) if value}
         lines.append("  " + json.dumps(entry, ensure_ascii=False))
     body = ",\n".join(lines)
@@ -106,6 +118,12 @@ def _fault(entry: Any) -> str | None:
         return "it needs a statement"
     if entry.get("operation") not in (None, "", *OPERATIONS):
         return f"the operation {entry['operation']!r} is none of {' '.join(OPERATIONS)}"
+    if bad := [key for key in ("formula", "answer") if not isinstance(entry.get(key) or "", str)]:
+        return f"the {bad[0]} must be text"
+    if (formula := entry.get("formula")) and not formulas.arity(formula):
+        return (
+            f"the formula {formula!r} is not arithmetic over a, b and so on to e, like (a - b) / b"
+        )
     cues = entry.get("cues") or []
     if not isinstance(cues, list) or not all(isinstance(cue, str) for cue in cues):
         return "cues must be a list of names"

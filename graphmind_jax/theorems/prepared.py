@@ -1,7 +1,6 @@
 """The folder that `prepare` writes and `train` reads."""
 
 import contextlib
-import dataclasses
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
@@ -15,7 +14,7 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain
 from graphmind_jax.core.progress import say
 from graphmind_jax.theorems.chain_files import Draws, chain_lines, read_chains
-from graphmind_jax.theorems.library import Library, read_library, write_library
+from graphmind_jax.theorems.library import Library, identity, read_library, write_library
 
 if TYPE_CHECKING:
     import numpy as np
@@ -210,5 +209,5 @@ def _check_replaceable(folder: Path, library: str | None) -> None:
 
 
 def library_digest(library: Library) -> str:
-    content = [dataclasses.astuple(theorem) for theorem in library.theorems], dict(library.cues)
+    content = [*map(identity, library.theorems)], dict(library.cues)
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -10,6 +10,10 @@ from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.problem import Example
 
 _ANNOTATION = re.compile(r"(?P<unit>[$€£]?)\s?<<(?P<expression>[^<>=]*)=[^<>]*>>")
+# A theorem's id in brackets, where a line or a sentence begins.
+_TAG = re.compile(
+    r"(?:^[ \t]*(?:[-*] |\d+[.)] )?|(?<=[.!?;] ))\[([^\[\]\n,]{1,80})\]:?(?= *[^\s(])", re.MULTILINE
+)
 _BINARY = {
     "add": ("+", "sum"),
     "subtract": ("-", "difference"),
@@ -26,6 +30,7 @@ class Line:
     text: str
     expression: str = ""
     operation: str = ""
+    theorem: str = ""  # Its id, where the solution names it.
 
 
 def gold_lines(dataset: str, example: Example) -> tuple[Line, ...]:
@@ -36,12 +41,31 @@ def gold_lines(dataset: str, example: Example) -> tuple[Line, ...]:
         except ValueError:
             return ()
     lines = example.solution.splitlines()
+    if dataset != "gsm8k" and _TAG.search(example.solution):
+        return _tagged_lines(" \n".join(line for line in lines if not line.startswith("####")))
     if dataset == "gsm8k" or _ANNOTATION.search(example.solution):
         return tuple(step for line in lines if (step := _annotated_line(line)))
     sentences = split_sentences("\n".join(line for line in lines if not line.startswith("####")))
     worked = [(text, found[-1]) for text in sentences if (found := arithmetic.find_equations(text))]
     steps = tuple(_calculation(text, equation.expression) for text, equation in worked)
     return steps or tuple(map(Line, sentences))
+
+
+def _tagged_lines(solution: str) -> tuple[Line, ...]:
+    """`[late] It came back after 40 days.` is a step, which runs on to the next tag."""
+    opening, *parts = _TAG.split(solution)
+    pieces = [("", text) for text in split_sentences(opening)]
+    pieces += [
+        (name.strip(), " ".join(text.split()))
+        for name, text in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    found = []
+    for name, text in pieces:
+        expression = "".join(
+            equation.expression for equation in arithmetic.find_equations(text)[-1:]
+        )
+        found.append(Line(text, expression, arithmetic.operation_of(expression), name))
+    return tuple(found)
 
 
 def _calculation(text: str, expression: str) -> Line:

@@ -55,7 +55,7 @@ def estimate(evaluation: Evaluation) -> Estimate:
         cost = _scaled(total(done.values()), len(pending) / max(1, len(done)))
         basis = f"the {len(done):,} problems that are done"
     else:
-        method = registry.build(job.spec, job.config, evaluation.retrieval)
+        method = registry.build(job.spec, job.config, job.retrieval)
         sample = pending[:: max(1, len(pending) // _REHEARSED_PROBLEMS)]
         chats = [chat for problem in sample for chat in _rehearse(method, problem)]
         cost = _like(chats, job.spec.calls(job.config) * len(pending), evaluation.model)

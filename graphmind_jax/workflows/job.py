@@ -31,10 +31,11 @@ from graphmind_jax.runs import code, provenance
 from graphmind_jax.runs.folder import read_summary
 from graphmind_jax.runs.resuming import begun_run
 from graphmind_jax.runtime.tools import encoder_for
-from graphmind_jax.selector import serving, trained_on
+from graphmind_jax.selector import serving, shipped, trained_on
+from graphmind_jax.selector.config import FormulaConfig
+from graphmind_jax.selector.folder import LIBRARY, read_manifest
+from graphmind_jax.theorems import read_library
 
-# Arithmetic word problems, like those the shipped selector was trained on, and users' own files.
-SUIT_SHIPPED_SELECTOR = ("gsm8k", "svamp", "multiarith", "asdiv", "custom")
 _EARLIER_DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
@@ -48,8 +49,8 @@ class EvalConfig(Config):
     out: str | None = option(None, "The run folder. The same command resumes it.")
     selector: str | None = option(
         None,
-        "A trained selector's folder, or `shipped`. The shipped one is the default for "
-        f"{', '.join(SUIT_SHIPPED_SELECTOR)}.",
+        "A trained selector's folder, `shipped` or `shipped:DATASET`. A shipped one is the default "
+        f"for {', '.join(shipped.BY_DATASET)}.",
     )
     train_data: str | None = option(
         None, "Solved problems for a method that learns from some. Default: the train split."
@@ -129,7 +130,10 @@ def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
     training = _training(name, evaluation, examples) if spec.setup else ()
     out = user_path(run.out) if run.out else None
     begun = (begun_run(out) if out else None) or {}
-    selector = _selector(evaluation, begun) if spec.needs_selector else None
+    selector = _selector(evaluation, examples, begun) if uses_selector(spec, config) else None
+    config, retrieval = for_selector(
+        spec, config, evaluation.retrieval, selector, evaluation.data.dataset, begun.get("flags")
+    )
     encoder = evaluation.encoder or EncoderConfig(cache_dir=evaluation.model.cache_dir)
     encoder = encoder_for(encoder, selector)
     finished = _finished(out) if out and begun else None
@@ -143,7 +147,7 @@ def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
         "shard": {"index": index, "count": count} if count > 1 else None,
         "flags": {
             **provenance.flags_of(config),
-            **provenance.flags_of(evaluation.retrieval),
+            **provenance.flags_of(retrieval),
             **provenance.model_flags(model, embedded=not address),
             "encoder": encoder.encoder or DEFAULT_ENCODER,
         },
@@ -163,7 +167,7 @@ def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
         out=out,
         spec=spec,
         config=config,
-        retrieval=evaluation.retrieval,
+        retrieval=retrieval,
         model=model,
         encoder=encoder,
         selector=selector,
@@ -176,16 +180,36 @@ def plan_job(evaluation: Evaluation, *, offline: bool = False) -> Job:
     )
 
 
-def selector_folder(flag: str | None, dataset: str) -> Path:
-    """The selector that `--selector` means for a dataset."""
-    if flag and flag != "shipped":
-        return user_path(flag)
-    if flag or dataset in SUIT_SHIPPED_SELECTOR:
-        return serving.SHIPPED
-    raise GraphMindError(
-        f"{dataset} needs a --selector: the shipped one knows arithmetic word problems only."
-        " Make one with `prepare` and `train`, or insist with --selector=shipped"
+def for_selector(
+    spec: MethodSpec,
+    config: Config,
+    retrieval: RetrievalConfig,
+    selector: Path | None,
+    dataset: str,
+    recorded: Mapping[str, Any] | None = None,
+) -> tuple[Config, RetrievalConfig]:
+    """The settings, with the defaults that depend on the selector. A begun run keeps its own."""
+    manifest = read_manifest(selector) if selector else None
+    if selector and (wanted := spec.theorem_fields):
+        theorems = read_library(selector / LIBRARY).theorems
+        if not any(getattr(theorem, name) for theorem in theorems for name in wanted):
+            raise GraphMindError(
+                f"this method needs theorems that have a {' or an '.join(wanted)}, as FinQA's "
+                f"do, and those of {selector} have none"
+            )
+    defaults = spec.defaults.get(
+        manifest.dataset if manifest else dataset, spec.defaults.get("", {})
     )
+    unset = [name for name in defaults if getattr(config, name, "") is None]
+    config = replace(config, **{name: (recorded or defaults).get(name) for name in unset})
+    uses_gnn = getattr(config, "selection", "gnn") == "gnn"
+    return config, retrieval.settled(
+        uses_gnn and bool(manifest and isinstance(manifest.config, FormulaConfig))
+    )
+
+
+def uses_selector(spec: MethodSpec, config: Config) -> bool:
+    return spec.needs_selector and getattr(config, "selection", "") != "none"
 
 
 def judge_folder(config: Config) -> Path | None:
@@ -194,9 +218,17 @@ def judge_folder(config: Config) -> Path | None:
     return judges.locate(flag) if flag else None
 
 
-def _selector(evaluation: Evaluation, begun: Mapping[str, Any]) -> Path:
+def _selector(
+    evaluation: Evaluation, examples: Sequence[Example], begun: Mapping[str, Any]
+) -> Path:
     """A run keeps the shipped selector that it was begun with."""
-    folder = selector_folder(evaluation.run.selector, evaluation.data.dataset)
+    flag, dataset = evaluation.run.selector, evaluation.data.dataset
+    problems = [example.problem for example in examples]
+    if not flag and begun.get("selector_hash") and dataset == "custom":
+        flag = "shipped"
+    folder = shipped.choose(flag, dataset, problems)
+    if not flag:
+        shipped.check_unseen(folder, dataset, problems)
     recorded, earlier = begun.get("selector_hash"), serving.SHIPPED_BEFORE
     is_earlier = folder == serving.SHIPPED and recorded and recorded == serving.fingerprint(earlier)
     return earlier if is_earlier else folder

@@ -31,6 +31,8 @@ from graphmind_jax.workflows import prepare_journal
 
 # A library, each example that has a chain with that chain, and the annotator's own figures.
 _Annotated = tuple[Library, list[tuple[Example, Chain]], dict[str, Any]]
+HOW_TO_NAME = "to name a step's theorem, begin the step with its id in brackets"
+_NO_SOLUTIONS = "these problems have no worked solutions: use --annotator=llm"
 # A selector inherits the record, and may be published: these say only where things were.
 _PLACES = {
     "replies",
@@ -94,6 +96,10 @@ def prepare(job: Preparation) -> prepared.Prepared:
     if not config.out:
         raise GraphMindError("--out is needed: the folder to write")
     library, examples = _inputs(job)
+    used = library or (gold.ready_made(source.dataset) if config.annotator == "gold" else None)
+    job = dataclasses.replace(
+        job, retrieval=job.retrieval.settled(bool(used and used.has_formulas))
+    )
     out, given = files.user_path(config.out), _flags_of(*vars(job).values())
     encoder = open_encoder(job.encoder)
     with prepared.claim(out, config.library):
@@ -107,7 +113,11 @@ def prepare(job: Preparation) -> prepared.Prepared:
         train = [chain for example, chain in chains if not data.is_validation(example)]
         validation = [chain for example, chain in chains if data.is_validation(example)]
         if not train:
-            clue = f": see {out / 'attempts.jsonl'}" if target else " with this library"
+            clue = (
+                f": see {out / 'attempts.jsonl'}"
+                if target
+                else f" with this library; {HOW_TO_NAME}"
+            )
             raise GraphMindError(f"no training problem has a chain{clue}")
         record |= {
             "flags": {name: value for name, value in given.items() if name not in _PLACES},
@@ -133,7 +143,7 @@ def estimate(job: Preparation) -> dict[str, Any]:
         calls, prompt, completion = annotator.most_cost(
             job.annotator,
             [example.problem for example in examples],
-            job.retrieval.premise_tokens,
+            job.retrieval.budget,
             0 if config.library else config.library_size,
         )
     return {
@@ -150,6 +160,8 @@ def _inputs(job: Preparation) -> tuple[Library | None, Sequence[Example]]:
     if source.split == "test":
         raise GraphMindError("--split=test would put test problems in training: use train")
     library = read_library(config.library) if config.library else None
+    if library and library.has_formulas and config.annotator == "llm":
+        raise GraphMindError("a library of formulas is matched to programs: drop --annotator=llm")
     examples = data.load(source, default_split="train")
     if all(map(data.is_validation, examples)):
         raise GraphMindError("every problem falls in the validation tenth: give more problems")
@@ -193,12 +205,16 @@ def _from_gold(
 ) -> _Annotated:
     config, source = job.run, job.data
     say(f"reading the solutions of {len(examples):,} problems")
-    worked = gold.work_through(source.dataset, examples, encoder, job.retrieval)
-    train = [each for each in worked if not data.is_validation(each.example)]
-    if not train:
-        raise GraphMindError("these problems have no worked solutions: use --annotator=llm")
-    library = library or gold.cluster(train, config.library_size, source.seed)
-    return library, gold.label(worked, library, encoder), {}
+    if library := library or gold.ready_made(source.dataset):
+        found = gold.chains_under(source.dataset, examples, library, encoder, job.retrieval)
+    else:
+        worked = gold.work_through(source.dataset, examples, encoder, job.retrieval)
+        if not (train := [each for each in worked if not data.is_validation(each.example)]):
+            raise GraphMindError(_NO_SOLUTIONS)
+        found = gold.label(worked, gold.cluster(train, config.library_size, source.seed), encoder)
+    if not found.labels:
+        raise GraphMindError(_NO_SOLUTIONS)
+    return found.library, found.chains, {"step_labels": dict(found.labels)}
 
 
 def _with_llm(
@@ -229,8 +245,10 @@ def _with_llm(
     files.write_text(out / "attempts.jsonl", "".join(rows))
     files.write_text(out / "pool.jsonl", _pool_of(every, done.attempts))
     chains = [(e, chain) for e, chain in zip(examples, done.chains, strict=True) if chain]
-    fitted = [chain for example, chain in chains if not data.is_validation(example)]
-    library = library or annotator.with_operations(found.library, fitted)
+    if library is None:
+        fitted = [pair for pair in chains if not data.is_validation(pair[0])]
+        library = annotator.with_operations(found.library, [chain for _, chain in fitted])
+        library = annotator.with_answers(library, fitted)
     return library, chains, done.record | {"model": target.model, **stages.record()}
 
 

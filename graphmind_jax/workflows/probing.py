@@ -17,11 +17,17 @@ from graphmind_jax.gnn.config import CodeConfig
 from graphmind_jax.gnn.folder import local_path
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.runtime.tools import encoder_for
-from graphmind_jax.selector import SHIPPED, fingerprint, open_selector, trained_on
+from graphmind_jax.selector import (
+    SHIPPED,
+    SelectorConfig,
+    fingerprint,
+    open_selector,
+    shipped,
+    trained_on,
+)
 from graphmind_jax.selector.folder import PROBE
 from graphmind_jax.selector.overlap import HOW_TO_SPLIT
 from graphmind_jax.theorems import gold_chains, load_prepared
-from graphmind_jax.workflows.job import selector_folder
 
 VERSION = 1
 CONTROLS = ("nearest_neighbours", "no_edges", "held_out")
@@ -31,7 +37,7 @@ CONTROLS = ("nearest_neighbours", "no_edges", "held_out")
 class ProbeConfig(Config):
     """What to measure."""
 
-    selector: str | None = option(None, "A selector folder. Default: the shipped one.")
+    selector: str | None = option(None, "A selector folder. Default: the dataset's shipped one.")
     out: str | None = option(None, "The folder for summary.json and the trained controls.")
     prepared: str | None = option(
         None, "The chains that the selector was trained on. Adds the controls that need them."
@@ -64,15 +70,19 @@ def probe(job: Probing) -> dict[str, Any]:
     config, dataset = job.run, job.data.dataset
     if not config.out:
         raise GraphMindError("probe needs --out")
-    folder, out = selector_folder(config.selector or "shipped", dataset), local_path(config.out)
+    out = local_path(config.out)
     _check_destination(out)
+    examples = data.load(job.data)
+    problems = [example.problem for example in examples]
+    folder = shipped.choose(config.selector, dataset, problems)
+    if not config.selector:
+        shipped.check_unseen(folder, dataset, problems)
     parts.allow(*job.code.allow_code)
     encoder = open_encoder(encoder_for(job.encoder, folder))
     selector = open_selector(folder, encoder, files.cache_root(job.encoder.cache_dir))
     prepared = load_prepared(config.prepared) if config.prepared else None
     if prepared and not set(prepared.library.theorems) <= set(selector.library.theorems):
         raise GraphMindError(f"{config.prepared} has theorems that the selector {folder} lacks")
-    examples = data.load(job.data)
     chains = gold_chains(dataset, examples, selector.library, encoder, job.retrieval)
     steps = measure.Steps(dataset, chains, selector.library.theorems)
 
@@ -90,11 +100,15 @@ def probe(job: Probing) -> dict[str, Any]:
         if "nearest_neighbours" in config.controls:
             controls["nearest_neighbours"] = measure.nearest_neighbours(steps, prepared, encoder)
         if "no_edges" in config.controls:
-            recipe = (steps, prepared, encoder, selector.recipe())
-            controls["no_edges"] = measure.without_edges(*recipe, out / "no_edges")
-        if "held_out" in config.controls:
-            recipe = (steps, prepared, encoder, selector.recipe())
-            summary["held_out"] = measure.held_out_theorems(*recipe, out / "held_out")
+            controls["no_edges"] = measure.without_edges(
+                steps, prepared, encoder, selector.recipe(), out / "no_edges"
+            )
+        if "held_out" in config.controls and isinstance(
+            recipe := selector.recipe(), SelectorConfig
+        ):
+            summary["held_out"] = measure.held_out_theorems(
+                steps, prepared, encoder, recipe, out / "held_out"
+            )
     files.write_json(out / "summary.json", summary, VERSION)
     if folder.resolve().parent != SHIPPED.parent:
         with contextlib.suppress(OSError):  # Someone else's folder may be read-only.

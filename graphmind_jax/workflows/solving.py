@@ -18,9 +18,11 @@ from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.report.terminal import steps_text
 from graphmind_jax.runs.code import method_name
 from graphmind_jax.runtime.driver import open_driver
+from graphmind_jax.selector import shipped
 from graphmind_jax.workflows.evaluation import trace_of
-from graphmind_jax.workflows.job import judge_folder, selector_folder
+from graphmind_jax.workflows.job import for_selector, judge_folder, uses_selector
 
+_KINDS = {"finqa": "finqa", "legalbench": "label"}
 _NEED_CHOICES = (AnswerKind.CHOICE, AnswerKind.LABEL, AnswerKind.LABEL_SET)
 
 
@@ -32,10 +34,16 @@ class SolveConfig(Config):
     method: str | MethodSpec = option(
         "graphmind", f"One of {', '.join(registry.NAMES)}; or your own, as package.module:NAME."
     )
-    selector: str | None = option(None, "A trained selector's folder. Default: the shipped one.")
+    dataset: str | None = option(
+        None,
+        "The question's domain, for its shipped selector and its kind of answer. Default: gsm8k, "
+        "if it is a word problem.",
+        choices=tuple(shipped.BY_DATASET),
+    )
+    selector: str | None = option(None, "A trained selector's folder, or `shipped`.")
     answer_kind: str | None = option(
         None,
-        "The form of the answer. Default: choice with --choices, or else number.",
+        "The form of the answer. Default: the --dataset's, choice with --choices, or else number.",
         choices=tuple(kind.value for kind in AnswerKind),
     )
     choices: tuple[str, ...] = option((), "The options or allowed labels, separated by commas.")
@@ -48,10 +56,16 @@ class SolveConfig(Config):
             raise GraphMindError(f"--question must be text, not {type(self.question).__name__}")
         if not self.question.strip():
             raise GraphMindError("--question is empty: give the problem to solve")
-        kind = AnswerKind(self.answer_kind or ("choice" if self.choices else "number"))
-        if kind in _NEED_CHOICES and not self.choices:
+        usual = _KINDS.get(self.dataset or "", "choice" if self.choices else "number")
+        kind, choices = AnswerKind(self.answer_kind or usual), self.choices
+        if self.dataset == "legalbench" and kind is AnswerKind.LABEL:
+            choices = choices or ("Yes", "No")
+        if kind in _NEED_CHOICES and not choices:
             raise GraphMindError(f"--answer_kind={kind} needs --choices")
-        return Problem("question", self.question.strip(), kind, choices=self.choices)
+        if kind is AnswerKind.FINQA:  # A page: a line for each sentence or row, then the question.
+            *premises, question = filter(None, map(str.strip, self.question.splitlines()))
+            return Problem("question", question, kind, tuple(premises))
+        return Problem("question", self.question.strip(), kind, choices=choices)
 
 
 @dataclass(frozen=True)
@@ -97,8 +111,9 @@ def solve(job: Solving) -> Solution:
     name = method_name(config.method)
     if spec.setup:
         raise GraphMindError(f"{name} first learns from a train split: use graphmind eval")
-    method = registry.build(spec, job.method, job.retrieval)
-    selector = selector_folder(config.selector, "custom") if spec.needs_selector else None
+    dataset = config.dataset or ("gsm8k" if shipped.is_word_problem(problem) else "custom")
+    selector = shipped.choose(config.selector, dataset) if uses_selector(spec, job.method) else None
+    method = registry.build(spec, *for_selector(spec, job.method, job.retrieval, selector, dataset))
     parts.allow(*job.code.allow_code)
     with open_driver(
         for_few_problems(job.model), job.encoder, selector, judge=judge_folder(job.method)

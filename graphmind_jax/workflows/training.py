@@ -12,7 +12,7 @@ from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.folder import local_path
 from graphmind_jax.judge.config import JudgeConfig
-from graphmind_jax.selector.config import PRESETS, SelectorConfig
+from graphmind_jax.selector.config import PRESETS, FormulaConfig, SelectorConfig
 from graphmind_jax.theorems.prepared import load_prepared
 
 if TYPE_CHECKING:
@@ -25,8 +25,10 @@ class TrainConfig(Config):
 
     prepared: str | None = option(None, "What graphmind prepare wrote, for a selector or a judge.")
     out: str | None = option(None, "The model's folder to write, or to resume.")
-    preset: str = option(
-        "default", "Where the other flags' defaults come from.", choices=tuple(PRESETS)
+    preset: str | None = option(
+        None,
+        "Where the other flags' defaults come from. Default: the one that suits the library.",
+        choices=tuple(PRESETS),
     )
 
 
@@ -35,7 +37,7 @@ class Training:
     """All the settings of one `train`. `model` has already taken its defaults from the preset."""
 
     run: TrainConfig
-    model: SelectorConfig | JudgeConfig = field(default_factory=SelectorConfig)
+    model: SelectorConfig | FormulaConfig | JudgeConfig = field(default_factory=SelectorConfig)
     hardware: DeviceConfig = field(default_factory=DeviceConfig)
     encoder: EncoderConfig = field(default_factory=EncoderConfig)
 
@@ -53,10 +55,13 @@ def train(job: Training) -> dict[str, Any]:
         "out": str(out),
         "steps": ended.steps,
         "stopped_early": ended.stopped_early,
+        **{f"start_{name}": value for name, value in ended.start.items()},
     } | ended.best
 
 
-def _train_selector(job: Training, model: SelectorConfig, source: str, out: Path) -> "Trained":
+def _train_selector(
+    job: Training, model: SelectorConfig | FormulaConfig, source: str, out: Path
+) -> "Trained":
     prepared = load_prepared(source)
     name = job.encoder.encoder or prepared.encoder
     encoder = open_encoder(dataclasses.replace(job.encoder, encoder=name))
@@ -70,7 +75,11 @@ def _train_selector(job: Training, model: SelectorConfig, source: str, out: Path
 
 
 def _train_judge(job: Training, model: JudgeConfig, source: Path, out: Path) -> "Trained":
-    if job.run.preset != "default" or job.encoder.encoder or job.encoder.embedding_base_url:
+    if (
+        job.run.preset not in (None, "default")
+        or job.encoder.encoder
+        or job.encoder.embedding_base_url
+    ):
         raise GraphMindError(f"{source} is for a judge, which has no --preset and no --encoder")
 
     from graphmind_jax.gnn.devices import keep_compilations

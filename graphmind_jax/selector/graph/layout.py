@@ -7,12 +7,14 @@ that is to be predicted.
 import enum
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from graphmind_jax.core import arithmetic
-from graphmind_jax.core.graph import ReasoningGraph, Theorem
+from graphmind_jax.core.graph import ReasoningGraph, Step, Theorem
 from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.graph import rules
 from graphmind_jax.selector.graph.usage import Marks, Source, Usage
 from graphmind_jax.selector.graph.words import Features, Number, feature
 
@@ -29,6 +31,7 @@ class NodeType(enum.IntEnum):
     CONCLUSION = 2
     GOAL = 3
     QUANTITY = 4
+    NAME = 5
 
 
 class Node(NamedTuple):
@@ -40,7 +43,7 @@ class Node(NamedTuple):
 
 
 class Layout(NamedTuple):
-    nodes: list[Node]  # The facts in order, then the theorems, then the quantities.
+    nodes: list[Node]  # The facts in order, then the theorems, then quantities and names.
     edges: list[list[Edge]]  # For each of `relations(config)`.
 
 
@@ -52,23 +55,33 @@ def relations(config: SelectorConfig) -> tuple[str, ...]:
     names += ["states", "states_inverse"] if config.quantities else []
     if config.quantities and config.quantity_edges:
         names += ["same_unit", "names_unit", "divides"]
+    if config.names:
+        names += ["mentions", "mentions_inverse", "beside", "beside_inverse"]
     if config.inverse_edges:
         directed = ("use_cond", "infers", "next", "names_unit", "divides")
         names += [f"{name}_inverse" for name in directed if name in names]
     return tuple(names) if config.edges else ()
 
 
-def theorem_features(operation: str, config: SelectorConfig) -> Features:
-    return (feature(f"operation:{operation}"),) if config.words else ()
+def theorem_features(theorem: Theorem, config: SelectorConfig) -> Features:
+    own = (feature(f"operation:{theorem.effect}"),) if config.words else ()
+    return own + (rules.theorem_words(theorem.statement) if config.phrases else ())
 
 
 def lay_out(
     graph: ReasoningGraph, theorems: Mapping[str, Theorem], config: SelectorConfig
 ) -> Layout:
     """The state's nodes and edges. A theorem that is not in `theorems` gets no embedding."""
+    if config.conclusions is False:
+        graph = replace(graph, steps=tuple(Step(step.theorem, "", ()) for step in graph.steps))
     state = Usage(graph, config)
     nodes = list(_nodes(state, theorems, config))
     edges = _edges(state, nodes, config)
+    if config.names:
+        named, first = rules.read_names(graph.conditions), len(nodes)
+        nodes += [Node("", each, (NodeType.NAME, *Marks()), None) for each in named.features]
+        edges["mentions"] = [(fact, first + name) for fact, name in named.mentions]
+        edges["beside"] = [(first + a, first + b) for a, b in named.neighbours]
     return Layout(
         nodes,
         [
@@ -87,8 +100,13 @@ def _nodes(state: Usage, theorems: Mapping[str, Theorem], config: SelectorConfig
         return Node(text, features, (kind, *marks), source, number.value if number else math.nan)
 
     facts, steps = state.graph.facts, state.graph.steps
+    limits = rules.limits_of(tuple(theorems.values())) if config.limits else {}
     for fact, sentence in enumerate(state.sentences):
         features = sentence.features if config.words else ()
+        if config.phrases:
+            features = rules.phrases(facts[fact], facts[state.goal])
+        if config.limits:
+            features = rules.comparisons(sentence.numbers, limits) + features
         if fact <= state.goal:
             is_goal = fact == state.goal and config.goal_edges
             kind = NodeType.GOAL if is_goal else NodeType.CONDITION
@@ -100,7 +118,7 @@ def _nodes(state: Usage, theorems: Mapping[str, Theorem], config: SelectorConfig
         yield node(kind, facts[fact], features, (fact, None))
     for step in steps:
         theorem = theorems.get(step.theorem) or Theorem(step.theorem, "")
-        features = theorem_features(theorem.operation, config)
+        features = theorem_features(theorem, config)
         yield node(NodeType.THEOREM, theorem.statement, features, None)
     if config.quantities:
         for source, number in state.numbers.items():

@@ -17,7 +17,6 @@ from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph import layout, usage
 from graphmind_jax.selector.graph.words import Features
 
-BAG_WIDTH = 28  # Word features of one node; the rest are dropped.
 USE_OPERATIONS = ("never", "+", "-", "*", "/", "mix", "other")  # By which a node is next used.
 
 Embed = Callable[[Sequence[str]], np.ndarray]
@@ -44,7 +43,7 @@ class Tables(NamedTuple):
     """What nodes point into. It stays on the device."""
 
     embeddings: Any  # float32 [texts, D]
-    bags: Any  # int32 [bags, BAG_WIDTH]: 1 + a place in the vocabulary, or 0 for nothing.
+    bags: Any  # int32 [bags, bag_width]: 1 + a place in the vocabulary, or 0 for nothing.
 
 
 @dataclass(frozen=True)
@@ -88,10 +87,11 @@ class Lookup:
     vocabulary: np.ndarray
     embed: Embed
     width: int
+    bag_width: int
 
     def tables(self, texts: Sequence[str], bags: Sequence[Features], rows: int = 0) -> Tables:
         """Tables of at least `rows` rows."""
-        bag_table = inputs.bag_table(self.vocabulary, bags, BAG_WIDTH, rows)
+        bag_table = inputs.bag_table(self.vocabulary, bags, self.bag_width, rows)
         return Tables(self.embeddings(texts, rows), bag_table)
 
     def embeddings(self, texts: Sequence[str], rows: int = 0) -> np.ndarray:
@@ -104,8 +104,8 @@ class Lookup:
         return table
 
     def theorem_tables(self, theorems: Sequence[Theorem], config: SelectorConfig) -> Tables:
-        """A row for each theorem, made from its statement and operation alone."""
-        bags = [layout.theorem_features(theorem.operation, config) for theorem in theorems]
+        """A row for each theorem, made from its statement and effect alone."""
+        bags = [layout.theorem_features(theorem, config) for theorem in theorems]
         return self.tables([theorem.statement for theorem in theorems], bags)
 
 

@@ -101,7 +101,7 @@ class Usage:
 
 
 def _reads_words(config: SelectorConfig) -> bool:
-    return config.words or config.quantities or config.marks
+    return config.words or config.quantities or config.marks or config.limits
 
 
 @functools.lru_cache(maxsize=256)

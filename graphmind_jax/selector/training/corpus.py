@@ -100,9 +100,9 @@ def build_corpus(
 
     def build() -> kept.Arrays:
         built = states.from_chains(chains, theorems, config, finished)
-        operations = {f for t in library for f in layout.theorem_features(t.operation, config)}
+        operations = {f for t in library for f in layout.theorem_features(t, config)}
         vocabulary = states.build_vocabulary(built, split, config.vocabulary, operations)
-        bags = inputs.bag_table(vocabulary, built.bags, states.BAG_WIDTH)
+        bags = inputs.bag_table(vocabulary, built.bags, config.bag_width)
         return kept.Arrays(built.graphs, built.texts, bags, vocabulary)
 
     if cache:
@@ -110,7 +110,9 @@ def build_corpus(
         arrays = kept.read_or_build(cache, sources, config, build)
     else:
         arrays = build()
-    lookup = states.Lookup(arrays.vocabulary, embed, embed([library[0].statement]).shape[1])
+    lookup = states.Lookup(
+        arrays.vocabulary, embed, embed([library[0].statement]).shape[1], config.bag_width
+    )
     return Corpus(
         graphs=dataclasses.replace(arrays.graphs, globals=labels),
         theorems=library,
@@ -130,6 +132,7 @@ def _spelled(prepared: Prepared) -> Iterator[str]:
     """The fields that training reads, by name. Stored hashes rely on this very spelling."""
     for t in prepared.library.theorems:
         yield f"Theorem(id={t.id!a}, statement={t.statement!a}, operation={t.operation!a})"
+        yield from map(ascii, filter(None, (t.formula, t.answer)))
     for chain in prepared.train + prepared.validation:
         steps = [
             f"Step(theorem={s.theorem!a}, text={s.text!a}, uses={s.uses!a}, "

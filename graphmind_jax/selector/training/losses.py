@@ -17,13 +17,17 @@ from graphmind_jax.selector.training.corpus import FINISHED, Constants
 
 
 def draw_candidates(
-    positives: np.ndarray, theorems: int, negatives: int, slots: int, rng: np.random.Generator
+    positives: np.ndarray,
+    theorems: np.ndarray,
+    negatives: int,
+    slots: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """A batch's positives and a sample of the library, padded to `slots`.
+    """A batch's positives and a sample of `theorems`, padded to `slots`.
 
     Each theorem appears once, so a negative that equals a state's positive never counts against it.
     """
-    sampled = rng.choice(theorems, min(negatives, theorems), replace=False)
+    sampled = rng.choice(theorems, min(negatives, len(theorems)), replace=False)
     distinct = np.union1d(positives[positives != FINISHED], sampled).astype(np.int32)
     return np.pad(distinct, (0, slots - len(distinct)), constant_values=EMPTY)
 

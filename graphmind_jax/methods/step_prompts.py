@@ -1,0 +1,96 @@
+"""The three ways to ask for one step of GraphMind, or for the answer after the last."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from graphmind_jax.core import graph as graphs
+from graphmind_jax.core.problem import Problem
+from graphmind_jax.core.requests import Message
+from graphmind_jax.methods.exemplars import Exemplar, exemplars_for
+from graphmind_jax.methods.prompting import answer_form, dialogue, options, render, worked_dialogue
+
+ANSWER = "The answer is"
+HINT = "Hint:"
+_ADVICE = "A rule that may help with one step, if it fits:"
+
+
+@dataclass(frozen=True)
+class Asking:
+    """What a prompt is made from."""
+
+    problem: Problem
+    shots: int
+    opening: str  # The whole problem, as the model reads it.
+    steps: tuple[tuple[str, str], ...]  # Each theorem so far, and what the model made of it.
+
+
+def with_conditions(
+    asking: Asking, conditions: Sequence[str], statement: str
+) -> tuple[Message, ...]:
+    """Equation 9: the supporting conditions and the theorem, for the next conclusion."""
+    task = (
+        "Apply the theorem to the conditions, and write"
+        if statement
+        else "From the conditions, write"
+    )
+    system = (
+        f"{task} the next conclusion in one line. If that settles the question, "
+        f"add a line with {answer_form(asking.problem)}."
+    )
+    exemplars = exemplars_for(asking.problem.kind, asking.shots)
+    shown = (turn for each in exemplars for turn in _derivations(each, bool(statement)))
+    return dialogue(system, shown, _given(asking.problem, conditions, statement))
+
+
+def with_hints(asking: Asking, last: str) -> tuple[Message, ...]:
+    """One solution that we and the model write in turn: a hint from us, a step from it.
+
+    After a step it begins either a hint, where we stop it, or the answer. Given a turn of its own
+    for each step, a small model writes several at once and seldom says that it is done.
+    """
+    system = (
+        "Solve the problem step by step, one short line a step. Each step follows a hint: hints "
+        f"are often wrong, so ignore one that does not fit. End with {answer_form(asking.problem)}."
+    )
+    shown = (
+        (render(e.problem), f"{_hinted(zip(e.hints, e.steps, strict=True))}{ANSWER} {e.answer}.")
+        for e in exemplars_for(asking.problem.kind, asking.shots)
+    )
+    begun = Message("assistant", _hinted(asking.steps) + last)
+    return (*dialogue(system, shown, asking.opening), begun)
+
+
+def with_advice(asking: Asking, statement: str, last: str = "") -> tuple[Message, ...]:
+    """`cot`'s prompt and the steps so far. Outside the solution, a theorem is easier to skip."""
+    problem = asking.problem
+    asked = f"{asking.opening}\n\n{_ADVICE} {statement}" if statement else asking.opening
+    messages = worked_dialogue(problem, exemplars_for(problem.kind, asking.shots), asked)
+    begun = "".join(f"{text}\n" for _, text in asking.steps) + last
+    return (*messages, Message("assistant", begun)) if begun else messages
+
+
+def hint(statement: str) -> str:
+    return f"{HINT} {statement}\n"
+
+
+def _hinted(steps: Iterable[tuple[str, str]]) -> str:
+    return "".join(f"{hint(statement)}{text}\n" for statement, text in steps)
+
+
+def _given(problem: Problem, conditions: Sequence[str], statement: str) -> str:
+    """What stays the same through a problem comes first."""
+    goal = graphs.start(problem).conditions[-1]
+    lines = [f"Question: {goal}", *options(problem), "Conditions:", *(f"- {c}" for c in conditions)]
+    rule = problem.own_instruction
+    return "\n".join(filter(None, [rule, *lines, statement and f"Theorem: {statement}"]))
+
+
+def _derivations(exemplar: Exemplar, with_theorems: bool) -> Iterator[tuple[str, str]]:
+    """A worked example, as a turn for each step."""
+    known = list(graphs.start(exemplar.problem).conditions[:-1])
+    for place, (statement, text) in enumerate(
+        zip(exemplar.theorems, exemplar.steps, strict=True), 1
+    ):
+        ending = f"\n{ANSWER} {exemplar.answer}." * (place == len(exemplar.steps))
+        yield _given(exemplar.problem, known, statement * with_theorems), text + ending
+        known.append(text)

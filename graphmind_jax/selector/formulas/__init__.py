@@ -1,0 +1,1 @@
+"""The selector for pages of figures: it chooses a whole formula, and points at its operands."""
