@@ -85,11 +85,18 @@ def measure(config: AblationConfig) -> dict[str, Any]:
         rows[name] = steps.figures(verdicts) | {
             "changes": RUNS[name],
             "difference": round(gain.mean(), 4),
-            "difference_ci95": probe.interval(gain, steps.problems),
+            "difference_ci95": difference_interval(gain, steps.problems),
         }
         files.write_json(out / "ablations.json", {"seed": config.seed, "runs": rows}, 1)
         print(name, json.dumps(rows[name]), file=sys.stderr)
     return rows
+
+
+def difference_interval(gain: np.ndarray, problems: np.ndarray) -> list[float]:
+    """Normal, over problems. One imagined win and one loss keep a width where runs agree."""
+    spread = np.sum(np.bincount(problems, gain - gain.mean()) ** 2) + 2
+    margin = 1.96 * np.sqrt(spread) / len(gain)
+    return np.clip(gain.mean() + np.array([-margin, margin]), -1, 1).round(4).tolist()
 
 
 def table(rows: Mapping[str, Any]) -> str:

@@ -82,7 +82,7 @@ def whole_run(prepared: Prepared, bench: BenchConfig) -> dict[str, Any]:
 
     jax.monitoring.register_event_duration_secs_listener(listen)
     encoder = open_encoder(EncoderConfig(prepared.encoder))
-    config = SelectorConfig(seed=bench.seed)
+    config = SelectorConfig(seed=bench.seed, anchor=False)
     with tempfile.TemporaryDirectory() as scratch:
         seconds = _seconds(lambda: train(prepared, bench.out or scratch, encoder, config))
     return {
@@ -240,7 +240,7 @@ def measure(bench: BenchConfig) -> dict[str, Any]:
     shapes = []
     for shape in bench.shapes:
         width, _, hidden = shape.partition("x")
-        config = SelectorConfig(hidden=int(hidden)) if hidden else SelectorConfig()
+        config = SelectorConfig(hidden=int(hidden or SelectorConfig.hidden), anchor=False)
         entrant = selector_entrant(widened(corpus, int(width)), config)
         shapes.append({"width": int(width)} | race(entrant, bench))
         print(json.dumps(shapes[-1]), file=sys.stderr)

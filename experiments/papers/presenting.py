@@ -29,7 +29,7 @@ def accuracy_table(
     when they are two at most, or for its first.
     """
     ours = tables.accuracy_table(results, title)
-    datasets = ours.header[ours.labels :]
+    datasets = ours.header[ours.labels :]  # One that names its tasks gets no figure of the paper's.
 
     def theirs(variant: str, model: str) -> Iterator[tuple[str, ...]]:
         for row in paper:

@@ -47,8 +47,8 @@ def metrics(dataset: str, scored: _Scored) -> dict[str, Any]:
         found = {"exact_match": exact, "tolerance": _MATH_TOLERANCE}
     elif dataset == "legalbench":
         found = {"balanced_accuracy": fmean(each["balanced_accuracy"] for each in tasks.values())}
-    elif dataset == "bbh" and any(tasks):  # The SoT authors' file names no tasks.
-        found = {"task_mean_accuracy": fmean(each["accuracy"] for each in tasks.values())}
+    if dataset in ("bbh", "legalbench") and any(tasks):  # The SoT authors' BBH names no tasks.
+        found |= {"task_mean_accuracy": fmean(each["accuracy"] for each in tasks.values())}
     named = {"official_metric": next(iter(found), "accuracy")}
     return named | found | _f1(scored) | ({"tasks": tasks} if any(tasks) else {})
 

@@ -21,6 +21,7 @@ from graphmind_jax.core.errors import GraphMindError
 
 MAX_LENGTH = 400
 MAX_SECONDS = 3.0  # Of processor time, so that a busy machine gives the same verdicts.
+MAX_START_SECONDS = 300
 MAX_BYTES = 2 * 2**30
 
 _lock = threading.Lock()
@@ -57,7 +58,12 @@ def _child() -> subprocess.Popen[str]:
         start_new_session=True,  # Ctrl-C must not look like a verdict. It ends with its input.
     )
     assert child.stdout
-    if child.stdout.readline() != "ready\n":
+    watchdog = threading.Timer(MAX_START_SECONDS, child.kill)
+    watchdog.daemon = True
+    watchdog.start()
+    is_ready = child.stdout.readline() == "ready\n"
+    watchdog.cancel()
+    if not is_ready:
         child.communicate()
         raise GraphMindError("math-verify does not start: reinstall it to score LaTeX answers")
     return child

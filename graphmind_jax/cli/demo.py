@@ -19,6 +19,15 @@ from graphmind_jax.workflows.solving import for_few_problems
 _BUNDLED = Path(__file__).parents[1] / "assets" / "demo"
 _TRAINING_PROBLEMS = 300
 _QUESTION = "A bakery fills 8 boxes with 6 muffins each. It sells 13 muffins. How many are left?"
+_PAGE = """Harbor Tools reports these results, in millions.
+table: 2023; 2024.
+net sales: 2023 is $840; 2024 is $966.
+operating income: 2023 is $105; 2024 is $112.
+What was the percentage change in net sales from 2023 to 2024?"""
+_CASE = (
+    "Ines is from Ohio. Tomas is from Utah. Ines sues Tomas for negligence for $82,000. "
+    "Is there diversity jurisdiction?"
+)
 
 
 @dataclass(frozen=True)
@@ -46,8 +55,9 @@ def run(flags: Flags) -> None:
     source = {"dataset": "gsm8k", "data": folder, "data_mirror": config.data_mirror}
     cache = {"cache_dir": model.cache_dir}
 
-    print("\n1. GraphMind: the shipped selector names a theorem, and the model takes a step.")
-    _show("solve", question=_QUESTION, **settings)
+    print("\n1. GraphMind in three domains: a selector names a theorem, and the model applies it.")
+    for domain, question in (("gsm8k", _QUESTION), ("finqa", _PAGE), ("legalbench", _CASE)):
+        _show("solve", dataset=domain, question=question, html=out / f"{domain}.html", **settings)
 
     print("\n2. Ours: the model writes freely, and the shipped judge says how sound that is.")
     judged = {"method": "graphmind_judge", "max_samples": 2, "html": out / "judged.html"}
@@ -64,7 +74,7 @@ def run(flags: Flags) -> None:
     _show("eval", method="cot", **shared, out=out / "cot")
     _show("report", str(out / "graphmind"), str(out / "cot"), out=out / "report.html")
     print(
-        f"\nOpen {out / 'report.html'} and {out / 'judged.html'} to follow each step. So few"
+        f"\nOpen {out / 'report.html'}, and the pages beside it, to follow each step. So few"
         " problems show how the parts fit, not which method is better."
         '\nNext: graphmind solve --method=graphmind_judge --question="..."'
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from graphmind_jax.cli import idle
 from graphmind_jax.cli.flags import Flags, peek
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.data import DataConfig
@@ -11,6 +12,8 @@ from graphmind_jax.gnn.config import CodeConfig
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.retrieval import RetrievalConfig
+from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.runs.resuming import begun_dataset
 from graphmind_jax.runs.summary import describe
 from graphmind_jax.workflows.dry_run import estimate
 from graphmind_jax.workflows.evaluation import evaluate
@@ -30,22 +33,34 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
 
 
 def method_configs(argv: Sequence[str]) -> list[type[Config]]:
-    """The chosen method's config, then every built-in one, so that one flag file serves all."""
+    """The chosen method's config, then every built-in one, for --help and for `idle` to name."""
     names = filter(None, (peek(argv, "method"), *registry.NAMES))
     return [registry.find(name).config for name in names]
 
 
-def read(flags: Flags) -> Evaluation:
+def read_method(flags: Flags, spec: MethodSpec) -> Config:
+    """A thinking model copies the worked examples' brevity, so by default it gets none."""
+    is_unset = flags.given.get("thinking") and "shots" not in flags.given
+    return (flags.or_else(shots=0) if is_unset else flags).read(spec.config)
+
+
+def settings(flags: Flags) -> Evaluation:
     config = flags.read(EvalConfig)
     return Evaluation(
         run=config,
-        data=flags.read(DataConfig),
+        data=flags.or_else(dataset=begun_dataset(config.out)).read(DataConfig),
         model=flags.read(ModelConfig),
-        method=flags.read(config.spec().config),
+        method=read_method(flags, config.spec()),
         retrieval=flags.read(RetrievalConfig),
         encoder=flags.read(EncoderConfig),
         code=flags.read(CodeConfig),
     )
+
+
+def read(flags: Flags) -> Evaluation:
+    job = settings(flags)
+    flags.refuse(idle.of_evaluation(job))
+    return job
 
 
 def run(flags: Flags) -> None:

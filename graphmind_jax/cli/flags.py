@@ -54,6 +54,12 @@ class Flags:
         changed.given = self.given | {k: v for k, v in defaults.items() if not self.given.get(k)}
         return changed
 
+    def refuse(self, idle: Mapping[str, str]) -> None:
+        """Raises if one of these flags was given. Each maps to where it has no effect."""
+        for name in self.given:
+            if name in idle:
+                raise GraphMindError(f"--{name} has no effect {idle[name]}")
+
     def read(self, config: type[C]) -> C:
         """The config, with its own default for each flag that was not given."""
         names = (field.name for field in options_of(config))

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.cli import eval as eval_command
-from graphmind_jax.cli import prepare, train
+from graphmind_jax.cli import idle, prepare, train
 from graphmind_jax.cli.axes import WITH_TASKS, Axes, take
 from graphmind_jax.cli.flags import Flags, peek
-from graphmind_jax.core.config import Config, options_of
+from graphmind_jax.core.config import Config
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
-from graphmind_jax.core.progress import say
+from graphmind_jax.embedding.encoders import DEFAULT_ENCODER
 from graphmind_jax.gnn import parts
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
@@ -43,17 +43,17 @@ def read_grid(name: str, axes: Axes) -> Grid[Any]:
     trains_only = not config.method and (has_chains or _of_selectors(axes.varied))
     made: Iterator[Any] = (_selector_cells if trains_only else _evaluation_cells)(axes, out)
     cells = tuple({cell.folder: cell for cell in made}.values())
-    if idle := axes.required - {flag for cell in cells for flag, _ in cell.varied}:
+    given = [*_step_flags(axes, axes.rest).given, *sorted(axes.required)]
+    given += ["task"] * bool(config.task and not set(config.dataset) & set(WITH_TASKS))
+    effective = set().union(*map(_effective, cells)) - {"task"} | ({"task"} & axes.varied.keys())
+    if unused := [flag for flag in given if flag not in effective]:
         subjects = "training" if trains_only else ", ".join(config.method or ["cot"])
-        raise GraphMindError(
-            f"--{min(idle)} changes nothing for {subjects} here: give a --method that takes it"
-        )
+        advice = "see --retrain" if _of_selectors(unused[:1]) else "give a run that takes it"
+        raise GraphMindError(f"--{unused[0]} changes nothing for {subjects} here: {advice}")
     recipes = [cell.recipe for cell in cells if cell.recipe]
     for recipe, kind in itertools.product(recipes, parts.BUILT_IN):
         if (part := getattr(recipe.training.model, kind)) not in parts.BUILT_IN[kind]:
             parts.find(kind, part)
-    if not recipes and (unused := _of_selectors(_step_flags(axes, axes.rest).given)):
-        say(f"note: nothing is trained here, so --{min(unused)} has no effect; see --retrain")
     return Grid(out, cells)
 
 
@@ -61,8 +61,10 @@ def _evaluation_cells(axes: Axes, out: Path) -> Iterator[Cell]:
     for seed, model, dataset, method, varied in _combinations(axes):
         shared = _shared(axes, dataset, model)
         own = {"method": method, "seed": seed, "limit": str(axes.config.limit or "")}
-        evaluation = eval_command.read(_step_flags(axes, [*shared, *_argv(own), *_argv(varied)]))
-        taken = {flag for flag in varied if _takes(evaluation, flag)}
+        evaluation = eval_command.settings(
+            _step_flags(axes, [*shared, *_argv(own), *_argv(varied)])
+        )
+        taken = varied.keys() & _evaluated_with(evaluation)
         recipe = None
         if _needs_training(axes, out, evaluation, varied):
             learned = {flag: varied[flag] for flag in varied if flag in _reaching_selectors()}
@@ -112,10 +114,15 @@ def _shared(axes: Axes, dataset: str, model: str) -> list[str]:
 
 
 def _needs_training(axes: Axes, out: Path, evaluation: Evaluation, varied: Settings) -> bool:
-    if evaluation.run.selector or not registry.find(evaluation.run.method).needs_selector:
+    if evaluation.run.selector or "selector" in idle.of_evaluation(evaluation):
         return False
     dataset = evaluation.data.dataset
     is_asked = any(peek(axes.rest, flag) for flag in _ASK_FOR_TRAINING) or _of_selectors(varied)
+    # A selector is tied to its encoder.
+    is_asked = is_asked or getattr(evaluation.encoder, "encoder", None) not in (
+        None,
+        DEFAULT_ENCODER,
+    )
     # A sweep that has trained its own selector keeps it.
     is_begun = dataset != "gsm8k" and any(out.glob(f"selectors/{dataset}*"))
     retrains = (axes.config.retrain or is_begun) and dataset in ("gsm8k", "finqa", "legalbench")
@@ -138,7 +145,7 @@ def _recipe(
         source = "-".join(filter(None, (dataset, model)))
         of_chains = tuple(i for i in varied.items() if i[0] in _names(prepare.configs(())))
         chains = str(selector_folder(out, source, of_chains) / "prepared")
-        preparation = prepare.read(_step_flags(axes, [*argv, f"--out={chains}"]))
+        preparation = prepare.settings(_step_flags(axes, [*argv, f"--out={chains}"]))
         if preparation.data.is_one_file and not seed:
             raise GraphMindError(
                 f"{preparation.data.data} cannot serve for both training and testing: give its"
@@ -152,13 +159,27 @@ def _recipe(
             read_library(given) if given else ready_made(dataset) if annotator == "gold" else None
         )
         own["preset"] = preset_for(library)
-    return Recipe(preparation, train.read(_step_flags(axes, [*argv, *_argv(own)])))
+    return Recipe(preparation, train.settings(_step_flags(axes, [*argv, *_argv(own)])))
 
 
-def _takes(evaluation: Evaluation, flag: str) -> bool:
-    if flag == "selector":
-        return registry.find(evaluation.run.method).needs_selector
-    return flag in _names(type(each) for each in vars(evaluation).values() if each)
+def _evaluated_with(evaluation: Evaluation) -> set[str]:
+    return _held_by(evaluation) - idle.of_evaluation(evaluation).keys()
+
+
+def _effective(cell: Cell | SelectorCell) -> set[str]:
+    """The flags that change one of the cell's steps. All cells have the same problems."""
+    found = {"sample_seed", "cache_dir"}
+    if isinstance(cell, Cell):
+        found |= _evaluated_with(cell.evaluation)
+    if recipe := cell.recipe:
+        found |= _held_by(recipe.training) - recipe.training.model.idle().keys()
+        if job := recipe.preparation:
+            found |= _held_by(job) - idle.of_preparation(job).keys()
+    return found
+
+
+def _held_by(job: object) -> set[str]:
+    return idle.names(*(type(each) for each in vars(job).values() if each))
 
 
 def _of_selectors(flags: Iterable[str]) -> set[str]:
@@ -195,7 +216,7 @@ def _step_flags(axes: Axes, argv: Sequence[str]) -> Flags:
 
 
 def _names(configs: Iterable[type[Config]]) -> set[str]:
-    return {field.name for config in configs for field in options_of(config)}
+    return idle.names(*configs)
 
 
 def _argv(values: Mapping[str, str | None]) -> list[str]:

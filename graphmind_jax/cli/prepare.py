@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from graphmind_jax.cli import idle
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core.config import Config
 from graphmind_jax.data import DataConfig
 from graphmind_jax.embedding.encoders import EncoderConfig
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods.retrieval import RetrievalConfig
+from graphmind_jax.runs.resuming import begun_dataset
 from graphmind_jax.theorems.annotator import AnnotatorConfig
 from graphmind_jax.theorems.balance import BalanceConfig
 from graphmind_jax.workflows.preparation import (
@@ -38,9 +40,16 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
 
 
 def read(flags: Flags) -> Preparation:
+    job = settings(flags)
+    flags.refuse(idle.of_preparation(job))
+    return job
+
+
+def settings(flags: Flags) -> Preparation:
+    config = flags.read(PrepareConfig)
     return Preparation(
-        run=flags.read(PrepareConfig),
-        data=flags.read(DataConfig),
+        run=config,
+        data=flags.or_else(dataset=begun_dataset(config.out, "settings.json")).read(DataConfig),
         balance=flags.read(BalanceConfig),
         retrieval=flags.read(RetrievalConfig),
         encoder=flags.read(EncoderConfig),

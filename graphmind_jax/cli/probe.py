@@ -26,7 +26,9 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
 
 def read(flags: Flags) -> Probing:
     settings: Any = map(flags.read, configs(()))
-    return Probing(*settings)
+    job = Probing(*settings)
+    flags.refuse(job.data.idle() | ({} if job.run.prepared else {"controls": "without --prepared"}))
+    return job
 
 
 def run(flags: Flags) -> None:

@@ -1,8 +1,10 @@
 """`graphmind solve`."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from graphmind_jax.cli.eval import method_configs
+from graphmind_jax.cli import idle
+from graphmind_jax.cli.eval import method_configs, read_method
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core.config import Config
 from graphmind_jax.embedding.encoders import EncoderConfig
@@ -20,14 +22,10 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
 
 def read(flags: Flags) -> Solving:
     config = flags.read(SolveConfig)
-    return Solving(
-        run=config,
-        method=flags.read(registry.find(config.method).config),
-        model=flags.read(ModelConfig),
-        retrieval=flags.read(RetrievalConfig),
-        encoder=flags.read(EncoderConfig),
-        code=flags.read(CodeConfig),
-    )
+    method = read_method(flags, registry.find(config.method))
+    flags.refuse(idle.of_method(config.method, method) | config.idle())
+    shared: Any = map(flags.read, (ModelConfig, RetrievalConfig, EncoderConfig, CodeConfig))
+    return Solving(config, method, *shared)
 
 
 def run(flags: Flags) -> None:

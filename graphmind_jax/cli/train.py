@@ -33,6 +33,12 @@ def _preset(name: str | None, prepared: str | None, out: str | None) -> Any:
 
 
 def read(flags: Flags) -> Training:
+    job = settings(flags)
+    flags.refuse(job.model.idle())
+    return job
+
+
+def settings(flags: Flags) -> Training:
     paths = flags.read(TrainConfig)
     is_judge = is_corpus(paths.prepared)
     model = (

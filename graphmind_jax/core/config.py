@@ -53,6 +53,10 @@ class Config:
             if isinstance(value, str | int | float) and (need := _unmet(value, field)):
                 raise GraphMindError(f"--{field.name} must be {need}, not {value!r}")
 
+    def idle(self) -> dict[str, str]:
+        """The options that the others leave without effect, each with words such as "with --x"."""
+        return {}
+
 
 def options_of(config: type[Config]) -> tuple[dataclasses.Field[Any], ...]:
     """The fields declared with `option`."""

@@ -48,7 +48,7 @@ def operands_in(formula: str, filled: str) -> tuple[Fraction, ...] | None:
 
 
 def answer(filled: str) -> str | None:
-    """A filled formula's value to five decimals, or yes or no for a comparison; None if undefined."""
+    """A filled formula's value to five decimals, or a comparison's yes or no; None if undefined."""
     extreme = _EXTREME.fullmatch(filled)
     terms = extreme[2].split(",") if extreme else filled.split(">", 1)
     values = [value for term in terms if (value := arithmetic.evaluate(term.strip())) is not None]

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.config import Config, option, options_of
 from graphmind_jax.core.files import user_path
 from graphmind_jax.core.problem import AnswerKind
 from graphmind_jax.data.memory import InMemory, in_memory
@@ -18,7 +18,11 @@ DATASETS = (
 class DataConfig(Config):
     """Data"""
 
-    dataset: str = option("gsm8k", "A benchmark, or custom for your own file.", choices=DATASETS)
+    dataset: str = option(
+        "",
+        "A benchmark, or custom. Default: custom if --data is one file, and otherwise gsm8k.",
+        choices=DATASETS,
+    )
     data: str | None = option(
         None, "A file or folder in the dataset's format. Without it, the set is downloaded once."
     )
@@ -79,13 +83,29 @@ class DataConfig(Config):
     def __post_init__(self) -> None:
         if not isinstance(self.data, str | os.PathLike | None):  # Problems, given from Python.
             object.__setattr__(self, "data", in_memory(self.data))
-        if isinstance(self.data, InMemory) and self.dataset == "gsm8k":
-            object.__setattr__(self, "dataset", "custom")  # Which reads GSM8K's rows too.
+        if not self.dataset:
+            object.__setattr__(self, "dataset", "custom" if self._is_file() else "gsm8k")
         super().__post_init__()
+
+    def idle(self) -> dict[str, str]:
+        idle = {} if self.resplit else {"split_seed": "without --resplit"}
+        if not self.limit:
+            idle["sample_seed"] = "without --limit"
+        if not self.data:
+            idle["encoding"] = "without --data"
+        if self._is_file():
+            idle["data_version"] = "where --data is one file"
+        if self.dataset != "custom":
+            own = (
+                f.name for f in options_of(DataConfig) if f.metadata["help"].startswith("Custom")
+            )
+            idle |= dict.fromkeys(own, f"on {self.dataset}'s own format: give --dataset=custom")
+        return idle
 
     @property
     def is_one_file(self) -> bool:
         """Whether the data is a single file, with no train and test parts to tell apart."""
-        if self.resplit or not self.data:
-            return False
-        return isinstance(self.data, InMemory) or user_path(self.data).is_file()
+        return self._is_file() and not self.resplit
+
+    def _is_file(self) -> bool:
+        return isinstance(self.data, InMemory) or user_path(self.data or "").is_file()

@@ -1,7 +1,9 @@
 """Replies that were made elsewhere: one for each problem, or a pool of several."""
 
 import os
-from collections import Counter
+import re
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +23,7 @@ from graphmind_jax.data.record import Record, keyed
 Replies = str | os.PathLike[str] | Iterable[Any]
 
 _FINISHES = ("stop", "length", "refused", "overflow")
+_IDLE_MARKS = re.compile(r"""[\s'"\u2018-\u201d]|[.,](?!\d)""")  # Which copies of a text differ in.
 
 
 @dataclass(frozen=True)
@@ -33,40 +36,97 @@ class Pool:
     id: str = ""  # As the row gave it.
     single: bool = False  # Given as `reply`, not as `replies`.
     adaptive: bool = False  # The sampler chose how many to draw by looking at their answers.
+    question: str = ""
 
 
 def load_pools(
     replies: Replies, config: DataConfig, default_split: str = "test"
 ) -> tuple[tuple[Example, Pool], ...]:
-    """Each problem that `config` selects, with its replies: by id if they have ids, else in order.
+    """Each problem that `config` selects, with its replies: by id, by question, or else in order.
 
     The replies may cover the whole file that `--limit`, `--split` or `--task` selects from.
     """
-    pools, examples = read_pools(replies), load(config, default_split)
+    pools, examples = read_pools(replies, config.question_column), load(config, default_split)
     source = str(replies) if isinstance(replies, str | os.PathLike) else "--replies"
-    wanted = [example.problem.id for example in examples]
+    whole = examples if _unselected(config) == config else load(_unselected(config), default_split)
+    wanted, known = ([each.problem.id for each in part] for part in (examples, whole))
+    if _is_the_data(replies, config):
+        return _in_order(pools, examples, known, source)
     by_id = _by_id(pools, source)
-    if by_id.keys().isdisjoint(wanted) and by_id and "id" in examples[0].columns:
+    if by_id.keys().isdisjoint(known):
         # GSM8K's reader names problems by position, but replies may use the file's id column.
-        names = {each.columns.get("id"): each.problem.id for each in load(_unselected(config))}
+        names = {each.columns.get("id"): each.problem.id for each in whole}
         by_id = {names.get(name, name): pool for name, pool in by_id.items()}
-    in_order = not by_id or _is_the_data(replies, config) or _are_row_numbers(list(by_id), wanted)
-    is_exact = len(pools) == len(wanted) if in_order else by_id.keys() <= set(wanted)
-    whole = examples if is_exact else load(_unselected(config), default_split)
-    known = [example.problem.id for example in whole]
-    if not in_order:
-        _check_ids(by_id, wanted, set(known), source)
-    elif len(pools) == len(known):
-        by_id = dict(zip(known, pools, strict=True))
-    else:
-        raise GraphMindError(
-            f"{source} has {len(pools)} replies for {len(wanted)} problems: give each its problem's"
-            ' id, or give one row for each, in order, with {"reply": null} where there is none'
-        )
+    has_questions = any(pool.question for pool in pools)
+    if has_questions and by_id.keys().isdisjoint(known):
+        by_id = _by_question(pools, whole, source)
+        if len(by_id) == config.limit and config.sample_seed is None:  # They name their own sample.
+            selected = load(replace(config, limit=None), default_split)
+            if len(named := [each for each in selected if each.problem.id in by_id]) == len(by_id):
+                examples, wanted = tuple(named), list(by_id)
+    elif not by_id or _are_row_numbers(list(by_id), wanted):
+        return _in_order(pools, examples, known, source)
+    _check_ids(by_id, wanted, set(known), source)
+    _check_questions(by_id, whole, source)
     return tuple((example, by_id[example.problem.id]) for example in examples)
 
 
-def read_pools(replies: Replies) -> tuple[Pool, ...]:
+def _in_order(
+    pools: Sequence[Pool], examples: Sequence[Example], known: Sequence[str], source: str
+) -> tuple[tuple[Example, Pool], ...]:
+    if len(pools) == len(examples):
+        return tuple(zip(examples, pools, strict=True))
+    if len(pools) != len(known):
+        raise GraphMindError(
+            f"{source} has {len(pools)} replies for {len(examples)} problems: give each its"
+            ' problem\'s id or question, or one row for each, in order, with {"reply": null} where'
+            " there is none"
+        )
+    by_id = dict(zip(known, pools, strict=True))
+    return tuple((example, by_id[example.problem.id]) for example in examples)
+
+
+def _by_question(pools: Sequence[Pool], whole: Sequence[Example], source: str) -> dict[str, Pool]:
+    """Problems that share a question are told apart by order, if each of them has a row."""
+    askers, rows = _askers(whole), defaultdict(list)
+    for place, pool in enumerate(pools, start=1):
+        if (key := _plain(pool.question)) not in askers:
+            cause = f"asks {pool.question[:60]!r}, as no problem does" if key else "has no question"
+            raise GraphMindError(f"{source}: row {place} {cause}: check --data, or give ids")
+        rows[key].append(pool)
+    for key, found in rows.items():
+        if len(found) != len(askers[key]):
+            raise GraphMindError(
+                f"{source} has {len(found)} rows for the {len(askers[key])} problem(s) that ask"
+                f" {found[0].question[:60]!r}: give each problem one row, with its id"
+            )
+    return {name: pool for key in rows for name, pool in zip(askers[key], rows[key], strict=True)}
+
+
+def _check_questions(by_id: Mapping[str, Pool], whole: Sequence[Example], source: str) -> None:
+    askers = _askers(whole)
+    for name, pool in by_id.items():
+        if name not in (others := askers.get(_plain(pool.question), [name])):
+            raise GraphMindError(
+                f"{source}: the row with id {name!r} has the question of {others[0]!r}: correct"
+                " the ids, or remove them to match by question"
+            )
+
+
+def _askers(examples: Sequence[Example]) -> dict[str, list[str]]:
+    """The ids of the problems that ask each question, with its premises or without."""
+    found = defaultdict(list)
+    for problem in (each.problem for each in examples):
+        for text in {problem.question, "".join((*problem.premises, problem.question))}:
+            found[_plain(text)].append(problem.id)
+    return dict(found)
+
+
+def _plain(question: str) -> str:
+    return _IDLE_MARKS.sub("", unicodedata.normalize("NFC", question).casefold())
+
+
+def read_pools(replies: Replies, question: str = "question") -> tuple[Pool, ...]:
     """The rows, in their order. A null reply is an empty one."""
     if isinstance(replies, str | os.PathLike):
         path = user_path(replies)
@@ -74,7 +134,7 @@ def read_pools(replies: Replies) -> tuple[Pool, ...]:
     else:
         path = Path("--replies")
         records = _records_in_memory(replies, path)
-    if not (pools := tuple(map(_pool, limited(records)))):
+    if not (pools := tuple(_pool(record, question) for record in limited(records))):
         raise GraphMindError(f'{path} holds no replies: expected lines of {{"reply": "..."}}')
     return pools
 
@@ -106,7 +166,7 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
-def _pool(record: Record) -> Pool:
+def _pool(record: Record, question: str) -> Pool:
     if not record.has("reply") and not record.has("replies"):
         found = ", ".join(record.fields) or "none"
         raise record.error(f"no 'reply' field, and no 'replies' (found: {found})")
@@ -128,7 +188,9 @@ def _pool(record: Record) -> Pool:
     if not all(each is None or (type(each) is int and each >= 0) for each in tokens):
         raise record.error("each of 'reply_tokens' must be a whole number")
     adaptive = record.get("adaptive") is True
-    return Pool(texts, finishes, tokens, record.optional("id"), single, adaptive)
+    named = [name for name in (question, "question", "problem") if type(record.get(name)) is str]
+    asked = " ".join(filter(None, (record.optional("body"), record.optional(*named)))) * bool(named)
+    return Pool(texts, finishes, tokens, record.optional("id"), single, adaptive, asked)
 
 
 def _beside(record: Record, name: str, count: int) -> tuple[Any, ...]:

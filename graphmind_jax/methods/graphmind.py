@@ -61,6 +61,10 @@ class SelectionConfig(StepConfig):
         maximum=1,
     )
 
+    def idle(self) -> dict[str, str]:
+        unread = ("stop_confidence", "theorem_confidence") * (self.selection != "gnn")
+        return dict.fromkeys(unread, f"with --selection={self.selection}")
+
 
 @dataclass(frozen=True)
 class GraphMindConfig(SelectionConfig):

@@ -28,6 +28,9 @@ class GraphMindJudgeConfig(JudgedConfig, PromptConfig):
     confidence: float = option(0.96, "Stop once this sure of the answer.", minimum=0, maximum=1)
     vote_only: bool = option(False, "The control: stop and choose by the plain vote, unjudged.")
 
+    def idle(self) -> dict[str, str]:
+        return {"judge": "with --vote_only"} if self.vote_only else {}
+
 
 def graphmind_judge(config: GraphMindJudgeConfig, problem: Problem) -> Plan[Result]:
     """Its chains are `cot_sc`'s first ones, so the two share them through the cache."""

@@ -33,6 +33,11 @@ class GraphMindSotConfig(JudgedConfig, SelectionConfig, sot.SyzygyConfig):
     minimality: bool = option(True, "Prune unused steps, and prefer the smallest branch.")
     early_stop: bool = option(True, "Stop once two exact branches agree.")
 
+    def idle(self) -> dict[str, str]:
+        return super().idle() | (
+            {} if self.check_arithmetic else {"repair": "with --nocheck_arithmetic"}
+        )
+
 
 @dataclass(frozen=True)
 class Branch:

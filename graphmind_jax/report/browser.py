@@ -47,7 +47,7 @@ def build_browser(benchmark: Benchmark, place: int, with_traces: bool) -> Browse
                 questions.setdefault(trace["id"], trace["question"])
                 run_cells[trace["id"]]["trace"] = (len(packs), slot)
                 steps = (trace.get("details") or {}).get("graph", {}).get("steps", ())
-                applied[trace["id"]] = [step["statement"] for step in steps]
+                applied[trace["id"]] = [step["statement"] for step in steps if step["statement"]]
             packs.append((f"traces-{place}-{len(packs)}", pack([*map(with_doubts, batch)])))
         cells.append(run_cells)
         usage.append(_usage(applied, run.verdicts))

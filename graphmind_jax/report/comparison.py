@@ -62,7 +62,7 @@ def compare(runs: Sequence[Merged]) -> tuple[Benchmark, ...]:
             groups.append([run])
         else:
             home.append(run)
-    plain = [_benchmark_name(group[0]) for group in groups]
+    plain = [_benchmark_name(group) for group in groups]
     files = [_source(group[0])[1] for group in groups]
     names = numbered(
         [
@@ -76,8 +76,18 @@ def compare(runs: Sequence[Merged]) -> tuple[Benchmark, ...]:
     )
 
 
-def _benchmark_name(run: Merged) -> str:
-    return " ".join(filter(None, (run.manifest["dataset"], run.manifest.get("split"))))
+def _benchmark_name(runs: Sequence[Merged]) -> str:
+    return " ".join(filter(None, (subject(runs), runs[0].manifest.get("split"))))
+
+
+def subject(runs: Sequence[Merged]) -> str:
+    """The runs' dataset, with their tasks if those were chosen, or are only one."""
+    dataset = runs[0].manifest["dataset"]
+    tasks = sorted({row.get("task") or "" for run in runs for row in run.rows.values()} - {""})
+    is_chosen = all(run.manifest.get("selection", {}).get("task") for run in runs)
+    if not tasks or not (is_chosen or len(tasks) == 1):
+        return dataset
+    return f"{dataset} ({', '.join(tasks) if len(tasks) <= 3 else f'{len(tasks)} tasks'})"
 
 
 def _same_problems(a: Merged, b: Merged) -> bool:
@@ -114,7 +124,7 @@ def _labels(runs: Sequence[Merged]) -> tuple[str, ...]:
 
     def label(run: Merged, flags: Mapping[str, Any]) -> str:
         method = run.manifest["method"]
-        defaults = _defaults(method)
+        defaults = _defaults(method, run.manifest["dataset"])
         settings = [
             f"{name}={','.join(value) if isinstance(value, list) else value}"
             for name, value in flags.items()
@@ -132,12 +142,14 @@ def _labels(runs: Sequence[Merged]) -> tuple[str, ...]:
     )
 
 
-def _defaults(method: str) -> dict[str, Any]:
+def _defaults(method: str, dataset: str) -> dict[str, Any]:
     """As run.json spells them. A run folder must not get to name a module to import."""
     if method not in registry.NAMES:
         return {}
-    fields = options_of(registry.find(method).config)
-    return json.loads(json.dumps({field.name: field.default for field in fields}))
+    spec = registry.find(method)
+    own = {field.name: field.default for field in options_of(spec.config)}
+    by_domain = spec.defaults.get(dataset, spec.defaults.get("", {}))
+    return json.loads(json.dumps(own | {k: v for k, v in by_domain.items() if k in own}))
 
 
 def folder_name(folder: Path) -> str:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.judge.folder import MANIFEST as JUDGE
 from graphmind_jax.report import figures, groups
 from graphmind_jax.report.comparison import Benchmark, compare
 from graphmind_jax.report.finding import Folders, find
+from graphmind_jax.report.judges import judge_table, load_judges
 from graphmind_jax.report.merging import merge
 from graphmind_jax.report.selectors import Trained, load_selectors, selector_table
 from graphmind_jax.report.tables import Table
@@ -18,6 +20,7 @@ from graphmind_jax.selector.folder import MANIFEST
 class Contents:
     benchmarks: Sequence[Benchmark]
     selectors: Sequence[Trained]
+    judges: Sequence[Trained]
     group_by: str | None
 
     @property
@@ -27,16 +30,18 @@ class Contents:
     @property
     def tables(self) -> list[Table]:
         made = [t for each in self.benchmarks for t in figures.tables(each, self.group_by).values()]
-        return [*made, selector_table(self.selectors)] if self.selectors else made
+        heads = ((selector_table, self.selectors), (judge_table, self.judges))
+        return [*made, *(table(each) for table, each in heads if each)]
 
 
 def read_contents(folders: Folders, group_by: str | None = None) -> Contents:
-    """The runs and selectors in these folders or anywhere below them."""
-    found = [folder for _, folder in find(folders, RUN, MANIFEST)]
+    """The runs, selectors and judges in these folders or anywhere below them."""
+    found = [folder for _, folder in find(folders, RUN, MANIFEST, JUDGE)]
     benchmarks = compare(merge([folder for folder in found if (folder / RUN).exists()]))
     selectors = load_selectors([folder for folder in found if (folder / MANIFEST).exists()])
+    judges = load_judges([folder for folder in found if (folder / JUDGE).exists()])
     if group_by:
         if not benchmarks:
-            raise GraphMindError("--group_by divides runs, and these folders hold only selectors")
+            raise GraphMindError("--group_by divides runs, and these folders hold none")
         group_by = groups.find_column(benchmarks, group_by)
-    return Contents(benchmarks, selectors, group_by)
+    return Contents(benchmarks, selectors, judges, group_by)

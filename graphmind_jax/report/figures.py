@@ -41,13 +41,18 @@ def tables(benchmark: Benchmark, group_by: str | None = None) -> dict[str, Table
 def _accuracy(benchmark: Benchmark) -> Table:
     officials = [run.official for run in benchmark.runs]
     metrics = sorted({official[0] for official in officials if official})
+    has_tasks = "task_mean_accuracy" not in metrics and any(
+        r.task_mean is not None for r in benchmark.runs
+    )
     rows = []
     for label, run, official in zip(benchmark.labels, benchmark.runs, officials, strict=True):
         own = [percent(official[1]) if official and official[0] == m else "" for m in metrics]
         interval = span(run.interval if run.verdicts else None)
         counts = str(len(run.verdicts)), str(sum(run.verdicts.values()))
-        rows.append((label, *counts, percent(run.accuracy), interval, *own))
+        means = [percent(run.task_mean)] * has_tasks
+        rows.append((label, *counts, percent(run.accuracy), interval, *means, *own))
     header = ["Run", "n", "Correct", "Accuracy (%)", "95% interval"]
+    header += ["Mean over tasks (%)"] * has_tasks
     header += [f"Official {metric.replace('_', ' ')} (%)" for metric in metrics]
     notes = ["Wilson intervals."]
     if len({frozenset(run.verdicts) for run in benchmark.runs}) > 1:

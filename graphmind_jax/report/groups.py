@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.intervals import wilson
 from graphmind_jax.data.record import field_key
 from graphmind_jax.report.comparison import Benchmark
 from graphmind_jax.report.tables import Table, percent, span
-from graphmind_jax.runs.summary import Row, wilson
+from graphmind_jax.runs.summary import Row
 
 _BLANK = "(blank)"
 

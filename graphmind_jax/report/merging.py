@@ -10,12 +10,13 @@ from statistics import fmean
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.intervals import wilson
 from graphmind_jax.core.problem import Outcome
 from graphmind_jax.llm.calls import Cost, total
 from graphmind_jax.report.finding import Folders, find
 from graphmind_jax.runs.folder import RESULTS, RUN, Run, read_run
 from graphmind_jax.runs.samples import sample_figures
-from graphmind_jax.runs.summary import Row, wilson
+from graphmind_jax.runs.summary import Row
 
 # Shards are parts of one run when they agree on all of these.
 _IDENTITY = ("method", "dataset", "split", "model_id", "flags", "data_hash", "selector_hash")
@@ -62,6 +63,12 @@ class Merged:
     @property
     def interval(self) -> tuple[float, float]:
         return wilson(sum(self.verdicts.values()), len(self.verdicts))
+
+    @property
+    def task_mean(self) -> float | None:
+        """The mean of the tasks' accuracies, if there are several."""
+        scored = [row for row in self.ended if row["correct"] is not None]
+        return _macro(scored, ["task"]) if len({row.get("task") for row in scored}) > 1 else None
 
     @cached_property
     def sample_figures(self) -> Mapping[str, Any]:

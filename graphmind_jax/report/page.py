@@ -18,6 +18,7 @@ from graphmind_jax.report.export import portable
 from graphmind_jax.report.finding import Folders, Place
 from graphmind_jax.report.frame import write_page
 from graphmind_jax.report.groups import groups
+from graphmind_jax.report.judges import judge_table
 from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.outputs import REPORT, check_replaceable
 from graphmind_jax.report.sampling import sample_plot
@@ -63,6 +64,7 @@ def write_contents(contents: Contents, out: Path, *, traces: bool) -> None:
         (pack for browser in browsers for pack in browser.packs),
         sections=[_section(*e, contents.group_by) for e in zip(benchmarks, browsers, strict=True)],
         selectors=_selectors(contents.selectors) if contents.selectors else None,
+        judges=_judges(contents.judges) if contents.judges else None,
         warnings=contents.warnings,
     )
 
@@ -79,6 +81,16 @@ def _selectors(selectors: Sequence[Trained]) -> dict[str, Any]:
         "curves": plots.learning_curves([(each.label, each.metrics) for each in selectors]),
         "settings": [json.dumps(each.settings, indent=2, ensure_ascii=False) for each in selectors],
     }
+
+
+def _judges(judges: Sequence[Trained]) -> dict[str, Any]:
+    panels = {
+        "loss": "Training loss",
+        "val_log_loss": "Validation loss",
+        "val_accuracy": "Validation accuracy",
+    }
+    curves = plots.learning_curves([(each.label, each.metrics) for each in judges], panels)
+    return {"table": judge_table(judges), "curves": curves}
 
 
 def _section(benchmark: Benchmark, browser: Browser, group_by: str | None) -> dict[str, Any]:

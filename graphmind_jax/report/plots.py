@@ -184,11 +184,14 @@ def training_curves(metrics: Sequence[Mapping[str, Any]]) -> str:
         return _svg(drawn)
 
 
-def learning_curves(selectors: Sequence[tuple[str, Sequence[Mapping[str, Any]]]]) -> str:
-    """SVG: a line for each named selector's metrics.jsonl, in three panels."""
+def learning_curves(
+    selectors: Sequence[tuple[str, Sequence[Mapping[str, Any]]]],
+    panels: Mapping[str, str] | None = None,
+) -> str:
+    """SVG: a line for each named network's metrics.jsonl, in three panels."""
     from matplotlib.ticker import MaxNLocator
 
-    panels = {
+    panels = panels or {
         "loss": "Training loss",
         "val_loss": "Validation loss",
         "val_next_op_accuracy": "Validation accuracy of the next operation",

@@ -1,7 +1,7 @@
 """Selector folders, as the report compares them. Reads their records and none of their code."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from graphmind_jax.selector import folder as stored
 
 @dataclass(frozen=True)
 class Trained:
-    """One selector."""
+    """One selector or judge."""
 
     label: str
     folder: Path
@@ -26,8 +26,12 @@ class Trained:
 
 
 def load_selectors(folders: Sequence[Path]) -> tuple[Trained, ...]:
-    """The selectors in these very folders, each named by the settings in which they differ."""
-    settings = [_settings(folder) for folder in folders]
+    found = labelled(folders, [_settings(folder) for folder in folders])
+    return tuple(replace(each, probe=_probe(each.folder)) for each in found)
+
+
+def labelled(folders: Sequence[Path], settings: Sequence[Mapping[str, Any]]) -> tuple[Trained, ...]:
+    """The networks in these very folders, each named by the settings in which they differ."""
     varied = [
         name
         for name in dict.fromkeys(name for each in settings for name in each)
@@ -40,7 +44,7 @@ def load_selectors(folders: Sequence[Path]) -> tuple[Trained, ...]:
         for name, folder in zip(names, folders, strict=True)
     ]
     return tuple(
-        Trained(label, folder, each, read_metrics(folder), _probe(folder))
+        Trained(label, folder, each, read_metrics(folder), {})
         for label, folder, each in zip(numbered(labels), folders, settings, strict=True)
     )
 
@@ -91,7 +95,9 @@ def _probe(folder: Path) -> Mapping[str, Any]:
         return {}
     scores = read_json(folder / stored.PROBE, stored.VERSION)
     is_stale = (folder / WEIGHTS).exists() and scores.get("selector") != stored.fingerprint(folder)
-    return {} if is_stale else scores
+    # A stored interval of no width came from a normal approximation, and says nothing.
+    widths = {k: None for k, v in scores.items() if k.endswith("ci95") and v and v[0] == v[1]}
+    return {} if is_stale else scores | widths
 
 
 def _name(folder: Path) -> str:

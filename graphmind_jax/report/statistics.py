@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from graphmind_jax.runs.summary import wilson
+from graphmind_jax.core.intervals import wilson
 
 SIGNIFICANCE = 0.05
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from graphmind_jax.report.doubt import first_doubtful
 
+_MOST_CONDITIONS = 12  # Of more, only those that a step uses are shown.
+
 
 def steps_text(details: Mapping[str, Any]) -> str:
     """From the `details` of a trace."""
@@ -19,10 +21,16 @@ def steps_text(details: Mapping[str, Any]) -> str:
 
 
 def _graph(graph: Mapping[str, Any]) -> list[str]:
-    lines = [f"[{n}] {text}" for n, text in enumerate(graph["conditions"], 1)]
-    for n, step in enumerate(graph["steps"], len(lines) + 1):
+    conditions = graph["conditions"]
+    needed = {len(conditions), *(use + 1 for step in graph["steps"] for use in step["uses"])}
+    is_long = len(conditions) > _MOST_CONDITIONS
+    lines = [f"[{n}] {text}" for n, text in enumerate(conditions, 1) if n in needed or not is_long]
+    for n, step in enumerate(graph["steps"], len(conditions) + 1):
         sources = "".join(f"[{use + 1}]" for use in step["uses"]) or "no fact"
-        lines += [f"[{n}] {step['text']}", f"      from {sources}, given: {step['statement']}"]
+        given = f", given: {step['statement']}" * bool(step["statement"])
+        lines += [f"[{n}] {step['text']}", f"      from {sources}{given}"]
+    if "unaided" in graph:
+        lines += ["The selector is unsure, so the model goes on alone:", graph["unaided"]]
     return lines
 
 

@@ -1,11 +1,13 @@
 """Whether the work in a folder is the work that a command asks for."""
 
+import contextlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import read_json, user_path
 from graphmind_jax.core.problem import Outcome
 from graphmind_jax.llm.redaction import public_flags
 from graphmind_jax.runs.folder import (
@@ -13,6 +15,7 @@ from graphmind_jax.runs.folder import (
     RUN,
     SUMMARY,
     TRACES,
+    VERSION,
     offsets,
     read_manifest,
     read_rows,
@@ -23,6 +26,7 @@ from graphmind_jax.runs.folder import (
 _FIXED_FLAGS = {"method": "method", "dataset": "dataset", "model_id": "model", "shard": "shard"}
 _FIXED_INPUTS = {
     "data_hash": "the data (its problems or their answers)",
+    "replies_hash": "the source of the replies",
     "train_hash": "the training problems",
     "selector_hash": "the selector",
     "judge_hash": "the judge",
@@ -49,11 +53,21 @@ def begun_run(path: Path) -> dict[str, Any] | None:
     return begun if is_spared else None
 
 
+def begun_dataset(out: str | None, manifest: str = RUN) -> str:
+    """Without --dataset, a file is custom, but work that was begun on it as GSM8K stays so."""
+    path = user_path(out or "") / manifest
+    with contextlib.suppress(GraphMindError):  # Whoever opens the folder names the fault.
+        if out and path.is_file() and read_json(path, VERSION).get("dataset") == "gsm8k":
+            return "gsm8k"
+    return ""
+
+
 def check_resumable(path: Path, manifest: Mapping[str, Any]) -> dict[str, Any] | None:
     """Like `begun_run`, but refuses another run's folder."""
     if begun := begun_run(path):
-        # An older folder recorded no such hash.
-        refuse_changes(path, {"user_code_hash": manifest.get("user_code_hash"), **begun}, manifest)
+        # An older folder recorded no such hashes.
+        later = {name: manifest.get(name) for name in ("user_code_hash", "replies_hash")}
+        refuse_changes(path, later | begun, manifest)
     return begun
 
 
@@ -76,6 +90,8 @@ def differences(begun: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
 
     def settings(manifest: Mapping[str, Any]) -> dict[str, Any]:
         named = {flag: manifest.get(key) for key, flag in _FIXED_FLAGS.items()}
+        if str(named["method"]).startswith("score"):
+            named["replies"] = manifest.get("model")
         return named | public_flags(manifest.get("flags", {}))
 
     changes = changed(settings(begun), settings(now))

@@ -1,26 +1,15 @@
 """From verdicts to the figures of summary.json. Pure."""
 
-import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from graphmind_jax import answers
+from graphmind_jax.core.intervals import wilson
 from graphmind_jax.core.problem import Example, Outcome
 from graphmind_jax.llm.calls import Cost
 
 Row = Mapping[str, Any]
-
-
-@functools.lru_cache(maxsize=1024)
-def wilson(correct: int, n: int) -> tuple[float, float]:
-    """The 95% Wilson score interval of a proportion."""
-    if not n:
-        return 0.0, 1.0
-    from scipy.stats import binomtest
-
-    low, high = binomtest(correct, n).proportion_ci(method="wilson")
-    return float(low), float(high)
 
 
 def verdict(example: Example, answer: str | None, outcome: Outcome) -> dict[str, Any]:
@@ -94,6 +83,8 @@ def describe(summary: Row) -> str:
         ]
     if (official := summary.get("official_metric", "accuracy")) != "accuracy":
         lines.append(f"{official} (official) {summary[official]:.1%}")
+    if official != "task_mean_accuracy" and "task_mean_accuracy" in summary:
+        lines.append(f"mean over tasks {summary['task_mean_accuracy']:.1%}")
     tasks = summary.get("tasks", {}).items()
     lines += [f"{task}: F1 {each['f1']:.1%}" for task, each in tasks if "f1" in each]
     if "pass_at_k" in summary:

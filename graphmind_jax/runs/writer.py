@@ -85,14 +85,13 @@ def open_run(
 ) -> Iterator[RunFolder]:
     """Starts or resumes the run that `manifest` describes, on the problems `ids`.
 
-    With `replace`, for results that cost nothing, an earlier run of the same method gives way.
+    With `replace`, for results that cost nothing, the run starts afresh and does not resume.
     """
     with locked(path):
-        earlier = read_manifest(path) if replace and (path / RUN).exists() else {}
-        if earlier.get("exported"):
+        if replace and (path / RUN).exists() and read_manifest(path).get("exported"):
             raise GraphMindError(f"{path} holds an exported run: choose another --out")
-        gives_way = earlier.get("method") == manifest["method"]
-        begun = None if gives_way else check_resumable(path, manifest)
+        begun = check_resumable(path, manifest)
+        begun = None if replace else begun
         for stale in path.glob(".*.partial.*"):
             stale.unlink()
         if begun is None:

@@ -87,6 +87,14 @@ class SelectorConfig(GnnConfig):
         if self.message_attention and self.layer not in ("rgcn", "attention"):
             raise GraphMindError(f"--message_attention does not go with --layer={self.layer}")
 
+    def idle(self) -> dict[str, str]:
+        needs = {"correction": "anchor", "quantity_edges": "quantities"}
+        return {
+            flag: f"with --no{base}"
+            for flag, base in needs.items()
+            if getattr(self, flag) and not getattr(self, base)
+        }
+
     @property
     def bag_width(self) -> int:
         """The word features of one node; the rest are dropped."""

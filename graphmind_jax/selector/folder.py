@@ -31,7 +31,14 @@ _FIRST_SETTINGS = (
 # The settings that each format added, with what earlier ones did. Only another value is hashed.
 _ADDED: dict[int, dict[str, Any]] = {
     2: {"layer": "rgcn", "objective": "info_nce", "optimizer": "adamw", "stop_weight": 0},
-    3: {"names": False, "limits": False, "phrases": False, "conclusions": True, "anchor": False, "correction": 1.0},
+    3: {
+        "names": False,
+        "limits": False,
+        "phrases": False,
+        "conclusions": True,
+        "anchor": False,
+        "correction": 1.0,
+    },
 }
 _LATER_SETTINGS = _ADDED[2] | _ADDED[3]
 

@@ -12,6 +12,7 @@ from graphmind_jax.core.arithmetic import operation_of
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
+from graphmind_jax.core.intervals import wilson
 from graphmind_jax.selector import ranking
 from graphmind_jax.selector.config import FormulaConfig, SelectorConfig
 from graphmind_jax.selector.graph.usage import Usage
@@ -193,17 +194,21 @@ def held_out_theorems(
 
 def share(name: str, bounds_name: str, values: np.ndarray, problems: np.ndarray) -> Figures:
     """The mean of values from 0 to 1, and its interval."""
-    bounds = interval(values, problems)
-    return {name: _mean(values), bounds_name: bounds and np.clip(bounds, 0, 1).tolist()}
+    return {name: _mean(values), bounds_name: interval(values, problems)}
 
 
 def interval(values: np.ndarray, problems: np.ndarray) -> list[float] | None:
-    """A normal 95% interval of the mean that treats problems, not their steps, as independent."""
-    if len(set(problems)) < 2:
+    """Wilson's 95% interval for the mean of values from 0 to 1.
+
+    A problem's steps are not independent, so n is the number of independent draws that would vary
+    as much: at least the problems, and at most the steps (after Korn and Graubard, 1998).
+    """
+    if not len(values):
         return None
-    mean = values.mean()
-    margin = 1.96 * np.linalg.norm(np.bincount(problems, values - mean)) / len(values)
-    return [round(float(mean - margin), 4), round(float(mean + margin), 4)]
+    mean, least = values.mean(), len(set(problems))
+    variance = np.sum(np.bincount(problems, values - mean) ** 2) / len(values) ** 2
+    n = np.clip(mean * (1 - mean) / variance if variance > 1e-12 else 0, least, len(values))
+    return [round(end, 4) for end in wilson(mean * n, n)]
 
 
 def _in_batches(

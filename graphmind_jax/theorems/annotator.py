@@ -123,7 +123,7 @@ def with_operations(library: Library, chains: Sequence[Chain]) -> Library:
 
 
 def with_answers(library: Library, solved: Sequence[tuple[Example, Chain]]) -> Library:
-    """Records the label of each theorem that mostly ends chains, and nearly always with that one."""
+    """Records the label of each theorem that mostly ends chains, nearly always with that one."""
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     for example, chain in solved:
         label = str(example.gold) if example.problem.kind is AnswerKind.LABEL else ""

@@ -98,7 +98,7 @@ def cluster(worked: Sequence[Worked], size: int, seed: int) -> Library:
     if not steps or any(step.theorem for step in steps):
         cause = "name their theorems" if steps else "have no arithmetic to cluster"
         raise GraphMindError(
-            f"these solutions {cause}: give your own theorems with --library, or use --annotator=llm"
+            f"these solutions {cause}: give your theorems with --library, or use --annotator=llm"
         )
     return find_library(steps, read_library(_CATALOGUES / "arithmetic.json"), size, seed)
 

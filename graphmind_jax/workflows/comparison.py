@@ -27,7 +27,7 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class ReportConfig(Config):
-    """graphmind report FOLDER... takes runs, selectors or folders above them, and these flags:"""
+    """graphmind report FOLDER... takes runs, networks or folders above them, and these flags:"""
 
     out: str | None = option(
         None,

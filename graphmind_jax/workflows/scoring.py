@@ -9,6 +9,7 @@ from graphmind_jax import answers, judge
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
+from graphmind_jax.core.hashing import digest
 from graphmind_jax.core.problem import Example, Outcome, Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.data import DataConfig, Pool, load_pools
@@ -31,7 +32,7 @@ class ScoreConfig(Config):
     replies: str | Iterable[Any] | None = option(
         None,
         'JSON Lines, plain or .gz, of {"reply": ...} or of {"replies": [...]}. Rows are matched to'
-        " problems by their id, or else by their order.",
+        " problems by their id, their question or else their order.",
     )
     out: str | None = option(None, "The folder for results.jsonl and summary.json.")
     judge: str | None = option(
@@ -40,7 +41,7 @@ class ScoreConfig(Config):
 
 
 def score(config: ScoreConfig, data: DataConfig, code: CodeConfig | None = None) -> dict[str, Any]:
-    """Writes the verdicts, in place of any earlier scoring there, and returns their summary."""
+    """Writes the verdicts, over an earlier scoring of the same files, and returns their summary."""
     replies = config.replies
     name = replies if isinstance(replies, str) else "replies"
     if replies is None or not name or not config.out:
@@ -49,6 +50,7 @@ def score(config: ScoreConfig, data: DataConfig, code: CodeConfig | None = None)
     flags = {"judge": judge.fingerprint(config.judge)} if config.judge else {}
     pools = load_pools(replies, data)
     examples = [example for example, _ in pools]
+    texts = [pool.replies for _, pool in pools]
     manifest = {
         "method": "score_judged" if config.judge else "score",
         "model": Path(name.removesuffix(".gz")).stem,
@@ -56,6 +58,7 @@ def score(config: ScoreConfig, data: DataConfig, code: CodeConfig | None = None)
         "shard": None,
         "flags": flags,
         "selector": None,
+        "replies_hash": digest(str(user_path(name).resolve()) if name is replies else texts)[:16],
         "versions": provenance.versions(),
         **provenance.describe_data(data, examples),
     }

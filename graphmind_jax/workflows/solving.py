@@ -49,6 +49,10 @@ class SolveConfig(Config):
     choices: tuple[str, ...] = option((), "The options or allowed labels, separated by commas.")
     html: str | None = option(None, "Also write the steps, with their graph, to this HTML file.")
 
+    def idle(self) -> dict[str, str]:
+        own = ("answer_kind", "choices") * isinstance(self.question, Problem)
+        return dict.fromkeys(own, "on a Problem, which has its own")
+
     def problem(self) -> Problem:
         if isinstance(self.question, Problem):
             return self.question

@@ -1,6 +1,7 @@
 // The reasoning graph, step by step: conditions, theorems and conclusions in three columns.
 
 const SVG = "http://www.w3.org/2000/svg";
+const MOST_CONDITIONS = 12; // Of more, those that no step uses are folded away.
 
 function graphView(graph, auxiliary = []) {
   const { conditions, steps } = graph;
@@ -13,13 +14,23 @@ function graphView(graph, auxiliary = []) {
       ? node("condition.auxiliary", `${factName(i)} auxiliary`, condition)
       : node("condition", factName(i) + (i === conditions.length - 1 ? " goal" : ""), condition),
   );
-  const theorems = steps.map((step, i) => node("theorem", `T${i + 1}`, step.statement));
+  const needed = new Set([conditions.length - 1, ...steps.flatMap((step) => step.uses)]);
+  const isShown = (_, i) => conditions.length <= MOST_CONDITIONS || needed.has(i);
+  const others = facts.filter((fact, i) => !isShown(fact, i));
+  const unaided =
+    graph.unaided != null && labelled("The model, going on alone", h("pre.reply", text(graph.unaided)));
+  const theorems = steps.map((step, i) => node("theorem", `T${i + 1}`, step.statement || "None offered"));
   const conclusions = steps.map((step, i) => node("conclusion", `Z${i + 1}`, step.text));
   const canvas = document.createElementNS(SVG, "svg");
   const board = h(
     "div.graph",
     canvas,
-    h("div.conditions", h("h5", "Conditions"), facts),
+    h(
+      "div.conditions",
+      h("h5", "Conditions"),
+      facts.filter(isShown),
+      others.length > 0 && folded(count(others.length, "unused condition"), () => others),
+    ),
     h(
       "div.steps",
       h("h5", "Theorems"),
@@ -27,7 +38,7 @@ function graphView(graph, auxiliary = []) {
       steps.map((_, i) => [theorems[i], conclusions[i]]),
     ),
   );
-  if (!steps.length) return h("div", board, h("p.note", "No step was taken."));
+  if (!steps.length) return h("div", board, unaided || h("p.note", "No step was taken."));
 
   const sources = [...facts, ...conclusions];
   const panel = h("div.step");
@@ -49,6 +60,10 @@ function graphView(graph, auxiliary = []) {
     const used = new Set(steps.slice(0, index + 1).flatMap((step) => step.uses));
     sources.forEach((source, i) => source.classList.toggle("used", steps[index].uses.includes(i)));
     facts.forEach((fact, i) => fact.classList.toggle("idle", !used.has(i)));
+    facts.forEach((fact, i) => {
+      const spans = (steps[index].figures ?? []).filter((each) => each.fact === i).map((each) => each.span);
+      fact.lastChild.replaceChildren(...marked(conditions[i], spans));
+    });
     for (const column of [theorems, conclusions]) {
       column.forEach((each, i) => {
         each.classList.toggle("current", i === index);
@@ -64,7 +79,19 @@ function graphView(graph, auxiliary = []) {
     theorems[i].onclick = conclusions[i].onclick = () => stepper.children[i].click();
   });
   new ResizeObserver(draw).observe(board);
-  return h("div", stepper, board, panel);
+  return h("div", stepper, board, panel, unaided);
+}
+
+/** The text with its chosen figures marked. Spans count code points, as Python does. */
+function marked(body, spans) {
+  const [letters, parts] = [[...body], []];
+  let at = 0;
+  for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
+    if (start < at) continue;
+    parts.push(letters.slice(at, start).join(""), h("mark", letters.slice(start, end).join("")));
+    at = end;
+  }
+  return [...parts, letters.slice(at).join("")];
 }
 
 const rightOf = (node) => node.offsetLeft + node.offsetWidth;

@@ -55,7 +55,7 @@ class Network(nn.Module):
     def __call__(
         self, graph: jraph.GraphsTuple, library: Formulas, seed: jax.Array | None = None
     ) -> tuple[jax.Array, jax.Array]:
-        """For training: the theorems' logits [G, T], and the right formula's operands' [SLOTS, N]."""
+        """For training: logits of theorems [G, T], and of the gold one's operands [SLOTS, N]."""
         encoded = self.encode(graph, library, seed)
         gold = graph.globals
         before = jnp.pad(gold.operands.T[:-1], ((1, 0), (0, 0)), constant_values=EMPTY)
@@ -117,7 +117,7 @@ class Network(nn.Module):
 
 
 class Ensemble(nn.Module):
-    """Networks that learn apart, from the same batches. With so few pages, each errs in its own way."""
+    """Networks that learn apart, from the same batches. With few pages, they err differently."""
 
     config: FormulaConfig
     vocabulary_size: int

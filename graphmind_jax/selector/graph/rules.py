@@ -77,7 +77,7 @@ def limits_of(theorems: tuple[Theorem, ...]) -> Limits:
 
 
 def comparisons(numbers: Sequence[Number], limits: Limits) -> Features:
-    """Whether a sentence's largest figure in a unit, and its total, pass each limit in that unit."""
+    """Whether a sentence's largest figure in a unit, and its total, pass that unit's limits."""
     names = []
     for unit in dict.fromkeys(number.unit for number in numbers):
         values = [number.value for number in numbers if number.unit == unit]

@@ -105,8 +105,13 @@ def _settled(config: SelectorConfig, prepared: Prepared) -> SelectorConfig:
     """With the settings that were left to the chains."""
     statements = {theorem.statement for theorem in prepared.library.theorems}
     texts = {step.text for chain in prepared.train for step in chain.graph.steps}
-    found: dict[str, Any] = {"balance_labels": prepared.balance_labels, "conclusions": not texts <= statements}
-    taught = [step.theorem for chain in prepared.train for step in chain.graph.steps if step.theorem]
+    found: dict[str, Any] = {
+        "balance_labels": prepared.balance_labels,
+        "conclusions": not texts <= statements,
+    }
+    taught = [
+        step.theorem for chain in prepared.train for step in chain.graph.steps if step.theorem
+    ]
     evidence = len(taught) / (len(taught) + _STEPS_FOR_HALF * len(set(taught)) + 1e-9)
     found["correction"] = round(evidence, 3) if config.anchor else 1.0
     unset: Any = {name: value for name, value in found.items() if getattr(config, name) is None}

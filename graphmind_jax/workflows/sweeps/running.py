@@ -11,9 +11,11 @@ from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.hashing import digest
 from graphmind_jax.core.progress import say
+from graphmind_jax.embedding.encoders import open_encoder
 from graphmind_jax.report.merging import Merged, load_runs
 from graphmind_jax.runs.folder import RUN
 from graphmind_jax.runs.provenance import flags_of
+from graphmind_jax.selector import open_selector, shipped
 from graphmind_jax.workflows.evaluation import evaluate
 from graphmind_jax.workflows.preparation import prepare
 from graphmind_jax.workflows.sweeps.budget import Budget
@@ -26,6 +28,16 @@ def evaluate_cells(grid: Grid[Cell], *, in_array: bool = False) -> Iterator[tupl
     """Yields each run that completes. One with failed problems does not hold up the others."""
     for source in dict.fromkeys(replace(cell.evaluation.data, seed=0) for cell in grid.cells):
         data.load(source)  # A missing file must show before any call is paid for.
+    for cell in grid.cells:  # So must a selector that does not suit its encoder.
+        job = cell.evaluation
+        if (
+            job.encoder
+            and job.encoder.encoder
+            and not cell.recipe
+            and job.run.spec().needs_selector
+        ):
+            folder = shipped.choose(job.run.selector, job.data.dataset)
+            open_selector(folder, open_encoder(job.encoder))
     budget, failures = Budget(grid.out), []
     prepared: set[Path] = set()
     trained: set[Path] = set()

@@ -7,6 +7,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from graphmind_jax.core.files import check_folder, write_text
+from graphmind_jax.report.comparison import subject
 from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.outputs import Kind, check_replaceable, holds_tables
 from graphmind_jax.report.tables import FORMATS, Table, markdown
@@ -86,7 +87,9 @@ def accuracy_table(results: Results, title: str) -> Table:
             rows.append((variant, part.model, "ours", *(cells.get(name, "") for name in datasets)))
     has_spread = any("±" in cell for row in rows for cell in row)
     notes = (*results.notes(), *[_SPREAD] * has_spread)
-    return Table(title, ("Method", "Model", "Source", *datasets), tuple(rows), notes, labels=3)
+    ran = {k: subject([*v.runs.values()]) for k, v in results.groups(lambda c: c.dataset).items()}
+    names = (ran.get(name, name) for name in datasets)
+    return Table(title, ("Method", "Model", "Source", *names), tuple(rows), notes, labels=3)
 
 
 def probe_table(
