@@ -14,6 +14,7 @@ class Exemplar:
     steps: tuple[str, ...]
     answer: str
     hints: tuple[str, ...] = ()  # The theorem that GraphMind's prompt offers before each step.
+    formula: tuple[str, ...] = ()  # One theorem for the whole solution, then its operands.
 
     @property
     def theorems(self) -> tuple[str, ...]:
@@ -28,10 +29,11 @@ def _worked(
     answer: str,
     choices: tuple[str, ...] = (),
     instruction: str = "",
+    formula: tuple[str, ...] = (),
 ) -> Exemplar:
     problem = Problem("exemplar", question, kind, choices=choices, instruction=instruction)
     hints, texts = zip(*steps, strict=True)
-    return Exemplar(problem, texts, answer, hints)
+    return Exemplar(problem, texts, answer, hints, formula)
 
 
 _RATE = "A total is the amount for each times the count."
@@ -82,6 +84,10 @@ _ALL = (
         ("A change is the new value minus the old one.", "Net sales changed by 460 - 400 = 60."),
         ("A growth rate is the change over the old value.", "The rate is 60 / 400 = 0.15."),
         answer="0.15",
+        formula=(
+            "A rate of change is the new value minus the base value, divided by the base value.",
+            *("net sales, 2019: $460", "net sales, 2018: $400"),
+        ),
     ),
     _worked(
         AnswerKind.FINQA,
@@ -89,6 +95,10 @@ _ALL = (
         "what portion of total debt in 2021 was leases?",
         ("A share is the part over the whole.", "Leases were 45 / 180 = 0.25 of total debt."),
         answer="0.25",
+        formula=(
+            "A share of a stated total is the item divided by that total.",
+            *("leases, 2021: 45", "total debt, 2021: 180"),
+        ),
     ),
     _worked(
         AnswerKind.LIST,

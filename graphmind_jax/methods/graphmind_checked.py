@@ -1,6 +1,5 @@
-"""Ours: the LLM solves from the selector's evidence, and the selector checks what it took."""
+"""Ours: the LLM solves, the calculator checks its arithmetic, and the selector its operands."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from graphmind_jax import answers
@@ -10,11 +9,10 @@ from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Proposal, Select
 from graphmind_jax.methods.baselines.cot import CalculatorConfig, cot_calc
+from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
 from graphmind_jax.methods.selector_only import proposed
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import fallback
-
-_EVIDENCE = 6  # Rows and sentences that the LLM reads.
 
 
 @dataclass(frozen=True)
@@ -31,11 +29,11 @@ def graphmind_checked(config: CheckedConfig, problem: Problem) -> Plan[Result]:
     ranking = yield from ask(Select(graph))
     if not (proposals := ranking.proposals):
         yield from fallback("no_formula_fits")
-        return (yield from cot_calc(config, problem))
+        return (yield from _by_the_llm(config, problem))
     best, *others = proposals
     if all(best.chance >= config.llm_weight * each.chance for each in others):
         return proposed(graph, ranking, best)  # Nothing that the LLM says could change it.
-    solved = yield from cot_calc(config, replace(problem, premises=_evidence(problem, proposals)))
+    solved = yield from _by_the_llm(config, problem)
 
     def weight(proposal: Proposal) -> float:
         agrees = answers.equivalent(proposal.answer, solved.answer, problem)
@@ -50,11 +48,9 @@ def graphmind_checked(config: CheckedConfig, problem: Problem) -> Plan[Result]:
     return replace(result, paths=0)  # The LLM's paths are counted by the tally.
 
 
-def _evidence(problem: Problem, proposals: Sequence[Proposal]) -> tuple[str, ...]:
-    """The premises that hold the likeliest answers' operands, in their order."""
-    facts = (each.fact for proposal in proposals for each in proposal.support)
-    kept = [fact for fact in dict.fromkeys(facts) if fact < len(problem.premises)][:_EVIDENCE]
-    return tuple(problem.premises[fact] for fact in sorted(kept))
+def _by_the_llm(config: CheckedConfig, problem: Problem) -> Plan[Result]:
+    """`cot_calc`'s own calls. It finds its own evidence, so it does not echo the selector."""
+    return (yield from cot_calc(config, (yield from retrieve(RetrievalConfig(), problem))))
 
 
 GRAPHMIND_CHECKED = MethodSpec(

@@ -86,7 +86,12 @@ def _given(problem: Problem, conditions: Sequence[str], statement: str) -> str:
 
 
 def _derivations(exemplar: Exemplar, with_theorems: bool) -> Iterator[tuple[str, str]]:
-    """A worked example, as a turn for each step."""
+    """A worked example, as a turn for each step, or one turn where a formula covers them all."""
+    if exemplar.formula and with_theorems:
+        statement, *figures = exemplar.formula
+        solved = "\n".join((*exemplar.steps, f"{ANSWER} {exemplar.answer}."))
+        yield _given(exemplar.problem, figures, statement), solved
+        return
     known = list(graphs.start(exemplar.problem).conditions[:-1])
     for place, (statement, text) in enumerate(
         zip(exemplar.theorems, exemplar.steps, strict=True), 1
