@@ -1,7 +1,6 @@
 """GraphMind and Syzygy of Thoughts in JAX, and a GNN that judges what an LLM wrote."""
 
-from graphmind_jax import _moved
-from graphmind_jax.api import compare, evaluate, prepare, probe, score, solve, train
+from graphmind_jax.api import compare, evaluate, head, prepare, probe, score, solve, train
 from graphmind_jax.core.errors import GraphMindError
 
 __version__ = "0.2.0"
@@ -10,11 +9,10 @@ __all__ = [
     "__version__",
     "compare",
     "evaluate",
+    "head",
     "prepare",
     "probe",
     "score",
     "solve",
     "train",
 ]
-
-_moved.forward_modules()

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from graphmind_jax.cli.flags import Flags
     from graphmind_jax.core.problem import Problem
+    from graphmind_jax.gnn.head import Head
     from graphmind_jax.runs.folder import Run
     from graphmind_jax.workflows.comparison import Comparison
     from graphmind_jax.workflows.dry_run import Estimate
@@ -64,6 +65,20 @@ def train(**flags: Any) -> dict[str, Any]:
     from graphmind_jax.cli import train as command
 
     return command.train(command.read(_parsed(command, flags)))
+
+
+def head(prepared: str | os.PathLike[str], init_from: Any = None, **flags: Any) -> Head:
+    """A selector or a judge as pure functions: `init`, `apply`, `loss`, `batches` and `save`.
+
+    It takes those flags of `train` that shape the network, its loss and its batches.
+    """
+    from graphmind_jax.cli import idle
+    from graphmind_jax.cli import train as command
+    from graphmind_jax.workflows import training
+
+    given = _parsed(command, {"prepared": prepared, "init_from": init_from, **flags})
+    given.refuse(idle.OF_A_HEAD)
+    return training.head(command.read(given))
 
 
 def probe(**flags: Any) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from torch_geometric.nn import FastRGCNConv, RGCNConv, global_add_pool
 from torch_geometric.utils import scatter, softmax
 
 from graphmind_jax.gnn.config import GnnConfig
-from graphmind_jax.gnn.loop import Task
+from graphmind_jax.gnn.task import Task
 from graphmind_jax.graphs.layout import WORD, Node
 from graphmind_jax.selector.graph.layout import MARK_VALUES
 from graphmind_jax.selector.graph.states import UseTime
@@ -92,7 +92,7 @@ class Selector(nn.Module):
 
     def __init__(self, task: Task, config: Any, conv: Any, device: str) -> None:
         super().__init__()
-        weights, self.config = task.params["params"], config
+        weights, self.config = task.start()["params"], config
         self.nodes, self.theorems, self.groups = _tensors(task.constants, device)
         self.text, self.marks = _linear(weights["text"]), _linear(weights["marks"])
         self.words = nn.Parameter(torch.tensor(weights["words"]["embedding"]))
@@ -147,7 +147,7 @@ class Judge(nn.Module):
 
     def __init__(self, task: Task, config: Any, conv: Any, device: str) -> None:
         super().__init__()
-        weights, self.config = task.params["params"], config
+        weights, self.config = task.start()["params"], config
         self.traits = int((task.extras["vocabulary"] < WORD).sum())
         self.features = nn.Parameter(torch.tensor(weights["features"]))
         self.stack = Stack(weights["Stack_0"], config, conv)

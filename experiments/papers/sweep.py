@@ -27,7 +27,7 @@ class Experiment:
             print(f"{flag_file.read_text(encoding='utf-8')}{describe(sweep.configs(argv))}")
             return 0
         try:
-            sweep.launch([f"--flagfile={flag_file}", *argv], self.name, self.present, self.draws)
+            sweep.launch(argv, self.name, self.present, self.draws, [f"--flagfile={flag_file}"])
         except (GraphMindError, OSError) as error:
             print(f"{self.name}: error:", " ".join(str(error).split()), file=sys.stderr)
             return 1

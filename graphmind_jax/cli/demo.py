@@ -63,10 +63,10 @@ def run(flags: Flags) -> None:
     judged = {"method": "graphmind_judge", "max_samples": 2, "html": out / "judged.html"}
     _show("solve", question=_QUESTION, **judged, **settings)
 
-    print("\n3. Training, in brief. The shipped selector had 20 times the data, and is far better.")
+    print("\n3. Fine-tuning the shipped selector, in brief. It keeps its start unless it gains.")
     _show("prepare", **source, **cache, limit=_TRAINING_PROBLEMS, out=out / "prepared")
-    brief = {"batch_size": 16, "train_epoch": 10}
-    _show("train", **cache, **brief, prepared=out / "prepared", out=out / "selector")
+    brief = {"init_from": "shipped", "batch_size": 16, "train_epoch": 3, "learning_rate": 1e-3}
+    _show("train", **cache, **brief, prepared=out / "prepared", out=out / "tuned")
 
     print("\n4. An evaluation of two methods, and its report.")
     shared = {"limit": config.limit, **source, **settings}

@@ -40,8 +40,7 @@ def method_configs(argv: Sequence[str]) -> list[type[Config]]:
 
 def read_method(flags: Flags, spec: MethodSpec) -> Config:
     """A thinking model copies the worked examples' brevity, so by default it gets none."""
-    is_unset = flags.given.get("thinking") and "shots" not in flags.given
-    return (flags.or_else(shots=0) if is_unset else flags).read(spec.config)
+    return (flags.or_else(shots=0) if flags.given.get("thinking") else flags).read(spec.config)
 
 
 def settings(flags: Flags) -> Evaluation:

@@ -51,7 +51,9 @@ class Flags:
     def or_else(self, **defaults: Any) -> "Flags":
         """These flags, with a value for some that were not given."""
         changed = copy.copy(self)
-        changed.given = self.given | {k: v for k, v in defaults.items() if not self.given.get(k)}
+        changed.given = self.given | {
+            k: v for k, v in defaults.items() if self.given.get(k) in (None, "")
+        }
         return changed
 
     def refuse(self, idle: Mapping[str, str]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from graphmind_jax.cli import eval as eval_command
 from graphmind_jax.cli import idle, prepare, train
 from graphmind_jax.cli.axes import WITH_TASKS, Axes, take
-from graphmind_jax.cli.flags import Flags, peek
+from graphmind_jax.cli.flags import Flags, peek, with_flagfiles
 from graphmind_jax.core.config import Config
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
@@ -19,22 +19,23 @@ from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.baselines.active_prompt import ActivePromptConfig
 from graphmind_jax.selector.config import preset_for
-from graphmind_jax.selector.shipped import BY_DATASET
+from graphmind_jax.selector.shipped import serves
 from graphmind_jax.theorems.gold import ready_made
 from graphmind_jax.theorems.library import read_library
 from graphmind_jax.workflows.job import Evaluation
 from graphmind_jax.workflows.sweeps.cells import Cell, Grid, Recipe, SelectorCell
 from graphmind_jax.workflows.sweeps.folders import run_folder, selector_folder
 
-_GOLD_CHAINS = ("gsm8k", "finqa")
-_ASK_FOR_TRAINING = ("prepared", "layer", "objective", "optimizer")
 _OF_TEST_PROBLEMS = {"split", "limit", "sample_seed"}
 
 Settings = Mapping[str, str]
 
 
-def read_grid(name: str, axes: Axes) -> Grid[Any]:
-    """Checks every cell's flags, so that a slip in the last one costs nothing."""
+def read_grid(name: str, axes: Axes, given: Sequence[str] | None = None) -> Grid[Any]:
+    """Checks every cell's flags, so that a slip in the last one costs nothing.
+
+    `given` are the user's own words, where an experiment's flag file supplied the others.
+    """
     config = axes.config
     _check(axes)
     limit = f"-limit{config.limit}" if config.limit else ""
@@ -43,13 +44,16 @@ def read_grid(name: str, axes: Axes) -> Grid[Any]:
     trains_only = not config.method and (has_chains or _of_selectors(axes.varied))
     made: Iterator[Any] = (_selector_cells if trains_only else _evaluation_cells)(axes, out)
     cells = tuple({cell.folder: cell for cell in made}.values())
-    given = [*_step_flags(axes, axes.rest).given, *sorted(axes.required)]
-    given += ["task"] * bool(config.task and not set(config.dataset) & set(WITH_TASKS))
-    effective = set().union(*map(_effective, cells)) - {"task"} | ({"task"} & axes.varied.keys())
-    if unused := [flag for flag in given if flag not in effective]:
+    words = axes.rest if given is None else [w for w in with_flagfiles(given) if w in axes.rest]
+    asked = [*_step_flags(axes, words).given, *sorted(axes.required)]
+    unused = [flag for flag in asked if not any(flag in _effective(cell) for cell in cells)]
+    if config.task and not set(config.dataset) & set(WITH_TASKS):
+        unused.append("task")
+    if unused:
         subjects = "training" if trains_only else ", ".join(config.method or ["cot"])
-        advice = "see --retrain" if _of_selectors(unused[:1]) else "give a run that takes it"
-        raise GraphMindError(f"--{unused[0]} changes nothing for {subjects} here: {advice}")
+        raise GraphMindError(
+            f"--{unused[0]} changes nothing for {subjects} here: add a run that takes it"
+        )
     recipes = [cell.recipe for cell in cells if cell.recipe]
     for recipe, kind in itertools.product(recipes, parts.BUILT_IN):
         if (part := getattr(recipe.training.model, kind)) not in parts.BUILT_IN[kind]:
@@ -117,16 +121,13 @@ def _needs_training(axes: Axes, out: Path, evaluation: Evaluation, varied: Setti
     if evaluation.run.selector or "selector" in idle.of_evaluation(evaluation):
         return False
     dataset = evaluation.data.dataset
-    is_asked = any(peek(axes.rest, flag) for flag in _ASK_FOR_TRAINING) or _of_selectors(varied)
+    given = _step_flags(axes, axes.rest).given | dict(varied)
     # A selector is tied to its encoder.
-    is_asked = is_asked or getattr(evaluation.encoder, "encoder", None) not in (
-        None,
-        DEFAULT_ENCODER,
-    )
+    is_asked = _of_selectors(given) or given.get("encoder", DEFAULT_ENCODER) != DEFAULT_ENCODER
     # A sweep that has trained its own selector keeps it.
     is_begun = dataset != "gsm8k" and any(out.glob(f"selectors/{dataset}*"))
     retrains = (axes.config.retrain or is_begun) and dataset in ("gsm8k", "finqa", "legalbench")
-    return bool(is_asked) or retrains or dataset not in BY_DATASET
+    return bool(is_asked) or retrains or not serves(evaluation.data)
 
 
 def _recipe(
@@ -136,7 +137,7 @@ def _recipe(
     config = axes.config
     size = (config.train_limit or config.limit) if seed else config.training_size
     argv = [*_shared(axes, dataset, model), *_argv({"limit": str(size or "")}), *_argv(varied)]
-    annotator = peek(argv, "annotator") or ("gold" if dataset in _GOLD_CHAINS else "llm")
+    annotator = peek(argv, "annotator") or ("gold" if dataset in ("gsm8k", "finqa") else "llm")
     argv += _argv({"annotator": annotator, "split": "train"})
     source, preparation = "", None
     if not (chains := peek(argv, "prepared")):
@@ -199,6 +200,8 @@ def _check(axes: Axes) -> None:
     config, rest = axes.config, axes.rest
     if "train" in (peek(rest, "split"), *axes.varied.get("split", ())):
         raise GraphMindError("a sweep trains on --split=train: evaluate on test or validation")
+    if peek(rest, "seeds"):
+        raise GraphMindError("a sweep lists its seeds in --seed, not in --seeds")
     if peek(rest, "shard"):
         raise GraphMindError("a sweep takes no --shard: give each machine its own --cell")
     has_data = peek(rest, "data") or "data" in axes.varied

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from graphmind_jax.core.config import Config, options_of
 from graphmind_jax.embedding.encoders import EncoderConfig
+from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.methods import registry
 from graphmind_jax.methods.retrieval import RetrievalConfig
@@ -24,6 +25,16 @@ _RETRYING = ("sot", "graphmind_sot", "tot", "got", "aot")
 
 def names(*configs: type[Config]) -> set[str]:
     return {field.name for config in configs for field in options_of(config)}
+
+
+OF_A_HEAD = dict.fromkeys(
+    [
+        *names(DeviceConfig),
+        *("out", "seeds", "train_epoch", "patience", "averaging"),
+        *("optimizer", "learning_rate", "weight_decay"),
+    ],
+    "on a head, whose loop is yours",
+)
 
 
 def of_method(method: str | MethodSpec, config: Config) -> dict[str, str]:

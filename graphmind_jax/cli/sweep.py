@@ -26,11 +26,15 @@ def present(results: Results) -> Iterable[Path]:
 
 
 def launch(
-    argv: Sequence[str], name: str = "sweep", present: Present = present, draws: bool = False
+    argv: Sequence[str],
+    name: str = "sweep",
+    present: Present = present,
+    draws: bool = False,
+    defaults: Sequence[str] = (),
 ) -> None:
     """Runs the sweep called `name`. If `present` draws a figure, say so with `draws`."""
-    axes = read_axes(argv)
-    config, grid = axes.config, read_grid(name, axes)
+    axes = read_axes([*defaults, *argv])
+    config, grid = axes.config, read_grid(name, axes, argv)
     trains = isinstance(grid.cells[0], SelectorCell)
     if config.list:
         for index, cell in enumerate(grid.cells):

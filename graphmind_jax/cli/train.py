@@ -7,13 +7,26 @@ from graphmind_jax.cli.flags import Flags, peek
 from graphmind_jax.core.config import Config
 from graphmind_jax.core.files import read_json, user_path
 from graphmind_jax.embedding.encoders import EncoderConfig
+from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.judge.folder import is_corpus
+from graphmind_jax.judge.folder import read_manifest as judge_manifest
 from graphmind_jax.selector.config import preset, preset_for
-from graphmind_jax.selector.folder import MANIFEST, VERSION
+from graphmind_jax.selector.folder import MANIFEST, VERSION, read_manifest
 from graphmind_jax.theorems import read_library
 from graphmind_jax.workflows.training import TrainConfig, Training, train
+
+_LINES = {
+    "val_majority_accuracy": "Best epoch {epoch}: on validation pools of four, the judge is right "
+    "in {val_accuracy:.1%} and the vote in {val_majority_accuracy:.1%}.",
+    "val_top1": "Best epoch {epoch}: validation top-1 {val_top1:.3f}, next-operation accuracy "
+    "{val_next_op_accuracy:.3f}.",
+    "val_answer_accuracy": "By itself it answers {val_answer_accuracy:.1%} of them.",
+    "start_val_accuracy": "Before training, the judge was right in {start_val_accuracy:.1%}.",
+    "start_val_top1": "Before training: top-1 {start_val_top1:.3f}, next-operation accuracy "
+    "{start_val_next_op_accuracy:.3f}.",
+}
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
@@ -34,19 +47,20 @@ def _preset(name: str | None, prepared: str | None, out: str | None) -> Any:
 
 def read(flags: Flags) -> Training:
     job = settings(flags)
-    flags.refuse(job.model.idle())
+    flags.refuse(job.run.idle() | job.model.idle())
     return job
 
 
 def settings(flags: Flags) -> Training:
     paths = flags.read(TrainConfig)
     is_judge = is_corpus(paths.prepared)
-    model = (
-        flags.read(JudgeConfig)
-        if is_judge
-        else flags.read(_preset(paths.preset, paths.prepared, paths.out))
-    )
-    return Training(paths, model, flags.read(DeviceConfig), flags.read(EncoderConfig))
+    if source := paths.start():
+        inherited = (judge_manifest if is_judge else read_manifest)(source).config.structure()
+        for kind in {"layer", "readout"} - flags.given.keys():
+            parts.admit(kind, inherited[kind], source)
+        flags = flags.or_else(**inherited)
+    kind = JudgeConfig if is_judge else _preset(paths.preset, paths.prepared, paths.out)
+    return Training(paths, flags.read(kind), flags.read(DeviceConfig), flags.read(EncoderConfig))
 
 
 def run(flags: Flags) -> None:
@@ -55,28 +69,10 @@ def run(flags: Flags) -> None:
 
     from graphmind_jax.gnn.devices import leads
 
-    if leads():
-        ending = "stopped early" if figures["stopped_early"] else "finished"
+    for each in figures.get("seeds", {0: figures}).values() if leads() else ():
+        ending = "stopped early" if each["stopped_early"] else "finished"
         head = "judge" if isinstance(job.model, JudgeConfig) else "selector"
-        print(
-            f"Training {ending} after {figures['steps']} steps. The {head} is in {figures['out']}."
-        )
-        if "val_majority_accuracy" in figures:
-            print(
-                "Best epoch {epoch}: on validation pools of four, the judge is right in "
-                "{val_accuracy:.1%} and the vote in {val_majority_accuracy:.1%}.".format(**figures)
-            )
-        if "val_top1" in figures:
-            print(
-                "Best epoch {epoch}: validation top-1 {val_top1:.3f}, "
-                "next-operation accuracy {val_next_op_accuracy:.3f}.".format(**figures)
-            )
-        if "start_val_top1" in figures:
-            print(
-                "Before training, by the encoder's own similarity: top-1 {start_val_top1:.3f}, "
-                "next-operation accuracy {start_val_next_op_accuracy:.3f}.".format(**figures)
-                + " No epoch did as well, so the selector keeps that start."
-                * (not figures["epoch"])
-            )
-        if "val_answer_accuracy" in figures:
-            print("By itself it answers {val_answer_accuracy:.1%} of them.".format(**figures))
+        print(f"Training {ending} after {each['steps']} steps. The {head} is in {each['out']}.")
+        print(*(line.format(**each) for key, line in _LINES.items() if key in each), sep="\n")
+        if not each.get("epoch", 1):
+            print(f"No epoch did as well as that start, so the {head} keeps it.")

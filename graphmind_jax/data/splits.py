@@ -52,8 +52,8 @@ def resplit(examples: Sequence[Example], seed: int) -> tuple[list[Example], list
 
 def disjoint(train: Iterable[Example], test: Iterable[Example]) -> tuple[Example, ...]:
     """`train` without the problems that `test` also has."""
-    taken = set(map(_group, test))
-    return tuple(example for example in train if _group(example) not in taken)
+    taken = set(map(_source, test))
+    return tuple(example for example in train if _source(example) not in taken)
 
 
 def _text(example: Example) -> str:
@@ -63,13 +63,15 @@ def _text(example: Example) -> str:
 
 
 def _group(example: Example) -> str:
-    """What must not be on both sides of a split: a problem's text, or FinQA's report page.
-
-    SARA's cases come in pairs, alike but for the answer, which share their statute.
-    """
+    """What our splits keep on one side. SARA's cases come in pairs that share their statute."""
     problem = example.problem
-    if problem.task == "sara_entailment" and problem.premises:
-        return _normal(problem.premises[0])
+    is_paired = problem.task == "sara_entailment" and problem.premises
+    return _normal(problem.premises[0]) if is_paired else _source(example)
+
+
+def _source(example: Example) -> str:
+    """What must not be in both training and testing: a problem's text, or FinQA's report page."""
+    problem = example.problem
     on_a_page = problem.kind is AnswerKind.FINQA and problem.premises
     return _normal(*problem.premises) if on_a_page else _text(example)
 

@@ -14,25 +14,15 @@ Network
 
 Training
   The head's loss returns named `objectives.Term`s; `objectives.contrast` makes one from the
-  configured objective. `loop.fit` runs a `loop.Task` on all devices, with checkpoints, resuming,
-  early stopping, metrics and the export of the best weights:
-
-      mesh = devices.open_mesh(hardware)  # Before any other use of JAX.
-      code = tracing.describe(config, relations)  # For the head's manifest.
-      folder.check_destination(out, "head.json")
-      if (out / "head.json").exists():
-          changes = folder.changed_settings(old.config, config) + tracing.changes(old.code, code)
-          folder.check_resumable(out, changes)  # Add the head's own, such as other data.
-      task = loop.Task(update.init(network, config.seed, ...), constants, loss, graphs, examples)
-      with folder.writing(out) as leads:
-          if leads:
-              write_manifest(...)
-          trained = loop.fit(task, out, config, hardware, mesh)
+  configured objective. A `task.Task` holds that loss with its data. `head.head_of` turns it into
+  pure functions for a user's loop, and `loop.fit` runs it on all devices, with checkpoints,
+  resuming, early stopping, metrics and the export of the best weights. `transfer` starts it from
+  stored weights. `judge/training.py` shows the three together.
 
 Serving
   `tracing.verify(folder, config, code, relations)` refuses code that the user has not allowed, or
   that has changed. `folder.read_weights` gives the parameters, `update.check_shapes` that they fit
-  the network, and `devices.jit` compiles at the training's precision.
+  the network, and `devices.jit` compiles at full precision.
 
 tests/gnn/head.py is a whole head in 60 lines.
 

@@ -1,6 +1,7 @@
 """The settings that every head shares."""
 
 import dataclasses
+from typing import Any, ClassVar
 
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
@@ -14,6 +15,9 @@ def part_option(kind: str, default: str, what: str) -> str:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class GnnConfig(Config):
     """The network and the training recipe. From Python, the four parts also take the objects."""
+
+    # The settings that stored weights depend on.
+    STRUCTURE: ClassVar[tuple[str, ...]] = ("layer", "readout", "hidden", "layers")
 
     layer: str = part_option("layer", "rgcn", "The message-passing layer")
     readout: str = part_option("readout", "attention", "How nodes are pooled")
@@ -36,6 +40,9 @@ class GnnConfig(Config):
         for kind in parts.BUILT_IN:
             object.__setattr__(self, kind, parts.name_of(kind, getattr(self, kind)))
         super().__post_init__()
+
+    def structure(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.STRUCTURE}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -26,9 +26,10 @@ def keep_compilations(cache: Path) -> None:
 
 
 def jit(function: Callable[..., Any], **options: Any) -> Any:
-    """`jax.jit`, with float32 products kept in float32 unless the user has set a precision.
+    """`jax.jit` for serving: float32 products stay so, unless the user has set a precision.
 
-    By default a TPU rounds their operands to bfloat16, and a GPU to TensorFloat-32.
+    A ranking must not depend on the device. Training takes JAX's default, under which a TPU rounds
+    a product's operands to bfloat16, and a GPU to TensorFloat-32.
     """
 
     @functools.wraps(function)
@@ -85,6 +86,8 @@ def largest(value: int, mesh: Mesh) -> jax.Array:
 
 
 def _join(config: DeviceConfig) -> None:
+    # That service would take SIGTERM for itself, and the loop would never hear of it.
+    jax.config.update("jax_enable_preemption_service", False)
     if config.coordinator == "auto":
         try:
             jax.distributed.initialize()

@@ -6,10 +6,8 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import jraph
-import numpy as np
 
 from graphmind_jax.gnn.messages import relational_sum as relational_sum
-from graphmind_jax.gnn.packing import Edges
 
 # Half of LeCun's deviation, since a node adds up its own term and one for each relation.
 kernel_init = nn.initializers.variance_scaling(0.25, "fan_in", "normal")
@@ -26,10 +24,9 @@ class RelationalLayer(nn.Module):
     dtype: Any = None  # Of the products; the nodes' own by default.
 
     @nn.compact
-    def __call__(self, graph: jraph.GraphsTuple, slices: tuple[int, ...] = ()) -> jax.Array:
-        """With `slices`, `graph.edges` is just the weights, in runs of that many per relation."""
+    def __call__(self, graph: jraph.GraphsTuple) -> jax.Array:
         x = graph.nodes.astype(self.dtype or graph.nodes.dtype)
-        graph = _typed(graph, slices)._replace(nodes=x)
+        graph = graph._replace(nodes=x)
         width, relations = x.shape[1], len(graph.edges.limits)
         own = nn.Dense(width, dtype=x.dtype, kernel_init=kernel_init, name="self")(x)
         if not relations:
@@ -54,10 +51,3 @@ class GatedLayer(nn.Module):
             kernels = self.param("relations", _relations_init, (relations, width, width))
             received = relational_sum(graph, kernels)
         return nn.GRUCell(width, dtype=x.dtype, recurrent_kernel_init=kernel_init)(x, received)[0]
-
-
-def _typed(graph: jraph.GraphsTuple, slices: tuple[int, ...]) -> jraph.GraphsTuple:
-    if isinstance(graph.edges, Edges):
-        return graph
-    relation = np.repeat(np.eye(len(slices), dtype=bool), slices, axis=0)
-    return graph._replace(edges=Edges(relation, graph.edges[:, None], limits=slices))

@@ -1,10 +1,10 @@
 """The training loop: the effects around `update.py`'s pure step."""
 
 import contextlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import jax
@@ -17,36 +17,11 @@ from graphmind_jax.core.progress import say
 from graphmind_jax.gnn import devices, folder, signals, update
 from graphmind_jax.gnn.checkpoints import Checkpoints, Progress
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
-from graphmind_jax.gnn.graphs import Graphs
 from graphmind_jax.gnn.metrics import BOARD, MetricsLog
-from graphmind_jax.gnn.schedule import Examples, Schedule, Shared
+from graphmind_jax.gnn.schedule import Batch, Schedule
+from graphmind_jax.gnn.task import Task
 
 _PROFILED_CALLS = 3  # After the first, which compiles.
-
-
-@dataclass(frozen=True)
-class Task:
-    """What a head asks the loop to learn.
-
-    Attributes:
-      params: fresh weights, as `update.init` makes them.
-      constants: arrays that every update reads, such as embeddings. They stay on the devices.
-      validate: from the averaged weights and the constants to metrics, after each epoch.
-      score: the metric whose highest value picks the best epoch. Without one, the last is best.
-      extras: arrays to keep beside the exported weights, such as a vocabulary.
-      starts_useful: the fresh weights are validated too, and are kept if no epoch does as well.
-    """
-
-    params: update.Params
-    constants: Any
-    loss: update.Loss
-    graphs: Graphs
-    examples: Examples
-    shared: Shared | None = None
-    validate: Callable[[update.Params, Any], Mapping[str, float]] | None = None
-    score: str = ""
-    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
-    starts_useful: bool = False
 
 
 class Trained(NamedTuple):
@@ -55,91 +30,131 @@ class Trained(NamedTuple):
     steps: int
     stopped_early: bool
     best: dict[str, Any]  # The line of metrics.jsonl for the weights that were kept.
-    start: Mapping[str, float] = MappingProxyType(
-        {}
-    )  # The fresh weights' metrics, if they compete.
+    start: Mapping[str, float]  # The first weights' metrics, if they compete.
 
 
-def fit(task: Task, out: Path, config: GnnConfig, hardware: DeviceConfig, mesh: Mesh) -> Trained:
-    """Trains into the folder `out`, or resumes the run that is there."""
+def fit(
+    task: Task, outs: Mapping[int, Path], config: GnnConfig, hardware: DeviceConfig, mesh: Mesh
+) -> list[Trained]:
+    """Trains a network for each seed into its folder, or resumes the runs that are there."""
     with contextlib.ExitStack() as stack:
-        return _Run(task, out, config, hardware, mesh, stack).finish()
+        received = stack.enter_context(signals.deferred())
+        configs = [replace(config, seed=seed) for seed in outs]
+        schedules = [
+            Schedule(task.graphs, task.examples, c, mesh.size, task.shared) for c in configs
+        ]
+        for schedule, other in itertools.product(schedules, repeat=2):
+            schedule.widen(other.capacity)
+        # A CPU's loops over blocks of edges gain nothing from `vmap`, and pay for its masks.
+        in_turn = mesh.devices.flat[0].platform == "cpu"
+        trainer = update.build_trainer(
+            task.loss, config, schedules[0].steps, mesh, [*outs], in_turn
+        )
+        constants = devices.place(task.constants, mesh)
+        runs = [
+            _Run(task, constants, outs[own.seed], own, schedule, trainer, mesh, stack)
+            for own, schedule in zip(configs, schedules, strict=True)
+        ]
+        _advance(runs, trainer, constants, hardware, mesh, received)
+        return [run.result() for run in runs]
+
+
+def _advance(
+    runs: Sequence["_Run"],
+    trainer: update.Trainer,
+    constants: Any,
+    hardware: DeviceConfig,
+    mesh: Mesh,
+    received: Sequence[int],
+) -> None:
+    """A run that has ended keeps its place in the program, and nothing reads its state again."""
+    per_epoch, every = runs[0].schedule.steps_per_epoch, hardware.checkpoint_steps
+    length = min(hardware.steps_per_call, per_epoch)
+
+    def packed() -> list[Batch]:
+        return [update.place_batches(r.schedule.batches(r.step, length), mesh) for r in runs]
+
+    batches, states = packed(), [run.state for run in runs]
+    with contextlib.ExitStack() as profile:
+        for calls in itertools.count():
+            if not (going := [run for run in runs if not run.has_ended]):
+                return
+            if calls == 1 and hardware.profile:
+                profile.enter_context(jax.profiler.trace(runs[0].out / BOARD))
+            count = min(length, *(n - run.step % n for run in going for n in (per_epoch, every)))
+            signalled = _poll(received, mesh)
+            placed = devices.place(np.int32(count), mesh)
+            states, figures = trainer.advance(states, constants, batches, placed)
+            for run in going:
+                run.state, run.step = states[runs.index(run)], run.step + count
+            # While the devices work, the host packs the next call and logs the previous one.
+            batches = packed()
+            for run in going:
+                run.log_unread()
+                run.unread.append((run.step, figures[runs.index(run)]))
+            stop = signalled()
+            for run in going:
+                if stop or run.step % per_epoch == 0 or run.step % every == 0:
+                    run.save(ends_epoch=run.step % per_epoch == 0)
+                if stop and run.log:
+                    say(f"Saved step {run.step} in {run.out}; the same command resumes.")
+            if calls == _PROFILED_CALLS:
+                profile.close()
+            if stop:
+                raise signals.leave(stop)
+
+
+def _poll(received: Sequence[int], mesh: Mesh) -> Callable[[], int]:
+    """Asks for any process's signal. Reading the answer does not wait for the next call."""
+    if jax.process_count() == 1:
+        return lambda: max(received, default=0)
+    agreed = devices.largest(max(received, default=0), mesh)
+    return lambda: int(jax.device_get(devices.local(agreed)))
 
 
 class _Run:
-    """One process's part in a run. Every process computes; process 0 also logs and exports."""
+    """One seed's folder. Every process computes; process 0 also logs and exports."""
 
     def __init__(
         self,
         task: Task,
+        constants: Any,
         out: Path,
         config: GnnConfig,
-        hardware: DeviceConfig,
+        schedule: Schedule,
+        trainer: update.Trainer,
         mesh: Mesh,
         stack: contextlib.ExitStack,
     ) -> None:
-        self.task, self.out, self.config, self.hardware = task, out, config, hardware
-        self.mesh, self.stack = mesh, stack
-        self.schedule = Schedule(task.graphs, task.examples, config, mesh.size, task.shared)
-        steps = self.schedule.steps
-        self.trainer = update.build_trainer(task.loss, config, steps, mesh)
-        self.constants = devices.place(task.constants, mesh)
-        self.signals = stack.enter_context(signals.deferred())
+        self.task, self.constants, self.out = task, constants, out
+        self.config, self.schedule, self.first = config, schedule, task.start(config.seed)
         self.checkpoints = stack.enter_context(contextlib.closing(Checkpoints(out)))
-        self.state, self.progress = self._resume(
-            devices.place(self.trainer.init(task.params), mesh)
-        )
+        self.state, self.progress = self._resume(devices.place(trainer.init(self.first), mesh))
         self.step = int(devices.local(self.state.step))
         self.start: Mapping[str, float] = {}
         if task.starts_useful and task.validate:
-            self.start = task.validate(task.params, devices.local(self.constants))
-            if not self.step:
+            self.start = task.validate(self.first, devices.local(constants))
+            if not self.step and task.score:
                 self.progress = Progress(float(devices.gather(self.start[task.score])[0]))
         self.unread: list[tuple[int, Any]] = []  # Figures that are still on the devices, by step.
         self.log = None
         if devices.leads():
             self.log = stack.enter_context(contextlib.closing(MetricsLog(out, self.step)))
         quiet = None if devices.leads() else True  # None: a bar on a terminal only.
-        bar = tqdm(desc="training", total=steps, initial=self.step, unit="step", disable=quiet)
+        bar = tqdm(desc="training", total=schedule.steps, initial=self.step, disable=quiet)
         self.bar = stack.enter_context(bar)
 
-    def finish(self) -> Trained:
-        schedule, every = self.schedule, self.hardware.checkpoint_steps
-        length = min(self.hardware.steps_per_call, schedule.steps_per_epoch)
-        profile, calls = self.stack.enter_context(contextlib.ExitStack()), 0
-        batches = update.place_batches(schedule.batches(self.step, length), self.mesh)
-        while self.step < schedule.steps and not self._out_of_patience():
-            if calls == 1 and self.hardware.profile:
-                profile.enter_context(jax.profiler.trace(self.out / BOARD))
-            to_epoch_end = schedule.steps_per_epoch - self.step % schedule.steps_per_epoch
-            count = min(length, to_epoch_end, every - self.step % every)
-            signalled = self._poll()
-            arguments = (
-                self.state,
-                self.constants,
-                batches,
-                devices.place(np.int32(count), self.mesh),
-            )
-            self.state, figures = self.trainer.advance(*arguments)
-            self.step, calls = self.step + count, calls + 1
-            # While the devices work, the host packs the next call and logs the previous one.
-            batches = update.place_batches(schedule.batches(self.step, length), self.mesh)
-            self._log_unread()
-            self.unread.append((self.step, figures))
-            stop = signalled()
-            if stop or count == to_epoch_end or self.step % every == 0:
-                self._save(count == to_epoch_end)
-            if calls == 1 + _PROFILED_CALLS:
-                profile.close()
-            if stop:
-                if self.log:
-                    say(f"Saved step {self.step} in {self.out}; the same command resumes.")
-                raise signals.leave(stop)
+    @property
+    def has_ended(self) -> bool:
+        is_stale = 0 < self.config.patience <= self.progress.stale_epochs
+        return is_stale or self.step >= self.schedule.steps
+
+    def result(self) -> Trained:
         if self.start and not self.progress.best_step and self.log:
-            folder.write_weights(self.out, self.task.params, self.task.extras)
+            folder.write_weights(self.out, self.first, self.task.extras)
         rows = [*folder.read_metrics(self.out), {"step": 0, "epoch": 0, **self.start}]
         best = next((row for row in rows if row["step"] == self.progress.best_step), {})
-        return Trained(self.step, self.step < schedule.steps, best, self.start)
+        return Trained(self.step, self.step < self.schedule.steps, best, self.start)
 
     def _resume(self, fresh: update.TrainState) -> tuple[update.TrainState, Progress]:
         """The last good checkpoint. Lost weights are exported again, or else learned again."""
@@ -160,17 +175,7 @@ class _Run:
                 folder.write_weights(self.out, devices.local(best[0].average), self.task.extras)
         return state, progress
 
-    def _poll(self) -> Callable[[], int]:
-        """Asks for any process's signal. Reading the answer does not wait for the next call."""
-        if jax.process_count() == 1:
-            return lambda: max(self.signals, default=0)
-        agreed = devices.largest(max(self.signals, default=0), self.mesh)
-        return lambda: int(jax.device_get(devices.local(agreed)))
-
-    def _out_of_patience(self) -> bool:
-        return 0 < self.config.patience <= self.progress.stale_epochs
-
-    def _log_unread(self, metrics: Mapping[str, float] | None = None) -> None:
+    def log_unread(self, metrics: Mapping[str, float] | None = None) -> None:
         while self.unread:
             step, figures = self.unread.pop()
             values = jax.device_get(devices.local(figures))
@@ -181,10 +186,10 @@ class _Run:
                 epoch = -(-step // self.schedule.steps_per_epoch)
                 self.log.write(step, epoch, row | dict(metrics or {}))
 
-    def _save(self, ends_epoch: bool) -> None:
+    def save(self, ends_epoch: bool) -> None:
         """Logs and exports before it saves, so that a kill in between loses neither."""
         self._require_finite(self.step, *jax.tree.leaves(devices.local(self.state.params)))
-        self._log_unread(self._end_epoch() if ends_epoch else None)
+        self.log_unread(self._end_epoch() if ends_epoch else None)
         self.checkpoints.save(self.step, self.state, self.progress)
 
     def _end_epoch(self) -> Mapping[str, float]:

@@ -55,6 +55,10 @@ class Schedule:
         self.steps = len(self._slots)
         self.capacity = packing.capacity_for(graphs, self._slots)
 
+    def widen(self, capacity: packing.Capacity) -> None:
+        """Makes the shape at least this large, to share a compiled step with another schedule."""
+        self.capacity = jax.tree.map(max, self.capacity, capacity)
+
     @property
     def padding_waste(self) -> float:
         """The share of node slots that hold no node."""

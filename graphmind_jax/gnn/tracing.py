@@ -35,10 +35,11 @@ def describe(config: GnnConfig, relations: int, edge_features: int = 0) -> Code:
     return code
 
 
-def with_params(code: Code, config: GnnConfig, params: Any) -> Code:
+def with_params(code: Code, config: GnnConfig, init: Any) -> Code:
     """Adds what the optimizer does to the real parameters, which it may tell apart by name."""
     if "optimizer" not in code:
         return code
+    params = jax.eval_shape(init, jax.random.key(0))
     return {**code, "optimizer": {**code["optimizer"], "update": _digest(_update(config), params)}}
 
 

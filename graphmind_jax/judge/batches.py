@@ -41,8 +41,8 @@ class Draw(NamedTuple):
     weight: np.ndarray
 
 
-def build_vocabulary(corpus: Corpus, least: int) -> np.ndarray:
-    """The features of training problems, sorted. A word must occur in `least` of them."""
+def build_vocabulary(corpus: Corpus, least: int, known: np.ndarray) -> np.ndarray:
+    """The `known` features and those of training problems, sorted. A word needs `least` of them."""
     starts = corpus.blocks.n_node.cumsum() - corpus.blocks.n_node
     seen = [np.zeros(1, np.uint32)]
     for problem, replies, made in _problems(corpus, False):
@@ -52,7 +52,9 @@ def build_vocabulary(corpus: Corpus, least: int) -> np.ndarray:
             seen.append(np.unique(corpus.blocks.bags[starts[problem] : stop]))
     features, counts = np.unique(np.concatenate(seen), return_counts=True)
     kept = (features > 0) & (counts >= np.where(features >= WORD, least, min(least, 3)))
-    return np.sort(features[kept][np.argsort(-counts[kept], kind="stable")[:_MAX_FEATURES]])
+    kept &= ~np.isin(features, known)
+    commonest = np.argsort(-counts[kept], kind="stable")[: _MAX_FEATURES - len(known)]
+    return np.union1d(known, features[kept][commonest])
 
 
 def encode(blocks: pools.Blocks, vocabulary: np.ndarray) -> pools.Blocks:

@@ -10,6 +10,8 @@ from graphmind_jax.gnn.config import GnnConfig, part_option
 class JudgeConfig(GnnConfig):
     """The judge's network and training recipe."""
 
+    STRUCTURE = (*GnnConfig.STRUCTURE, "edges")
+
     layer: str = part_option("layer", "attention", "The message-passing layer")
     hidden: int = option(48, "Width of node states.", minimum=1)
     layers: int = option(3, "Message-passing layers.", minimum=1)

@@ -72,6 +72,12 @@ def for_vocabulary(config: JudgeConfig, vocabulary: np.ndarray) -> Network:
     return Network(config, len(vocabulary) - words, words)
 
 
+def vote_logits(network: Network, params: Any, _: Any, graph: jraph.GraphsTuple) -> jax.Array:
+    """What InfoNCE contrasts, [G, K]. An empty slot's is -1e4."""
+    logits: Any = network.apply(params, graph)
+    return jnp.where(graph.globals.sizes[:-1, 1:] > 0, logits.vote, -1e4)
+
+
 def loss(
     network: Network, params: Any, _: Any, graph: jraph.GraphsTuple, __: Any, seed: jax.Array | None
 ) -> Mapping[str, objectives.Term]:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,10 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, loop, packing, tracing, update
 from graphmind_jax.gnn import folder as shared
 from graphmind_jax.gnn.config import DeviceConfig
+from graphmind_jax.gnn.graphs import Graphs
+from graphmind_jax.gnn.head import Head, head_of
+from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.transfer import Start, read_start, starting_from
 from graphmind_jax.graphs.layout import Edge
 from graphmind_jax.judge import batches, folder, network, validation
 from graphmind_jax.judge import corpus as corpora
@@ -20,29 +25,51 @@ _MAX_DRAWS = 4  # Ways of dealing the replies into pools that are kept in memory
 _VALIDATION_SIZE = 4  # In larger pools the vote is nearly always right.
 
 
-def train(prepared: Path, out: Path, config: JudgeConfig, hardware: DeviceConfig) -> loop.Trained:
-    """Trains into `out`, or resumes the run that is there."""
+def train(
+    prepared: Path,
+    outs: Mapping[int, Path],
+    config: JudgeConfig,
+    hardware: DeviceConfig,
+    init_from: Path | None = None,
+) -> list[loop.Trained]:
+    """Trains a judge for each seed into its folder, or resumes the runs that are there.
+
+    A seed deals its own pools, and so has its own number of steps: they train one after another.
+    """
     mesh = devices.open_mesh(hardware)
-    code = tracing.describe(config, len(Edge) * config.edges)
-    shared.check_destination(out, folder.MANIFEST)
-    corpus, record = corpora.load(prepared)
-    old = folder.read_manifest(out) if (out / folder.MANIFEST).exists() else None
-    if old:  # Before the slow part.
-        data = ["other data"] * (old.data_hash != record["data_hash"])
-        shared.check_resumable(out, shared.changed_settings(old.config, config) + data)
-    task = build_task(corpus, config)
-    code = tracing.with_params(code, config, task.params)
-    if old:
-        shared.check_resumable(out, tracing.changes(old.code, code))
-    manifest = folder.Manifest(record["data_hash"], corpora.counts(corpus), config, code)
-    with shared.writing(out) as leads:
-        if leads:
-            folder.write_manifest(out, manifest)
-        return loop.fit(task, out, config, hardware, mesh)
+    start, corpus, described = _inputs(prepared, config, init_from)
+    olds = {
+        seed: _begun(out, described, seed) for seed, out in outs.items()
+    }  # Before the slow part.
+    ended = []
+    for seed, out in outs.items():
+        own = replace(config, seed=seed)
+        task = build_task(corpus, own, start)
+        code = tracing.with_params(described.code, own, task.init)
+        if old := olds[seed]:
+            shared.check_resumable(out, tracing.changes(old.code, code))
+        with shared.writing(out) as leads:
+            if leads:
+                folder.write_manifest(out, replace(described, config=own, code=code))
+            ended += loop.fit(task, {seed: out}, own, hardware, mesh)
+    return ended
 
 
-def build_task(corpus: corpora.Corpus, config: JudgeConfig) -> loop.Task:
-    vocabulary = batches.build_vocabulary(corpus, config.word_problems)
+def head(prepared: Path, config: JudgeConfig, init_from: Path | None = None) -> Head:
+    start, corpus, described = _inputs(prepared, config, init_from)
+
+    def describe(out: Path) -> None:
+        shared.check_destination(out, folder.MANIFEST)
+        if (out / folder.MANIFEST).exists() and folder.read_manifest(out) != described:
+            raise GraphMindError(f"{out} holds another judge: save to a new folder")
+        folder.write_manifest(out, described)
+
+    return head_of(build_task(corpus, config, start), config, describe)
+
+
+def build_task(corpus: corpora.Corpus, config: JudgeConfig, start: Start | None = None) -> Task:
+    known = start.vocabulary if start else np.zeros(0, np.uint32)
+    vocabulary = batches.build_vocabulary(corpus, config.word_problems, known)
     corpus = corpus._replace(blocks=batches.encode(corpus.blocks, vocabulary))
     rng, count = np.random.default_rng(config.seed), min(config.train_epoch, _MAX_DRAWS)
     draws = [batches.draw_training(corpus, config, rng) for _ in range(count)]
@@ -53,21 +80,48 @@ def build_task(corpus: corpora.Corpus, config: JudgeConfig) -> loop.Task:
     model = network.for_vocabulary(config, vocabulary)
     first = np.arange(1)
     example = packing.pack(graphs, first, packing.capacity_for(graphs, first))
-    held_out = batches.draw_validation(corpus, _VALIDATION_SIZE, 1)
-    return loop.Task(
-        params=update.init(model, config.seed, example),
+    task = Task(
+        init=update.initialiser(model, example),
         constants=(),
         loss=functools.partial(network.loss, model),
         graphs=graphs,
         examples=lambda rng: rng.permutation(len(graphs))[: -(-len(graphs) // count)],
-        validate=_validator(model, corpus, held_out) if len(held_out.rows) else None,
         score="val_log_share",
         extras={"vocabulary": vocabulary},
+        logits=functools.partial(network.vote_logits, model),
     )
+    if len((held := batches.draw_validation(corpus, _VALIDATION_SIZE, 1)).rows):
+        pools = batches.graphs_of(corpus.blocks, held, corpus.right, config.edges)
+        validate = _validator(model, corpus, held, pools)
+        task = replace(task, validate=validate, held_out=lambda: (pools, np.arange(len(pools))))
+    return starting_from(start, task) if start else task
 
 
-def _validator(model: network.Network, corpus: corpora.Corpus, draw: batches.Draw) -> Any:
-    graphs = batches.graphs_of(corpus.blocks, draw, corpus.right, model.config.edges)
+def _inputs(
+    prepared: Path, config: JudgeConfig, init_from: Path | None
+) -> tuple[Start | None, corpora.Corpus, folder.Manifest]:
+    code = tracing.describe(config, len(Edge) * config.edges)
+    start = init_from and read_start(init_from, folder.read_manifest(init_from).config, config)
+    corpus, record = corpora.load(prepared)
+    sources = record["data_hash"] + (f"+{start.digest}" if start else "")
+    return start, corpus, folder.Manifest(sources, corpora.counts(corpus), config, code)
+
+
+def _begun(out: Path, now: folder.Manifest, seed: int) -> folder.Manifest | None:
+    shared.check_destination(out, folder.MANIFEST)
+    if not (out / folder.MANIFEST).exists():
+        return None
+    old = folder.read_manifest(out)
+    changes = shared.changed_settings(old.config, replace(now.config, seed=seed))
+    shared.check_resumable(
+        out, changes + ["other data or --init_from"] * (old.data_hash != now.data_hash)
+    )
+    return old
+
+
+def _validator(
+    model: network.Network, corpus: corpora.Corpus, draw: batches.Draw, graphs: Graphs
+) -> Any:
     forward = devices.jit(model.apply)
 
     def validate(params: update.Params, _: Any) -> Mapping[str, float]:

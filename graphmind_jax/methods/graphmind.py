@@ -14,6 +14,7 @@ from graphmind_jax.core.requests import Chat, Completion, Message, Ranking, Sele
 from graphmind_jax.methods import step_prompts, steps
 from graphmind_jax.methods.calls import Attempt, attempt, conclude, read_path, read_solution
 from graphmind_jax.methods.prompting import PromptConfig, render
+from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.step_prompts import ANSWER, HINT, Asking
 from graphmind_jax.methods.tally import fallback
@@ -23,6 +24,7 @@ NO_THEOREM = Theorem("", "")
 DEFAULTS: dict[str, dict[str, Any]] = {
     "": {"hints": "paper", "theorem_confidence": 0.0},
     "gsm8k": {"hints": "inline", "theorem_confidence": 0.9},
+    "finqa": {"hints": "paper", "theorem_confidence": 0.5},
     "legalbench": {"hints": "paper", "theorem_confidence": 0.8},
 }
 
@@ -67,7 +69,7 @@ class SelectionConfig(StepConfig):
 
 
 @dataclass(frozen=True)
-class GraphMindConfig(SelectionConfig):
+class GraphMindConfig(SelectionConfig, RetrievalConfig):
     """Method graphmind:"""
 
     theorem_confidence: float | None = option(
@@ -231,10 +233,12 @@ def _without_early_answer(config: SelectionConfig, walk: Walk) -> Plan[Walk]:
     return replace(walk, turns=(*earlier, replace(last, text=last.conclusion)))
 
 
-def _left_to_the_llm(config: StepConfig, walk: Walk) -> Plan[Result]:
+def _left_to_the_llm(config: GraphMindConfig, walk: Walk) -> Plan[Result]:
     """Ours. It goes on from the steps so far under `cot`'s prompt, so with none this is `cot`."""
     yield from fallback("selector_unsure")
-    prompt = step_prompts.with_advice(_asking(config, walk), "")
+    # A selector of formulas gets the whole page, which `cot` does not.
+    opening = render((yield from retrieve(config, walk.problem)))
+    prompt = step_prompts.with_advice(_asking(config, replace(walk, opening=opening)), "")
     rest = yield from attempt(walk.problem, Chat("solve", prompt, 400))
     text = "\n".join([*(turn.text for turn in walk.turns), rest.text])
     return conclude(replace(rest, text=text), graph=describe(walk) | {"unaided": rest.text})

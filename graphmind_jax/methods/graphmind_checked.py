@@ -16,7 +16,7 @@ from graphmind_jax.methods.tally import fallback
 
 
 @dataclass(frozen=True)
-class CheckedConfig(CalculatorConfig):
+class CheckedConfig(CalculatorConfig, RetrievalConfig):
     """Method graphmind_checked:"""
 
     llm_weight: float = option(
@@ -50,7 +50,7 @@ def graphmind_checked(config: CheckedConfig, problem: Problem) -> Plan[Result]:
 
 def _by_the_llm(config: CheckedConfig, problem: Problem) -> Plan[Result]:
     """`cot_calc`'s own calls. It finds its own evidence, so it does not echo the selector."""
-    return (yield from cot_calc(config, (yield from retrieve(RetrievalConfig(), problem))))
+    return (yield from cot_calc(config, (yield from retrieve(config, problem))))
 
 
 GRAPHMIND_CHECKED = MethodSpec(

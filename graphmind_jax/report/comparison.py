@@ -148,6 +148,7 @@ def _defaults(method: str, dataset: str) -> dict[str, Any]:
         return {}
     spec = registry.find(method)
     own = {field.name: field.default for field in options_of(spec.config)}
+    own.pop("premise_tokens", None)  # Its default depends on the selector.
     by_domain = spec.defaults.get(dataset, spec.defaults.get("", {}))
     return json.loads(json.dumps(own | {k: v for k, v in by_domain.items() if k in own}))
 

@@ -25,6 +25,7 @@ from graphmind_jax.report.sampling import sample_plot
 from graphmind_jax.report.selectors import Trained, read_metrics, selector_table
 from graphmind_jax.report.tables import FORMATS
 from graphmind_jax.selector import serving
+from graphmind_jax.selector.shipped import BY_DATASET
 
 _UNSHOWN = ("version", "problem_ids", "shard")
 
@@ -144,7 +145,7 @@ def _selector_of(run: Merged) -> Path | None:
     """The folder that still holds the very selector that the run used, if one does."""
     if not run.manifest.get("selector"):
         return None
-    for folder in (Path(run.manifest["selector"]), serving.SHIPPED, serving.SHIPPED_BEFORE):
+    for folder in (Path(run.manifest["selector"]), *BY_DATASET.values()):
         with contextlib.suppress(GraphMindError, OSError):
             if serving.fingerprint(folder) == run.manifest.get("selector_hash"):
                 return folder

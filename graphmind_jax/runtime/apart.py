@@ -29,7 +29,7 @@ class Apart:
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=child_environment(),
+            env=child_environment() | {"JAX_PLATFORMS": "cpu"},  # An accelerator has one owner.
             start_new_session=True,  # Ctrl-C is the parent's to handle.
         )
         self._send((open_work, arguments))

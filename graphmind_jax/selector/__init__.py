@@ -4,14 +4,13 @@ Importing this package does not import JAX. Training is `selector.training.train
 measuring is `selector.probe.probe`.
 """
 
-from graphmind_jax.selector.config import DeviceConfig, SelectorConfig, preset
+from graphmind_jax.selector.config import SelectorConfig, preset
 from graphmind_jax.selector.folder import fingerprint
 from graphmind_jax.selector.overlap import trained_on
 from graphmind_jax.selector.serving import SHIPPED, encoder_name, open_selector
 
 __all__ = [
     "SHIPPED",
-    "DeviceConfig",
     "SelectorConfig",
     "encoder_name",
     "fingerprint",

@@ -7,36 +7,21 @@ from typing import Any
 
 from graphmind_jax.core.config import option, options_of
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn.config import DeviceConfig as DeviceConfig
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.graphs.page_graph import RELATIONS
 from graphmind_jax.theorems.library import Library
 
-# The released order of arguments. Inheriting from GnnConfig puts the fields in another.
-_POSITIONAL = (
-    *("inverse_edges", "goal_edges", "order_edges", "quantities", "quantity_edges", "marks"),
-    *("words", "edges", "hidden", "layers", "message_attention", "readout", "vocabulary"),
-    *("temperature", "choice", "train_epoch", "batch_size", "learning_rate", "weight_decay"),
-    *("averaging", "dropout", "word_dropout", "text_dropout", "negatives", "operation_weight"),
-    *("lookahead_weight", "balance_labels", "patience", "held_out_theorems", "seed"),
-)
 
-
-def _in_released_order(cls: Any) -> Any:
-    by_keyword = cls.__init__
-
-    @functools.wraps(by_keyword)
-    def init(self: Any, *values: Any, **named: Any) -> None:
-        by_keyword(self, **dict(zip(_POSITIONAL[: len(values)], values, strict=True)), **named)
-
-    cls.__init__ = init
-    return cls
-
-
-@_in_released_order
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SelectorConfig(GnnConfig):
     """The graph, the network and the training recipe."""
+
+    STRUCTURE = (
+        *GnnConfig.STRUCTURE,
+        *("inverse_edges", "goal_edges", "order_edges", "quantities", "quantity_edges", "marks"),
+        *("words", "names", "limits", "phrases", "conclusions", "edges", "anchor", "correction"),
+        "message_attention",
+    )
 
     inverse_edges: bool = option(True, "Add the reverse of each directed edge.")
     goal_edges: bool = option(True, "Give the question a node type, linked to the other facts.")
@@ -106,13 +91,12 @@ class SelectorConfig(GnnConfig):
 
         return len(relations(self))
 
-    def for_stack(self) -> GnnConfig:
-        return dataclasses.replace(self, layer="attention") if self.message_attention else self
-
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class FormulaConfig(GnnConfig):
     """A selector of whole formulas and their operands, for a library that has formulas."""
+
+    STRUCTURE = (*GnnConfig.STRUCTURE, "members", "edges")
 
     learning_rate: float = option(6e-3, "Peak of the warm-up and cosine schedule.", minimum=0)
     train_epoch: int = option(20, "Passes over the training examples.", minimum=1)
@@ -190,7 +174,7 @@ def preset(name: str) -> type[SelectorConfig] | type[FormulaConfig]:
         for f in options_of(SelectorConfig)
         if f.name in PRESETS[name]
     ]
-    made = dataclasses.make_dataclass(
+    return dataclasses.make_dataclass(
         SelectorConfig.__name__,
         fields,
         bases=(SelectorConfig,),
@@ -198,5 +182,3 @@ def preset(name: str) -> type[SelectorConfig] | type[FormulaConfig]:
         frozen=True,
         kw_only=True,
     )
-    _in_released_order(made)
-    return made

@@ -4,6 +4,7 @@ Shapes: N node slots, G graph slots, C theorems, D embedding width, H hidden wid
 """
 
 import functools
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -12,7 +13,6 @@ import jax.numpy as jnp
 import jraph
 import numpy as np
 
-from graphmind_jax import _moved
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.gnn import inputs, packing, readouts, stack
 from graphmind_jax.gnn.layers import kernel_init
@@ -24,8 +24,6 @@ from graphmind_jax.selector.graph.states import (
     UseTime,
     from_graphs,
 )
-
-__getattr__ = _moved.forward_names(__name__)
 
 
 class Reading(NamedTuple):
@@ -53,7 +51,9 @@ class Network(nn.Module):
         self.text = dense(hidden, kernel_init=normal(0.3))
         self.words = nn.Embed(self.vocabulary_size + 1, hidden, embedding_init=normal(0.03))
         self.marks = dense(hidden, use_bias=False, kernel_init=normal(0.1))
-        self.stack = stack.Stack(config.for_stack())
+        self.stack = stack.Stack(
+            replace(config, layer="attention") if config.message_attention else config
+        )
         nn.share_scope(self, self.stack)  # Stored weights have the layers at the top level.
         self.readout = stack.Readout(config)
         self.node_head = nn.Dense(len(UseTime) + len(USE_OPERATIONS) + 1, kernel_init=kernel_init)

@@ -18,10 +18,18 @@ HOW_TO_SPLIT = "give prepare and this command separate files, or give both --res
 _SPACING = re.compile(r"[\s.,]+")
 
 
-def write_problems(folder: Path, chains: Sequence[Chain], brief: bool = False) -> None:
-    """`brief` keeps only the last few conditions, which are enough to know a long page by."""
+def write_problems(
+    folder: Path, chains: Sequence[Chain], brief: bool = False, start: Path | None = None
+) -> None:
+    """`brief` keeps only the last few conditions, which are enough to know a long page by.
+
+    What the selector in `start` has seen, one that began from it has seen too.
+    """
+    has_record = start and (start / PROBLEMS).exists()
+    before = files.read_json(start / PROBLEMS, VERSION) if start and has_record else {}
     rows = {" ".join(_hashes(chain.graph.conditions[-4 if brief else 0 :])) for chain in chains}
-    content = {"ids": [chain.id for chain in chains], "problems": sorted(rows - {""})}
+    ids = [*before.get("ids", ()), *(chain.id for chain in chains)]
+    content = {"ids": ids, "problems": sorted(rows.union(before.get("problems", ())) - {""})}
     files.write_json(folder / PROBLEMS, content, VERSION)
 
 

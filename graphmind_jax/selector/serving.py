@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from graphmind_jax.selector.inference import Matcher
     from graphmind_jax.selector.ranking import Forecast
 
-SHIPPED_BEFORE = SHIPPED.with_name("selector-0.1")  # Runs that were begun with it resume on it.
-
 _BATCH = 16  # States scored at once. So many word problems fit the smallest pack.
 
 

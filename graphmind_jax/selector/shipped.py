@@ -9,6 +9,8 @@ from graphmind_jax.core.files import user_path
 from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.quantities import find_quantities
+from graphmind_jax.data import DataConfig
+from graphmind_jax.data.tasks import patterns, selects
 from graphmind_jax.selector.overlap import trained_on
 from graphmind_jax.theorems import law
 
@@ -48,6 +50,15 @@ def choose(flag: str | None, dataset: str, problems: Sequence[Problem] = ()) -> 
             f"no shipped selector knows {what}. {_MAKE_ONE.format(dataset=dataset)}"
         )
     return BY_DATASET[dataset]
+
+
+def serves(data: DataConfig) -> bool:
+    """Whether a shipped selector knows this data, as far as its names tell."""
+    if data.dataset != "legalbench":
+        return data.dataset in BY_DATASET
+    found = user_path(data.data).rglob("test.tsv") if data.data else ()
+    tasks = [path.parent.name for path in found] or patterns(data.task)
+    return all(law.knows(task) or "*" in task for task in tasks if selects(data.task, task))
 
 
 def check_unseen(folder: Path, dataset: str, problems: Sequence[Problem]) -> None:

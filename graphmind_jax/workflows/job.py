@@ -36,8 +36,6 @@ from graphmind_jax.selector.config import FormulaConfig
 from graphmind_jax.selector.folder import LIBRARY, read_manifest
 from graphmind_jax.theorems import read_library
 
-_EARLIER_DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-
 
 @dataclass(frozen=True)
 class EvalConfig(Config):
@@ -221,7 +219,7 @@ def judge_folder(config: Config) -> Path | None:
 def _selector(
     evaluation: Evaluation, examples: Sequence[Example], begun: Mapping[str, Any]
 ) -> Path:
-    """A run keeps the shipped selector that it was begun with."""
+    """A run on a user's file that was begun with the shipped selector keeps it."""
     flag, dataset = evaluation.run.selector, evaluation.data.dataset
     problems = [example.problem for example in examples]
     if not flag and begun.get("selector_hash") and dataset == "custom":
@@ -229,9 +227,7 @@ def _selector(
     folder = shipped.choose(flag, dataset, problems)
     if not flag:
         shipped.check_unseen(folder, dataset, problems)
-    recorded, earlier = begun.get("selector_hash"), serving.SHIPPED_BEFORE
-    is_earlier = folder == serving.SHIPPED and recorded and recorded == serving.fingerprint(earlier)
-    return earlier if is_earlier else folder
+    return folder
 
 
 def _finished(out: Path) -> Mapping[str, Any] | None:
@@ -244,10 +240,8 @@ def _finished(out: Path) -> Mapping[str, Any] | None:
 
 def _model(config: ModelConfig, begun: Mapping[str, Any], may_ask: bool) -> ModelConfig:
     """What no flag gives comes from the begun run, the default, or the server."""
-    name, address = locate(config)
-    if address is None and not config.model and begun.get("model_id") == _EARLIER_DEFAULT_MODEL:
-        name = _EARLIER_DEFAULT_MODEL
-    elif name is None:  # A finished run can be shown again with its server gone.
+    name, _ = locate(config)
+    if name is None:  # A finished run can be shown again with its server gone.
         name = resolve(config).model if may_ask else begun.get("model")
     return replace(config, model=name, **provenance.prices(config) or begun.get("prices") or {})
 

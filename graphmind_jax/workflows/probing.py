@@ -72,14 +72,14 @@ def probe(job: Probing) -> dict[str, Any]:
         raise GraphMindError("probe needs --out")
     out = local_path(config.out)
     _check_destination(out)
-    examples = data.load(job.data)
-    problems = [example.problem for example in examples]
-    folder = shipped.choose(config.selector, dataset, problems)
-    if not config.selector:
-        shipped.check_unseen(folder, dataset, problems)
+    folder = shipped.choose(config.selector, dataset)
     parts.allow(*job.code.allow_code)
     encoder = open_encoder(encoder_for(job.encoder, folder))
     selector = open_selector(folder, encoder, files.cache_root(job.encoder.cache_dir))
+    examples = data.load(job.data)
+    if not config.selector:
+        problems = [example.problem for example in examples]
+        shipped.check_unseen(shipped.choose(None, dataset, problems), dataset, problems)
     prepared = load_prepared(config.prepared) if config.prepared else None
     if prepared and not set(prepared.library.theorems) <= set(selector.library.theorems):
         raise GraphMindError(f"{config.prepared} has theorems that the selector {folder} lacks")

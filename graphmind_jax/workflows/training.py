@@ -6,17 +6,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root, user_path
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.folder import local_path
 from graphmind_jax.judge.config import JudgeConfig
+from graphmind_jax.judge.folder import is_corpus, locate
+from graphmind_jax.selector import shipped
 from graphmind_jax.selector.config import PRESETS, FormulaConfig, SelectorConfig
-from graphmind_jax.theorems.prepared import load_prepared
+from graphmind_jax.theorems.prepared import Prepared, finished_record, load_prepared
 
 if TYPE_CHECKING:
-    from graphmind_jax.gnn.loop import Trained
+    from graphmind_jax.gnn.head import Head
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,28 @@ class TrainConfig(Config):
         "Where the other flags' defaults come from. Default: the one that suits the library.",
         choices=tuple(PRESETS),
     )
+    init_from: str | None = option(
+        None, "Start from these weights and their settings: `shipped`, or a trained folder."
+    )
+    seeds: tuple[str, ...] = option((), "Train a network for each, into OUT/seed=N.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        numbers = {int(each) for each in self.seeds if each.isdecimal() and int(each) < 2**31}
+        if len(numbers) < len(self.seeds):
+            raise GraphMindError("--seeds must list distinct whole numbers, as in 0,1,2")
+
+    def idle(self) -> dict[str, str]:
+        return {"seed": "with --seeds"} if self.seeds else {}
+
+    def start(self) -> Path | None:
+        """The folder that `--init_from` names."""
+        if not self.init_from:
+            return None
+        if is_corpus(self.prepared):
+            return locate(self.init_from)
+        record = finished_record(user_path(self.prepared or "")) or {}
+        return shipped.choose(self.init_from, record.get("dataset", ""))
 
 
 @dataclass(frozen=True)
@@ -43,47 +68,63 @@ class Training:
 
 
 def train(job: Training) -> dict[str, Any]:
-    """Trains or resumes. Returns `out`, `steps`, `stopped_early` and the best epoch's metrics."""
+    """Trains or resumes. Returns `out`, `steps`, `stopped_early` and the best epoch's metrics.
+
+    With `--seeds`, it returns `out`, and those figures for each seed under `seeds`.
+    """
     if not job.run.prepared or not job.run.out:
         raise GraphMindError("train needs --prepared and --out")
     out = local_path(job.run.out)
+    if job.run.seeds and (others := [p for p in out.glob("[!.]*") if p.is_file()]):
+        raise GraphMindError(f"--out={out} holds {others[0].name}: choose a new folder")
+    outs = {int(n): out / f"seed={int(n)}" for n in job.run.seeds} or {job.model.seed: out}
     if isinstance(job.model, JudgeConfig):
-        ended = _train_judge(job, job.model, user_path(job.run.prepared), out)
+        from graphmind_jax.judge import training as judge
+
+        ended = judge.train(_pools(job), outs, job.model, job.hardware, job.run.start())
     else:
-        ended = _train_selector(job, job.model, job.run.prepared, out)
-    return {
-        "out": str(out),
-        "steps": ended.steps,
-        "stopped_early": ended.stopped_early,
-        **{f"start_{name}": value for name, value in ended.start.items()},
-    } | ended.best
+        prepared, encoder = _chains(job)
+        from graphmind_jax.selector.training import train_seeds
+
+        settings = job.model, job.hardware, _cache(job), job.run.start()
+        ended = train_seeds(prepared, outs, encoder, *settings)
+    figures = {
+        seed: {"out": str(folder), "steps": each.steps, "stopped_early": each.stopped_early}
+        | {f"start_{name}": value for name, value in each.start.items()}
+        | each.best
+        for (seed, folder), each in zip(outs.items(), ended, strict=True)
+    }
+    return {"out": str(out), "seeds": figures} if job.run.seeds else figures[job.model.seed]
 
 
-def _train_selector(
-    job: Training, model: SelectorConfig | FormulaConfig, source: str, out: Path
-) -> "Trained":
-    prepared = load_prepared(source)
+def head(job: Training) -> "Head":
+    """The functions that `train` is made of."""
+    if isinstance(job.model, JudgeConfig):
+        from graphmind_jax.judge import training as judge
+
+        return judge.head(_pools(job), job.model, job.run.start())
+    prepared, encoder = _chains(job)
+    from graphmind_jax.selector import training as selector
+
+    return selector.head(prepared, encoder, job.model, _cache(job), job.run.start())
+
+
+def _chains(job: Training) -> tuple[Prepared, Encoder]:
+    prepared = load_prepared(job.run.prepared or "")
     name = job.encoder.encoder or prepared.encoder
-    encoder = open_encoder(dataclasses.replace(job.encoder, encoder=name))
-
-    from graphmind_jax.gnn.devices import keep_compilations
-    from graphmind_jax.selector import training
-
-    cache = cache_root(job.encoder.cache_dir)
-    keep_compilations(cache)
-    return training.train(prepared, out, encoder, model, job.hardware, cache)
+    return prepared, open_encoder(dataclasses.replace(job.encoder, encoder=name))
 
 
-def _train_judge(job: Training, model: JudgeConfig, source: Path, out: Path) -> "Trained":
-    if (
-        job.run.preset not in (None, "default")
-        or job.encoder.encoder
-        or job.encoder.embedding_base_url
-    ):
+def _pools(job: Training) -> Path:
+    source, encoder = user_path(job.run.prepared or ""), job.encoder
+    if job.run.preset not in (None, "default") or encoder.encoder or encoder.embedding_base_url:
         raise GraphMindError(f"{source} is for a judge, which has no --preset and no --encoder")
+    _cache(job)
+    return source
 
+
+def _cache(job: Training) -> Path:
     from graphmind_jax.gnn.devices import keep_compilations
-    from graphmind_jax.judge import training
 
-    keep_compilations(cache_root(job.encoder.cache_dir))
-    return training.train(source, out, model, job.hardware)
+    keep_compilations(cache := cache_root(job.encoder.cache_dir))
+    return cache

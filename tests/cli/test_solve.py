@@ -23,7 +23,9 @@ def solve(model, *flags):
 
 def test_the_shipped_selector_solves_a_question_and_shows_its_graph(tmp_path, capsys):
     replies = iter(["They cost 6 * 3 = 18.", "He gets 50 - 18 = 32.\x1b[2J The answer is 32."])
-    status, _ = solve(lambda body: next(replies), f"--html={tmp_path / 'steps.html'}")
+    status, _ = solve(
+        lambda body: next(replies), f"--html={tmp_path / 'steps.html'}", "--theorem_confidence=0"
+    )
     out = capsys.readouterr().out
     assert status == 0
     assert "[4] They cost 6 * 3 = 18.\n      from [1], given: " in out

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments.sweep import FLAG_FILES
+from experiments.papers.sweep import FLAG_FILES
 from graphmind_jax.cli.axes import read_axes
 from graphmind_jax.cli.grid import read_grid
 from graphmind_jax.core.errors import GraphMindError
@@ -118,20 +118,21 @@ def test_a_trial_learns_from_few_problems_too():
 
     assert (pool(), pool("--limit=2"), pool("--limit=500")) == (1000, 20, 1000)
     assert pool("--limit=2", "--active_pool=70") == 70
-    (cell,) = cells("--method=graphmind", "--dataset=finqa", "--limit=2")
+    (cell,) = cells("--method=graphmind", "--dataset=finqa", "--limit=2", "--retrain")
     assert cell.recipe.preparation.data.limit == 20
 
 
 def test_selectors_are_shipped_shared_or_annotated_by_each_model():
-    grid = cells("--model=gpt-a,gpt-b", "--task=hearsay", name="graphmind_table2")
+    assert not any(cell.recipe for cell in cells("--task=hearsay", name="graphmind_table2"))
+    grid = cells("--model=gpt-a,gpt-b", "--task=scalr", name="graphmind_table2")
     made = {cell.recipe and cell.recipe.selector.parent.name for cell in grid}
-    assert made == {None, "finqa", "legalbench-gpt-a", "legalbench-gpt-b"}
-    assert len({cell.recipe for cell in grid}) == 4
+    assert made == {None, "legalbench-gpt-a", "legalbench-gpt-b"}
+    assert len({cell.recipe for cell in grid}) == 3
     sources = {(c.dataset, c.evaluation.data.task, c.evaluation.data.resplit) for c in grid}
     assert sources == {
         ("gsm8k", None, False),
         ("finqa", None, False),
-        ("legalbench", "hearsay", True),
+        ("legalbench", "scalr", True),
     }
     assert all(cell.recipe for cell in cells("--retrain", name="graphmind_table2"))
     assert not any(cell.recipe for cell in cells("--selector=mine", name="graphmind_table2"))
@@ -160,7 +161,7 @@ def test_selectors_are_shipped_shared_or_annotated_by_each_model():
         (["--shard=0/2"], "takes no --shard"),
         (["--data=x", "--dataset=gsm8k,svamp"], "--data is for one --dataset"),
         (["--method=graphmind", "--dataset=finqa", "--layers=0"], "--layers must be at least 1"),
-        (["--method=graphmind", "--dataset=finqa", "--data=FILE"], "give its folder"),
+        (["--method=graphmind", "--dataset=finqa", "--data=FILE", "--retrain"], "give its folder"),
         (["stray"], "unexpected argument"),
     ],
 )

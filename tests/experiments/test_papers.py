@@ -2,7 +2,7 @@
 
 import json
 
-from experiments import (
+from experiments.papers import (
     graphmind_table1,
     graphmind_table2,
     sot_betti,
@@ -14,8 +14,7 @@ from experiments import (
 from graphmind_jax.workflows.sweeps.tables import check_outputs
 from tests.fake_server import last_message
 
-SMALL = ["--betti=1", "--samples=2", "--got_beam=1", "--got_rounds=1", "--aot_depth=1"]
-SMALL += ["--reply_retries=0"]
+SMALL = ["--betti=1", "--reply_retries=0"]
 
 
 def run(launcher, tmp_path, *argv, figure=False):
@@ -53,11 +52,13 @@ def test_graphmind_table1_with_the_llm_annotator(server, flags, training, tmp_pa
     server.reply = reply
     flags += ["--dataset=legalbench", "--seed=0", "--limit=1", "--arc_rounds=1"]
     flags += ["--tot_candidates=1", "--tot_votes=1", "--active_samples=2", "--active_pool=2"]
-    lines = run(graphmind_table1, tmp_path, *flags, *SMALL, *training)
+    lines = run(graphmind_table1, tmp_path, *flags, "--got_beam=1", "--got_rounds=1", *training)
     methods = ("cot", "got", "tot", "active_prompt", "llm_arc", "graphmind")
     rows = (("fake", "ours"), ("GPT-3.5-turbo", "paper"))
     assert sources(lines) == [(method, *row) for method in methods for row in rows]
-    assert "| graphmind | GPT-3.5-turbo | paper | 63.18 |" in lines
+    # One task is not the paper's benchmark, so it is named, and gets none of the paper's figures.
+    assert "| Method | Model | Source | legalbench (notice) |" in lines
+    assert "| graphmind | GPT-3.5-turbo | paper |  |" in lines
     assert_trained_apart(tmp_path, "legalbench", "legalbench-fake")
 
 

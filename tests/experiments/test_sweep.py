@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import graphmind_jax
-from experiments.sweep import EXPERIMENT
+from experiments.papers.sweep import EXPERIMENT
 from graphmind_jax.cli.main import run as graphmind
 from graphmind_jax.workflows.comparison import compare
 from tests.fake_server import completion, error, last_message

@@ -7,6 +7,7 @@ import numpy as np
 from graphmind_jax.gnn import devices, folder, inputs, loop, objectives, packing, stack, update
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY, collect
+from graphmind_jax.gnn.task import Task
 
 CONFIG = GnnConfig(hidden=8, layers=1, train_epoch=4, batch_size=4, learning_rate=0.03, patience=0)
 GROUP, EPOCH = 3, 5
@@ -49,15 +50,15 @@ def task(config=CONFIG):
             scores[slots[slots != EMPTY]] = np.asarray(score(params, pack))[slots != EMPTY]
         return {"val_margin": float(scores[right].min() - scores[~right].max())}
 
-    params = update.init(network, config.seed, packing.pack_all(graphs))
-    return loop.Task(params, None, loss, graphs, groups, None, validate, "val_margin")
+    init = update.initialiser(network, packing.pack_all(graphs))
+    return Task(init, None, loss, graphs, groups, None, validate, "val_margin")
 
 
 def train(out, config=CONFIG, made=None, **hardware):
     hardware = DeviceConfig(steps_per_call=2, **hardware)
     mesh = devices.open_mesh(hardware)
     with folder.writing(out):
-        return loop.fit(made or task(config), out, config, hardware, mesh)
+        return loop.fit(made or task(config), {config.seed: out}, config, hardware, mesh)[0]
 
 
 def leaves(out):

@@ -83,7 +83,7 @@ def test_a_layers_initialisers_are_honoured_and_its_width_is_projected():
             return nn.Dense(2, kernel_init=nn.initializers.constant(7))(graph.nodes)
 
     stack, pack = Stack(GnnConfig(layer=Narrow)), packing.pack_all(example_graphs(4, 1))
-    params = update.init(stack, 0, pack)["params"]
+    params = update.initialiser(stack, pack)(jax.random.key(0))["params"]
     assert (params["layers_1"]["Dense_0"]["kernel"] == 7).all()
     assert params["projections_1"]["kernel"].shape == (2, 4)
 

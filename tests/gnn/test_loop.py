@@ -100,25 +100,24 @@ def test_signals_wait_for_a_save_even_during_the_first(task, unbroken, tmp_path,
 def test_the_loop_never_waits_for_the_call_that_it_has_just_sent(
     task, trainer, tmp_path, monkeypatch
 ):
-    sent, lags, finish, local = [], [], loop._Run.finish, devices.local
+    sent, lags, advance_all, local = [], [], loop._advance, devices.local
 
     def advance(*arguments):
-        state, figures = trainer.advance(*arguments)
-        sent.append(figures)
-        return state, figures
+        states, figures = trainer.advance(*arguments)
+        sent.append(figures[0])
+        return states, figures
 
-    def guarded(run):
-        run.trainer = trainer._replace(advance=advance)
-        monkeypatch.setattr(run, "_save", lambda _: None)
+    def guarded(runs, _, *rest):
+        monkeypatch.setattr(runs[0], "save", lambda ends_epoch: None)
         monkeypatch.setattr(devices, "local", read)
         with jax.transfer_guard("disallow"):
-            return finish(run)
+            return advance_all(runs, trainer._replace(advance=advance), *rest)
 
     def read(tree):
         lags.append(next((lag for lag, each in enumerate(sent[::-1]) if each is tree), 0))
         return local(tree)
 
-    monkeypatch.setattr(loop._Run, "finish", guarded)
+    monkeypatch.setattr(loop, "_advance", guarded)
     head.train(tmp_path, made=task, profile=True)
     assert lags == [1] * 11
     assert any(tmp_path.glob("tensorboard/plugins/profile/*/*.xplane.pb"))
@@ -130,6 +129,7 @@ def test_auto_leaves_a_cluster_to_jaxs_own_detection(monkeypatch):
     devices.open_mesh(DeviceConfig())
     devices.open_mesh(DeviceConfig(coordinator="auto"))
     assert calls == [((), {})]
+    assert not jax.config.jax_enable_preemption_service  # It would take our SIGTERM.
 
     def alone():
         raise ValueError("coordinator_address should be defined.")

@@ -1,4 +1,4 @@
-"""What every method promises, whatever the model says."""
+"""What every method that asks a model promises, whatever the model says."""
 
 import copy
 import dataclasses
@@ -53,7 +53,7 @@ SILENT = {
     "overflow": (Completion("", "overflow"), Outcome.TRUNCATED),
 }
 
-pytestmark = pytest.mark.parametrize("name", registry.NAMES)
+pytestmark = pytest.mark.parametrize("name", [n for n in registry.NAMES if n != "selector_only"])
 
 
 @pytest.mark.parametrize("kind", SILENT)

@@ -14,8 +14,7 @@ from graphmind_jax.embedding import encoders
 from graphmind_jax.llm import calls, session
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.runs.folder import read_run
-from graphmind_jax.selector import SHIPPED, fingerprint, open_selector
-from graphmind_jax.selector.serving import SHIPPED_BEFORE
+from graphmind_jax.selector import fingerprint, open_selector
 from graphmind_jax.theorems import load_prepared, read_library
 from tests.fake_server import FakeServer
 from tests.runtime.support import chat, number_in, replies, solver
@@ -60,30 +59,11 @@ def test_an_unfinished_run_resumes_and_its_earlier_samples_count(server):
     assert (summary["paid"]["calls"], summary["pass_at_k"]) == (8, {"1": 0.75, "2": 0.75})
 
 
-def test_a_run_on_the_earlier_default_model_resumes_on_it(server, capsys):
-    assert run([*UNFINISHED, f"--base_url={server.url}"]) == 0  # So that no model must start.
-    path, model = Path("unfinished/run.json"), "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-    manifest = json.loads((STORED / path).read_text())
-    manifest |= {"model": model, "model_id": model, "endpoints": ["embedded"]}
-    manifest["flags"]["context_window"] = 4096
-    path.write_text(json.dumps(manifest))
-    assert run(UNFINISHED) == 0
-    assert read_run("unfinished").summary["model"] == model
-    assert run([*UNFINISHED, "--model=HuggingFaceTB/SmolLM3-3B"]) == 1
-    assert f"--model was {model}" in capsys.readouterr().err
-
-
-def test_a_run_on_the_earlier_shipped_selector_resumes_on_it(server, monkeypatch):
-    monkeypatch.setattr(encoders, "_local", lambda name: lambda texts: np.ones((len(texts), 384)))
-    command = [*EVAL, "--method=graphmind", f"--base_url={server.url}", "--out=begun"]
-    assert run([*command, f"--selector={SHIPPED_BEFORE}"]) == 0
-    results = Path("begun/results.jsonl")
-    results.write_text(results.read_text().splitlines(keepends=True)[0])
-    Path("begun/summary.json").unlink()
-    assert run(command) == 0
-    resumed = read_run("begun")
-    assert (len(resumed.results), resumed.manifest["selector_hash"]) == (4, "3cab98a8e9dfa4ba")
-    assert fingerprint(SHIPPED) != fingerprint(SHIPPED_BEFORE)
+def test_a_run_on_a_selector_that_is_gone_opens_and_says_why_it_cannot_resume(server, capsys):
+    flags = ["--method=graphmind", f"--base_url={server.url}", "--out=finished"]
+    assert run([*EVAL, *flags]) == 1
+    assert "holds a different run" in capsys.readouterr().err
+    assert read_run("finished").results == read_run(STORED / "finished").results
 
 
 def test_runs_are_reported_and_pooled():

@@ -1,4 +1,4 @@
-"""Writes `stored/` and `interface.json` with the released code. To write them again:
+"""Writes `stored/` with the released code. To write it again:
 
     git worktree add ../released 6ce9156
     PYTHONPATH=../released python tests/released/write.py
@@ -7,19 +7,14 @@ The problems are the demo's, which are model-written. The model and the encoder 
 """
 
 import contextlib
-import importlib
-import inspect
 import json
 import os
-import pkgutil
-import re
 import shutil
 import sqlite3
 from pathlib import Path
 
 import graphmind_jax
 from graphmind_jax.cli import main
-from graphmind_jax.core.config import options_of
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.core.requests import Select
 from graphmind_jax.runtime import ModelConfig, encoders
@@ -29,16 +24,6 @@ from tests.runtime.support import chat, replies, solver, write_problems
 from tests.selector.toys import WordEncoder
 
 HERE, RELEASE = Path(__file__).resolve().parent, Path(graphmind_jax.__file__).resolve().parents[1]
-NAMED_IN_PROSE = (
-    *("graphmind_jax.methods.registry:build", "graphmind_jax.methods.retrieval:RetrievalConfig"),
-    *(f"graphmind_jax.methods.sot:{name}" for name in ("SOT", "STAGES", "Resolution", "sot")),
-    *("graphmind_jax.methods.graphmind:apply_theorem", "graphmind_jax.core.machine:from_plan"),
-    *("graphmind_jax.core.problem:Example", "graphmind_jax.runtime.calls:request_digest"),
-    "graphmind_jax.selector.network:RelationalLayer",
-    "graphmind_jax.selector.training:train",
-    *(f"experiments.sot_{name}" for name in ("table1", "table2", "betti", "cost", "temperature")),
-    "experiments.graphmind_table2",
-)
 TINY = "--hidden=8 --layers=1 --vocabulary=40 --train_epoch=2 --batch_size=16"
 
 
@@ -84,36 +69,8 @@ def clean():
                 database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def interface():
-    """What was promised: each `__all__`, what the docs import or name, and the flags."""
-    pages = [*RELEASE.glob("*.md"), *RELEASE.glob("docs/*.md")]
-    docs = "\n".join(page.read_text() for page in pages)
-    names = set()
-    for package in pkgutil.iter_modules(graphmind_jax.__path__, "graphmind_jax."):
-        if package.ispkg:
-            exported = getattr(importlib.import_module(package.name), "__all__", ())
-            names.update(f"{package.name}:{name}" for name in exported)
-    for module, imported in re.findall(r"from (graphmind_jax\S*) import (.+)", docs):
-        for name in (each.split()[0] for each in imported.split(",")):
-            is_module = inspect.ismodule(getattr(__import__(module, fromlist=[name]), name))
-            names.add(f"{module}{'.' if is_module else ':'}{name}")
-    names.update(NAMED_IN_PROSE)
-    sources = [*RELEASE.glob("graphmind_jax/**/*.py"), *RELEASE.glob("experiments/**/*.py")]
-    for source in sources:
-        module = ".".join(source.relative_to(RELEASE).with_suffix("").parts)
-        short = f"{source.parent.name}/{source.name}"
-        if short in docs or f"`{source.name}`" in docs or f"-m {module}" in docs:
-            names.add(module)
-    flags = {}
-    for name in main.COMMANDS:
-        configs = importlib.import_module(f"graphmind_jax.cli.{name}").configs([])
-        flags[name] = " ".join(sorted({f.name for each in configs for f in options_of(each)}))
-    return {"names": sorted(names), "flags": flags}
-
-
 if __name__ == "__main__":
     encoders._local = lambda name: WordEncoder().encode
-    (HERE / "interface.json").write_text(json.dumps(interface(), indent=2) + "\n")
     shutil.rmtree(HERE / "stored", ignore_errors=True)
     (HERE / "stored").mkdir()
     os.chdir(HERE / "stored")

@@ -98,9 +98,9 @@ def test_one_compressed_file_serves_as_data_and_replies(tmp_path):
     ]
     path = tmp_path / "pool.jsonl.gz"
     path.write_bytes(gzip.compress(lines(rows).encode()))
-    for selection in ({}, {"limit": 5}, {"split": "validation"}):
+    for place, selection in enumerate(({}, {"limit": 5}, {"split": "validation"})):
         data = DataConfig(data=str(path), **selection)
-        summary = score(ScoreConfig(str(path), str(tmp_path / "run")), data)
+        summary = score(ScoreConfig(str(path), str(tmp_path / f"run{place or ''}")), data)
         assert (summary["model"], summary["pass_at_k"]) == ("pool", {"1": 0.5, "2": 1})
 
 

@@ -174,7 +174,8 @@ def test_selecting_without_a_selector_is_explained(model):
         replies(model(), Select(ReasoningGraph(("A fact.",))))
 
 
-def test_a_busy_run_selects_the_same_in_a_process_of_its_own(model):
+def test_a_busy_run_selects_the_same_in_a_process_of_its_own(model, monkeypatch):
+    monkeypatch.setattr(tools, "allowed_names", tuple)  # Whatever earlier tests allowed.
     requests = [Select(ReasoningGraph((f"Fact {n}.",)), policy="random") for n in range(40)]
     rankings = []
     for concurrency in (4, 32):

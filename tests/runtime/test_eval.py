@@ -122,13 +122,15 @@ def test_a_mistake_is_one_line_and_costs_nothing(lab, flags, cause):
 
 
 def test_a_wrong_encoder_is_refused_before_any_call(lab):
-    assert "trained with the encoder" in lab.fail("--method=graphmind", "--encoder=owner/other")
+    assert "trained with the encoder" in lab.fail(
+        "--method=graphmind", "--selector=shipped", "--encoder=owner/other"
+    )
     assert not lab.server.requests
 
 
 def test_other_datasets_must_name_their_selector(lab):
     lab.data.write_text('{"question": "Which?", "options": ["A)1", "B)2"], "correct": "A"}\n')
-    assert "aqua needs a --selector" in lab.fail("--method=graphmind", "--dataset=aqua")
+    assert "no shipped selector knows aqua" in lab.fail("--method=graphmind", "--dataset=aqua")
 
 
 def estimated(lab, *flags):
@@ -139,9 +141,12 @@ def estimated(lab, *flags):
 @pytest.mark.parametrize("name", registry.NAMES)
 def test_a_dry_run_sends_and_writes_nothing(lab, name):
     train = write_problems(lab.folder / "solved.jsonl", range(20, 30))
-    printed = lab.run(f"--method={name}", f"--train_data={train}", "--dry_run", "--limit=2")
+    spec = registry.find(name)
+    own = [f"--train_data={train}"] * bool(spec.setup)
+    own += [f"--selector=shipped{':finqa' * bool(spec.theorem_fields)}"] * spec.needs_selector
+    printed = lab.run(f"--method={name}", *own, "--dry_run", "--limit=2")
     assert "2 problems to do" in printed
-    assert " 0 " not in printed
+    assert (" 0 " in printed) == (name == "selector_only")
     assert not lab.server.requests
     assert {path.suffix for path in lab.folder.iterdir()} == {".jsonl"}
 

@@ -101,7 +101,7 @@ def test_odd_replies_are_told_apart_and_counted(lab):
         7: completion([{"type": "text", "text": "The answer is 1007. \ud83d"}], None),
     }
     lab.server.reply = lambda body: odd.get(number_in(body)) or solver(body)
-    lab.run("--reply_retries=0")
+    lab.run()
     rows, summary = lab.read("results.jsonl")[:8], lab.read("summary.json")
     assert [row["outcome"] for row in rows] == [
         *("no_answer", "refused", "truncated", "answered", "truncated", "truncated", "refused"),

@@ -45,7 +45,7 @@ def test_eval_refuses_the_last_of_these_flags(lab, flags):
         ["score", "--replies=r.jsonl", "--out=nowhere", "--answer_column=final"],
         ["train", "--prepared=p", "--out=nowhere", "--noanchor", "--correction=0.5"],
         ["sweep", "--list", "--method=cot,sot", "--samples=8"],
-        ["sweep", "--list", "--method=graphmind", "--hidden=8"],
+        ["sweep", "--list", "--method=cot", "--hidden=8"],
         ["sweep", "--list", "--task=hearsay"],
     ],
 )

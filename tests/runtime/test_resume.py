@@ -129,7 +129,7 @@ def test_a_change_that_would_alter_results_is_refused_by_name(lab, flag, named):
 def test_changed_data_is_refused_but_moved_data_is_not(lab):
     lab.run()
     lab.data = write_problems(lab.folder / "moved.jsonl", range(12))
-    lab.run("--concurrency=2", "--timeout=9", "--betti=2", "--limit=99")
+    lab.run("--concurrency=2", "--timeout=9", "--limit=99")
     lab.data = write_problems(lab.folder / "sums.jsonl", range(1, 13))
     assert "the data (its problems or their answers) changed" in lab.fail()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from graphmind_jax.selector import DeviceConfig
+from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.selector.training import train
 from tests.gnn.conftest import jax_settings as jax_settings
 from tests.selector import toys

@@ -18,23 +18,25 @@ from tests.selector import toys
 
 @pytest.fixture(scope="module")
 def steps(prepared, jax_settings):
-    """The train step on four devices and the serving step, with arguments, and loops allowed."""
+    """Two seeds' step on four devices, and the serving step: with arguments and loops allowed."""
     config, corpus = toys.TINY, build_corpus(prepared, toys.TINY, toys.WordEncoder().encode)
     task, mesh = task_of(corpus, config), AbstractMesh((4,), (devices.AXIS,))
     batches = Schedule(task.graphs, task.examples, config, mesh.size, task.shared).batches(0, 2)
-    trainer = update.build_trainer(task.loss, config, 10, mesh)
-    state = trainer.init(task.params)
+    trainer = update.build_trainer(task.loss, config, 10, mesh, seeds=(0, 1))
+    state = trainer.init(task.start())
     serve, _ = inference.jitted(Network(config, len(corpus.vocabulary)))
     _, pack = next(packing.packs_of(task.graphs, np.arange(4), 4))
     return {
-        "train": (trainer.advance, (state, task.constants, batches, np.int32(2)), 1),
-        "serve": (serve, (task.params, pack, task.constants.nodes), 0),
+        "train": (trainer.advance, ([state] * 2, task.constants, [batches] * 2, np.int32(2)), 1),
+        "serve": (serve, (task.start(), pack, task.constants.nodes), 0),
     }
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 @pytest.mark.parametrize("name", ["train", "serve"])
-def test_a_step_lowers_to_whole_array_operations_in_full_precision(steps, name, platform):
+def test_a_step_lowers_to_whole_array_operations_and_only_serving_fixes_the_precision(
+    steps, name, platform
+):
     step, arguments, loops = steps[name]
     flat = jax.jit(lambda *leaves: jax.tree.leaves(step(*structure.unflatten(leaves))))
     leaves, structure = jax.tree.flatten(arguments)
@@ -42,5 +44,5 @@ def test_a_step_lowers_to_whole_array_operations_in_full_precision(steps, name, 
     assert not re.search(r"@\w*callback|stablehlo\.(infeed|outfeed|send|recv)", program)
     assert program.count("stablehlo.while") == loops  # Only over the updates of one call.
     products = re.findall(r"stablehlo\.dot_general.*", program)
-    assert products and all("HIGHEST" in product for product in products)
+    assert products and all(("HIGHEST" in product) == (name == "serve") for product in products)
     assert ("all_reduce" in program) == (name == "train")

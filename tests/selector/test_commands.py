@@ -37,7 +37,7 @@ def test_figures_count_operations_apart_from_theorems():
     figures = steps.figures(verdicts)
     assert figures["mrr"] == pytest.approx((1 + 1 / 2 + 1 / 3 + 1 / 4) / 4, abs=1e-4)
     assert (figures["top1"], figures["top5"], figures["next_op_accuracy"]) == (0.25, 1, 0.5)
-    assert (figures["next_op_ci95"], figures["top5_ci95"]) == ([0.01, 0.99], [1, 1])
+    assert (figures["next_op_ci95"], figures["top5_ci95"]) == ([0.15, 0.85], [0.5101, 1])
     only = steps.figures(verdicts, ["total"])
     assert (only["steps"], only["top1"], only["next_op_accuracy"]) == (1, 0, 1)
 
@@ -79,7 +79,10 @@ def test_a_tiny_set_and_a_huge_library_train_and_probe_from_flags(tmp_path, caps
     config = read_manifest(folder).config
     assert (config.readout, config.negatives, config.balance_labels) == ("mean", 3, False)
 
-    row = {"question": "Al has 3 pens and finds 4. How many?", "answer": "3+4=<<3+4=7>>7\n#### 7"}
+    row = {
+        "question": "Al has 3 pens and finds 4. How many?",
+        "answer": "3*4=<<3*4=12>>12\n#### 12",
+    }
     (tmp_path / "test.jsonl").write_text(json.dumps(row))
     data = ["--dataset=gsm8k", f"--data={tmp_path / 'test.jsonl'}"]
     out = tmp_path / "probe"
@@ -95,7 +98,7 @@ def test_a_tiny_set_and_a_huge_library_train_and_probe_from_flags(tmp_path, caps
 
 def test_probing_training_problems_is_reported(prepared, trained, tmp_path, capsys):
     questions = [" ".join(chain.graph.conditions) for chain in prepared.train[:2]] + ["Is 1 odd?"]
-    rows = [json.dumps({"question": q, "answer": "1+1=<<1+1=2>>2\n#### 2"}) for q in questions]
+    rows = [json.dumps({"question": q, "answer": "3-1=<<3-1=2>>2\n#### 2"}) for q in questions]
     (tmp_path / "all.jsonl").write_text("\n".join(rows))
     folder = shutil.copytree(trained, tmp_path / "selector")
     config = probing.ProbeConfig(selector=folder, out=tmp_path / "probe")
@@ -129,7 +132,7 @@ def test_overlap_follows_the_text_and_allows_for_cut_premises(tmp_path):
     [
         ("train --out=o", "needs --prepared and --out"),
         ("train --prepared=nowhere --out=o", "not a prepared folder"),
-        ("train --preset=best", "one of default, paper"),
+        ("train --preset=best", "one of default, rules, formulas, paper"),
         ("train --prepared=p --out=o --temperature=0", "--temperature must be at least"),
         ("train --prepared=p --out=o --num_processes=2", "both --coordinator and"),
         ("train --prepared=p --out=o --process_id=1", "less than --num_processes"),

@@ -26,7 +26,7 @@ def test_info_nce_is_equation_13_without_padding_or_false_negatives():
     rng = np.random.default_rng(0)
     table = rng.uniform(-1, 1, size=(4, 9)) / 0.1  # States by theorems.
     positives = np.array([2, 7, 2, EMPTY])  # Two states share theorem 2, which may be sampled too.
-    candidates = losses.draw_candidates(positives[:3], 9, 5, 9, rng)
+    candidates = losses.draw_candidates(positives[:3], np.arange(9), 5, 9, rng)
     assert candidates[-1] == EMPTY
     found = info_nce(table[:, candidates], positives, candidates)
     for row, positive, value in zip(table[:3], positives, found, strict=False):
@@ -44,7 +44,11 @@ def test_the_operation_loss_sums_over_an_operations_theorems():
 
 def test_candidates_hold_the_batchs_positives_and_a_fresh_sample():
     draws = [
-        set(losses.draw_candidates(np.array([5, 6]), 100_000, 8, 10, np.random.default_rng(seed)))
+        set(
+            losses.draw_candidates(
+                np.array([5, 6]), np.arange(100_000), 8, 10, np.random.default_rng(seed)
+            )
+        )
         for seed in range(2)
     ]
     assert [len(each) for each in draws] == [10, 10]
@@ -72,10 +76,12 @@ class Untrained:
     def __init__(self, config, params=None):
         arrays = states.from_graphs([toys.chain(n).graph for n in range(4)], toys.BY_ID, config)
         vocabulary = states.build_vocabulary(arrays, 4, 500, ())
-        lookup = states.Lookup(vocabulary, toys.WordEncoder().encode, 24)
+        lookup = states.Lookup(vocabulary, toys.WordEncoder().encode, 24, config.bag_width)
         self.graphs, self.tables = arrays.graphs, lookup.tables(arrays.texts, arrays.bags)
         self.network = Network(config, len(vocabulary))
-        self.params = params or update.init(self.network, 0, *example_inputs(config, 24))
+        self.params = params or update.initialiser(self.network, *example_inputs(config, 24))(
+            jax.random.key(0)
+        )
         self.capacity = packing.capacity_for(self.graphs, np.arange(4))
         self.states, _ = inference.jitted(self.network)
 

@@ -56,7 +56,10 @@ def followed(prepared, jax_settings, tmp_path_factory):
     for name, code in re.findall(r"```python\n# (\S+)\n(.*?)```", PAGE, re.DOTALL):
         (home / name).write_text(code)
     save_prepared(home / "prepared" / "gsm8k", prepared)
-    row = {"question": "Al has 3 pens and finds 4. How many?", "answer": "3+4=<<3+4=7>>7\n#### 7"}
+    row = {
+        "question": "Al has 3 pens and finds 4. How many?",
+        "answer": "3*4=<<3*4=12>>12\n#### 12",
+    }
     (home / "test.jsonl").write_text(json.dumps(row))
     with pytest.MonkeyPatch.context() as patch:
         move_in(patch, home)

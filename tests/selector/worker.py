@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 
-from graphmind_jax.selector import DeviceConfig
+from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.selector.training import train
 from tests.selector import toys
 

@@ -67,7 +67,7 @@ def test_clustering_keeps_the_largest_clusters_and_each_general_rule():
     counts = {("*", "percent"): 9, ("*", "area"): 5, ("*", "rows"): 1, ("-", "profit"): 2}
     steps = [WorkedStep("", op, frozenset([cue])) for op, cue in Counter(counts).elements()]
     library = find_library(steps, CATALOGUE, 7, 0)
-    assert Counter(label_steps(steps, library, None)) == {
+    assert Counter(name for name, _ in label_steps(steps, library, None)) == {
         "percent_of": 9,
         "area": 5,
         "equal_groups": 1,
@@ -75,7 +75,10 @@ def test_clustering_keeps_the_largest_clusters_and_each_general_rule():
     }
     assert len(library.theorems) == 7
     unseen = [WorkedStep("", operation, frozenset()) for operation in "/^"]
-    assert label_steps(unseen, library, None) == ["equal_parts", "several_operations"]
+    assert label_steps(unseen, library, None) == [
+        ("equal_parts", "matched"),
+        ("several_operations", "matched"),
+    ]
 
 
 @pytest.mark.parametrize(

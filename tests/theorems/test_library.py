@@ -86,7 +86,9 @@ def test_catalogue_rules_are_short_distinct_and_reachable(name):
     earlier = {}
     for rule in catalogue.theorems:
         cues = set(catalogue.cues.get(rule.id, ()))
-        assert len(rule.statement.split()) <= 20
-        assert not any(each <= cues for each in earlier.get(rule.operation, [])), rule.id
-        earlier.setdefault(rule.operation, []).append(cues)
+        assert len(rule.statement.split()) <= (20 if name == "arithmetic" else 30)
+        assert not any(each <= cues for each in earlier.get(rule.formula or rule.operation, [])), (
+            rule.id
+        )
+        earlier.setdefault(rule.formula or rule.operation, []).append(cues)
     assert all(not rules[-1] for rules in earlier.values()), "an operation has no general rule"

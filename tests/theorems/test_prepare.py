@@ -37,10 +37,11 @@ def prepare(tmp_path, problems, endpoint):
             f"--out={tmp_path / 'out'}",
             f"--cache_dir={tmp_path}/cache",
         ]
-        models = ["--model=scripted", f"--base_url={endpoint.url}", "--encoder=words"]
-        return main.run(
-            ["prepare", *places, *models, f"--embedding_base_url={endpoint.url}", *flags]
-        )
+        if "--annotator=llm" in flags and "--annotator=gold" not in flags:
+            places += ["--model=scripted", f"--base_url={endpoint.url}"]
+        if not any(flag.startswith("--replies") for flag in flags):
+            places += ["--encoder=words", f"--embedding_base_url={endpoint.url}"]
+        return main.run(["prepare", *places, *flags])
 
     endpoint.reply = scripted
     return run

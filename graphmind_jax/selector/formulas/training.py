@@ -1,4 +1,4 @@
-"""Prepared chains of one formula each, as a task for `gnn.loop`."""
+"""Prepared chains of one formula each, as a task."""
 
 import functools
 from collections.abc import Sequence
@@ -10,8 +10,10 @@ import numpy as np
 from graphmind_jax.core import formulas
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain
-from graphmind_jax.gnn import loop, update
-from graphmind_jax.graphs.page_graph import page_graph
+from graphmind_jax.gnn import update
+from graphmind_jax.gnn.graphs import Graphs
+from graphmind_jax.gnn.task import Task
+from graphmind_jax.graphs.page_graph import PageGraph, page_graph
 from graphmind_jax.selector.config import FormulaConfig
 from graphmind_jax.selector.formulas import arrays, network
 from graphmind_jax.selector.formulas.search import Searcher
@@ -19,32 +21,48 @@ from graphmind_jax.selector.graph.states import Embed
 from graphmind_jax.theorems.prepared import Prepared
 
 
-def task_of(prepared: Prepared, config: FormulaConfig, embed: Embed) -> loop.Task:
-    """A question without its page teaches the formula alone. The last epoch is the one kept."""
+def task_of(
+    prepared: Prepared, config: FormulaConfig, embed: Embed, known: Sequence[int] = ()
+) -> Task:
+    """A question without its page teaches the formula alone.
+
+    From scratch the last epoch is kept. From stored weights, whose features are `known`, the best.
+    """
     if not prepared.library.has_formulas:
         raise GraphMindError("--preset=formulas needs chains whose library has formulas")
     theorems = prepared.library.theorems
     index = {theorem.id: place for place, theorem in enumerate(theorems)}
     pages = [page_graph(chain.graph.conditions) for chain in prepared.train]
-    steps = [chain.graph.steps[0] for chain in prepared.train]
-    labels = [index[step.theorem] for step in steps]
-    operands = [*map(arrays.locate, pages, (theorems[each].formula for each in labels), steps)]
-    tabulator = arrays.Tabulator(
-        arrays.build_vocabulary(pages, theorems, config.vocabulary), config.edges
-    )
-    questions = embed([chain.graph.conditions[-1] for chain in prepared.train])
+    own = arrays.build_vocabulary(pages, theorems, config.vocabulary)
+    tabulator = arrays.Tabulator(np.union1d(own, np.array(known, np.uint32)), config.edges)
+
+    def graphs_of(chains: Sequence[Chain], pages: Sequence[PageGraph]) -> tuple[Graphs, np.ndarray]:
+        steps = [chain.graph.steps[0] for chain in chains]
+        labels = [index[step.theorem] for step in steps]
+        operands = [*map(arrays.locate, pages, (theorems[each].formula for each in labels), steps)]
+        questions = embed([chain.graph.conditions[-1] for chain in chains])
+        return tabulator.graphs(pages, questions, labels, operands), np.arange(len(pages))
+
+    def held_out() -> tuple[Graphs, np.ndarray]:
+        return graphs_of(held, [page_graph(chain.graph.conditions) for chain in held])
+
+    def logits(params: update.Params, library: arrays.Formulas, graph: Any) -> jax.Array:
+        return model.bind(params).encode(graph, library)[0][:-1]
+
     library = tabulator.formulas(theorems, embed([theorem.statement for theorem in theorems]))
     model = network.Ensemble(config, len(tabulator.vocabulary))
     searcher = Searcher(model, theorems, tabulator, embed)
     held = [chain for chain in prepared.validation if len(chain.graph.conditions) > 1]
-    return loop.Task(
-        params=update.init(model, config.seed, *network.example_inputs(tabulator, library)),
-        constants=library,
-        loss=functools.partial(network.terms, model),
-        graphs=tabulator.graphs(pages, questions, labels, operands),
-        examples=np.arange(len(pages)),
+    return Task(
+        update.initialiser(model, *network.example_inputs(tabulator, library)),
+        library,
+        functools.partial(network.terms, model),
+        *graphs_of(prepared.train, pages),
         validate=_validator(searcher, held, {t.id: t.formula for t in theorems}) if held else None,
+        score="val_answer_accuracy" if known else "",
         extras={"vocabulary": tabulator.vocabulary},
+        logits=logits,
+        held_out=held_out if held else None,
     )
 
 

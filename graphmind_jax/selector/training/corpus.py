@@ -76,9 +76,16 @@ def held_out(theorems: Sequence[Theorem], config: SelectorConfig) -> tuple[str, 
 
 
 def build_corpus(
-    prepared: Prepared, config: SelectorConfig, embed: states.Embed, cache: Path | None = None
+    prepared: Prepared,
+    config: SelectorConfig,
+    embed: states.Embed,
+    cache: Path | None = None,
+    known: Sequence[int] = (),
 ) -> Corpus:
-    """With `cache`, the arrays are kept under that folder, for every run that has these graphs."""
+    """With `cache`, the arrays are kept under that folder, for every run that has these graphs.
+
+    The vocabulary includes the `known` features.
+    """
     hidden = set(held_out(prepared.library.theorems, config))
     theorems = {t.id: t for t in prepared.library.theorems if t.id not in hidden}
     index = {name: place for place, name in enumerate(theorems)}
@@ -101,12 +108,12 @@ def build_corpus(
     def build() -> kept.Arrays:
         built = states.from_chains(chains, theorems, config, finished)
         operations = {f for t in library for f in layout.theorem_features(t, config)}
-        vocabulary = states.build_vocabulary(built, split, config.vocabulary, operations)
+        vocabulary = states.build_vocabulary(built, split, config.vocabulary, [*operations, *known])
         bags = inputs.bag_table(vocabulary, built.bags, config.bag_width)
         return kept.Arrays(built.graphs, built.texts, bags, vocabulary)
 
     if cache:
-        sources = [data_hash(prepared), split, sorted(hidden), len(finished)]
+        sources = [data_hash(prepared), split, sorted(hidden), len(finished), known]
         arrays = kept.read_or_build(cache, sources, config, build)
     else:
         arrays = build()

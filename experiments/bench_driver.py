@@ -1,1 +1,0 @@
-benchmarks/bench_driver.py

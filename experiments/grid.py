@@ -1,1 +1,0 @@
-../graphmind_jax/cli/grid.py

@@ -1,0 +1,48 @@
+"""All that a head says about learning. `head.py` and `loop.py` both build on it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jraph
+import numpy as np
+
+from graphmind_jax.gnn.graphs import Graphs
+from graphmind_jax.gnn.schedule import Examples, Shared
+from graphmind_jax.gnn.update import Loss, Params
+
+
+@dataclass(frozen=True)
+class Task:
+    """Pure functions and their data.
+
+    Attributes:
+      init: from a key to the first weights.
+      constants: arrays that every update reads, such as embeddings. They stay on the devices.
+      validate: from the averaged weights and the constants to metrics, after each epoch.
+      score: the metric whose highest value picks the best epoch. Without one, the last is best.
+      extras: arrays to keep beside the exported weights, such as a vocabulary.
+      starts_useful: the first weights are validated too, and are kept if no epoch does as well.
+      logits: from the weights, the constants and a pack to [queries, candidates].
+      held_out: makes the validation graphs, and says which of them to use.
+      detach: cuts the constants down to what one pack reads, and points the pack at that.
+    """
+
+    init: Callable[[jax.Array], Params]
+    constants: Any
+    loss: Loss
+    graphs: Graphs
+    examples: Examples
+    shared: Shared | None = None
+    validate: Callable[[Params, Any], Mapping[str, float]] | None = None
+    score: str = ""
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    starts_useful: bool = False
+    logits: Callable[[Params, Any, jraph.GraphsTuple], jax.Array] | None = None
+    held_out: Callable[[], tuple[Graphs, np.ndarray]] | None = None
+    detach: Callable[[Any, jraph.GraphsTuple], tuple[Any, jraph.GraphsTuple]] = lambda *both: both
+
+    def start(self, seed: int = 0) -> Params:
+        """The first weights, on the host."""
+        return jax.device_get(self.init(jax.random.key(seed)))
