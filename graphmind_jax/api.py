@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from graphmind_jax.runs.folder import Run
     from graphmind_jax.workflows.comparison import Comparison
     from graphmind_jax.workflows.dry_run import Estimate
+    from graphmind_jax.workflows.picking import Pick
     from graphmind_jax.workflows.solving import Solution
 
 
@@ -48,6 +49,17 @@ def score(**flags: Any) -> Run:
     from graphmind_jax.cli import score as command
 
     return _as_run(_parsed(command, flags), lambda placed: command.score(*command.read(placed)))
+
+
+def pick(question: str | Problem, replies: Iterable[str], **flags: Any) -> Pick:
+    """The best of one problem's replies, with its answer and the chance that this is right."""
+    from graphmind_jax.cli import idle
+    from graphmind_jax.cli import pick as command
+    from graphmind_jax.workflows import picking
+
+    given = _parsed(command, flags)
+    given.refuse(dict.fromkeys(idle.names(picking.PickConfig), "on one question"))
+    return picking.pick_one(command.read(given), question, replies)
 
 
 def prepare(**flags: Any) -> dict[str, Any]:

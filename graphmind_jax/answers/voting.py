@@ -8,6 +8,8 @@ from graphmind_jax.answers import finqa
 from graphmind_jax.answers.judging import agree, canonical
 from graphmind_jax.core.problem import AnswerKind, Problem
 
+_MOST_COMPARED = 256  # Spellings. Among more, only those that read the same vote together.
+
 
 def sides(
     answers: Sequence[str | None], problem: Problem, weights: Sequence[float] | None = None
@@ -21,12 +23,15 @@ def sides(
     own = _totals(answers, weights)
     read = {answer: canonical(answer, problem) for answer in own}
     members: dict[str, list[str]] = {}
+    founded: dict[str | None, str] = {}
 
     def same(a: str, b: str) -> bool:
         return agree(read[a], read[b], problem)
 
     for answer in sorted(own, key=lambda a: (_narrowness(read[a] or a, problem), -own[a], a)):
-        joined = [founder for founder in members if same(founder, answer)]
+        rivals = members if len(own) <= _MOST_COMPARED else [founded.get(read[answer], answer)]
+        joined = [founder for founder in rivals if founder in members and same(founder, answer)]
+        founded.setdefault(read[answer], answer)
         members.setdefault(max(joined, key=own.__getitem__, default=answer), []).append(answer)
 
     def preference(answer: str) -> tuple[float, float, bool, int, str]:

@@ -22,6 +22,7 @@ COMMANDS = {
     "train": "Train a selector or a judge on what prepare built.",
     "probe": "Measure a selector's next-step quality on gold chains, without an LLM.",
     "eval": "Run a method on a benchmark.",
+    "pick": "Choose the best of each problem's replies, with no gold answer.",
     "score": "Score replies that were made elsewhere.",
     "sweep": "Vary any flags of eval or train, over seeds, resumably.",
     "report": "Compare run folders in one HTML file.",

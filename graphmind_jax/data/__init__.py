@@ -2,7 +2,8 @@
 
 from graphmind_jax.data.config import DATASETS, DataConfig
 from graphmind_jax.data.loading import load
-from graphmind_jax.data.replies import Pool, load_pools, read_replies
+from graphmind_jax.data.logs import Pool
+from graphmind_jax.data.replies import load_pools, read_replies
 from graphmind_jax.data.splits import disjoint, is_validation, sample
 
 __all__ = [

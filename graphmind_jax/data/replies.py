@@ -5,60 +5,52 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
 from graphmind_jax.core.problem import Example
+from graphmind_jax.data import logs
 from graphmind_jax.data.config import DataConfig
-from graphmind_jax.data.decoding import read_text
 from graphmind_jax.data.formats import limited
-from graphmind_jax.data.json_files import json_records
 from graphmind_jax.data.loading import load
+from graphmind_jax.data.logs import Pool
 from graphmind_jax.data.record import Record, keyed
 
 # A file; or in memory, rows like a file's, texts, lists of texts, or a mapping from id to those.
 Replies = str | os.PathLike[str] | Iterable[Any]
 
-_FINISHES = ("stop", "length", "refused", "overflow")
 _IDLE_MARKS = re.compile(r"""[\s'"\u2018-\u201d]|[.,](?!\d)""")  # Which copies of a text differ in.
 
 
-@dataclass(frozen=True)
-class Pool:
-    """The replies to one problem."""
-
-    replies: tuple[str, ...]
-    finishes: tuple[str, ...]  # Why each ended: "stop", unless the row says otherwise.
-    completion_tokens: tuple[int | None, ...]
-    id: str = ""  # As the row gave it.
-    single: bool = False  # Given as `reply`, not as `replies`.
-    adaptive: bool = False  # The sampler chose how many to draw by looking at their answers.
-    question: str = ""
-
-
 def load_pools(
-    replies: Replies, config: DataConfig, default_split: str = "test"
+    replies: Replies, config: DataConfig, default_split: str = "test", requests: str | None = None
 ) -> tuple[tuple[Example, Pool], ...]:
     """Each problem that `config` selects, with its replies: by id, by question, or else in order.
 
     The replies may cover the whole file that `--limit`, `--split` or `--task` selects from.
     """
-    pools, examples = read_pools(replies, config.question_column), load(config, default_split)
+    examples = load(config, default_split)
     source = str(replies) if isinstance(replies, str | os.PathLike) else "--replies"
     whole = examples if _unselected(config) == config else load(_unselected(config), default_split)
     wanted, known = ([each.problem.id for each in part] for part in (examples, whole))
+    rows = read_rows(replies, config.question_column, requests)
     if _is_the_data(replies, config):
-        return _in_order(pools, examples, known, source)
+        return _own(rows, examples, whole)
+    pools = _joined(rows, _askers(whole))
     by_id = _by_id(pools, source)
     if by_id.keys().isdisjoint(known):
         # GSM8K's reader names problems by position, but replies may use the file's id column.
         names = {each.columns.get("id"): each.problem.id for each in whole}
         by_id = {names.get(name, name): pool for name, pool in by_id.items()}
     has_questions = any(pool.question for pool in pools)
-    if has_questions and by_id.keys().isdisjoint(known):
+    # Another tool's ids count its own rows, and may be ours by chance.
+    is_foreign = any(pool.key and not pool.single for pool in pools) and all(
+        map(str.isdigit, by_id)
+    )
+    if has_questions and (is_foreign or by_id.keys().isdisjoint(known)):
         by_id = _by_question(pools, whole, source)
         if len(by_id) == config.limit and config.sample_seed is None:  # They name their own sample.
             selected = load(replace(config, limit=None), default_split)
@@ -69,6 +61,30 @@ def load_pools(
     _check_ids(by_id, wanted, set(known), source)
     _check_questions(by_id, whole, source)
     return tuple((example, by_id[example.problem.id]) for example in examples)
+
+
+def _joined(rows: Sequence[Pool], askers: Mapping[str, Sequence[str]]) -> list[Pool]:
+    """A pool for each problem. Where several problems ask one question, its rows keep their ids."""
+    groups: dict[object, list[Pool]] = defaultdict(list)
+    for place, row in enumerate(rows):
+        is_shared = row.single and len(askers.get(_plain(row.question), ())) > 1
+        groups[(row.id if is_shared else row.key) or place].append(row)
+    return [logs.joined(parts) for parts in groups.values()]
+
+
+def _own(
+    rows: Sequence[Pool], examples: Sequence[Example], whole: Sequence[Example]
+) -> tuple[tuple[Example, Pool], ...]:
+    """For a file that holds its problems too. Rows that repeat a problem are its samples."""
+    wanted = {each.problem.id for each in examples}
+    groups: dict[object, list[tuple[Example, Pool]]] = defaultdict(list)
+    for place, (example, row) in enumerate(zip(whole, rows, strict=True)):
+        groups[(row.key, example.gold) if row.key else place].append((example, row))
+    return tuple(
+        (first, logs.joined([row for _, row in group]))
+        for group in groups.values()
+        if (first := group[0][0]).problem.id in wanted
+    )
 
 
 def _in_order(
@@ -126,22 +142,25 @@ def _plain(question: str) -> str:
     return _IDLE_MARKS.sub("", unicodedata.normalize("NFC", question).casefold())
 
 
-def read_pools(replies: Replies, question: str = "question") -> tuple[Pool, ...]:
+def read_rows(
+    replies: Replies, question: str = "question", requests: str | None = None
+) -> tuple[Pool, ...]:
     """The rows, in their order. A null reply is an empty one."""
     if isinstance(replies, str | os.PathLike):
         path = user_path(replies)
-        records = json_records(read_text(path), path, ["reply", "replies"])
+        records = logs.file_records(path)
     else:
         path = Path("--replies")
         records = _records_in_memory(replies, path)
-    if not (pools := tuple(_pool(record, question) for record in limited(records))):
+    asked = logs.read_requests(user_path(requests)) if requests else None
+    if not (rows := tuple(logs.pools_of(limited(records), question, asked))):
         raise GraphMindError(f'{path} holds no replies: expected lines of {{"reply": "..."}}')
-    return pools
+    return rows
 
 
 def read_replies(path: str | Path) -> tuple[str, ...]:
     """The one reply of each row, in order."""
-    pools = read_pools(path)
+    pools = read_rows(path)
     if any(len(pool.replies) != 1 for pool in pools):
         raise GraphMindError(f"{path} is a pool, with several replies a row: use load_pools")
     return tuple(pool.replies[0] for pool in pools)
@@ -164,42 +183,6 @@ def _records_in_memory(replies: Any, name: Path) -> Iterator[Record]:
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-
-
-def _pool(record: Record, question: str) -> Pool:
-    if not record.has("reply") and not record.has("replies"):
-        found = ", ".join(record.fields) or "none"
-        raise record.error(f"no 'reply' field, and no 'replies' (found: {found})")
-    given, single = record.get("replies"), record.get("replies") is None
-    if single:
-        given = [record.get("reply")]
-    elif not isinstance(given, list):
-        raise record.error("'replies' must be a list; one text is a 'reply'")
-    elif record.get("reply") is not None:
-        raise record.error("give 'reply' or 'replies', not both")
-    # Model output is taken as it is, however long or odd.
-    texts = tuple(
-        each if isinstance(each, str) else record.as_text(each, "reply") for each in given
-    )
-    finishes = tuple(each or "stop" for each in _beside(record, "finishes", len(texts)))
-    if not all(each in _FINISHES for each in finishes):
-        raise record.error(f"each of 'finishes' must be one of {', '.join(_FINISHES)}")
-    tokens = _beside(record, "reply_tokens", len(texts))
-    if not all(each is None or (type(each) is int and each >= 0) for each in tokens):
-        raise record.error("each of 'reply_tokens' must be a whole number")
-    adaptive = record.get("adaptive") is True
-    named = [name for name in (question, "question", "problem") if type(record.get(name)) is str]
-    asked = " ".join(filter(None, (record.optional("body"), record.optional(*named)))) * bool(named)
-    return Pool(texts, finishes, tokens, record.optional("id"), single, adaptive, asked)
-
-
-def _beside(record: Record, name: str, count: int) -> tuple[Any, ...]:
-    """An optional list with a value for each reply."""
-    if (values := record.get(name)) is None:
-        return (None,) * count
-    if not isinstance(values, list) or len(values) != count:
-        raise record.error(f"{name!r} must be a list with a value for each reply")
-    return tuple(values)
 
 
 def _by_id(pools: Sequence[Pool], source: str) -> dict[str, Pool]:

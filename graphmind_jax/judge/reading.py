@@ -1,5 +1,6 @@
 """What the judge can read: word problems that give numbers and ask for one, up to a size."""
 
+import re
 from fractions import Fraction
 
 from graphmind_jax import answers
@@ -12,6 +13,22 @@ MAX_CHARACTERS = 12_000  # Of a problem or a solution.
 MAX_GIVENS = 64
 MAX_STEPS = 200
 MAX_SOLUTIONS = 256  # Of one problem.
+
+# Notation and words of school and competition mathematics, which stories about amounts lack.
+_MATHEMATICS = re.compile(
+    r"\\[A-Za-z]{2}|\\[(\[]|[\w)]\^|[√π∫∑≤≥]|\$[-(|A-Za-z][^$]{0,80}\$|\$[^$\s]*[^$\s/–-]\$"
+    r"|\b[a-z]\([a-z\d]\)|\b[b-z] ?[=<>]|\d[xyn] ?[-+=]"
+    r"|\b(?:integers?|polynomials?|divisors?|divisible|modulo|prime (?:number|factor)s?|digits"
+    r"|remainder when|(?:least|greatest) common|sequence|equation|palindrom\w+|polygon|hypotenuse"
+    r"|how many (?:different |distinct |possible )?ways|(?:real|whole|natural) numbers?)\b",
+    re.IGNORECASE,
+)
+_ENGLISH = re.compile(r"\b(?:the|how|what|and|of|is|if|find|calculate|each)\b", re.IGNORECASE)
+
+
+def is_word_problem(text: str) -> bool:
+    """Whether a problem is of the kind on which the shipped judge has been shown to help."""
+    return bool(_ENGLISH.search(text)) and not _MATHEMATICS.search(text)
 
 
 def text_of(problem: Problem) -> str:

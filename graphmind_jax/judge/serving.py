@@ -21,6 +21,7 @@ from graphmind_jax.graphs.records import Solution
 from graphmind_jax.judge import batches, folder, network, reading, vote
 
 _UNREAD = Verdict(None, 1.0)
+_DISCOUNTED = Verdict(None, 0.0)
 _NO_ANSWER = Verdict(0.0, 0.0)
 _PACK_NODES = 1024  # Nearly every pack has this size, so a run compiles once.
 _SLOT_NODES = 64  # A pack has a graph's slot for this many nodes.
@@ -33,6 +34,7 @@ class _Pool(NamedTuple):
     solutions: list[Solution]
     blocks: list[layout.Block]
     together: bool
+    unread: list[str]  # They have an answer, but pass one of `reading`'s limits.
 
 
 class Judge:
@@ -45,12 +47,27 @@ class Judge:
         self._network = network.for_vocabulary(config, self._vocabulary)
         self._params, self._forward = jax.device_put(params), devices.jit(self._network.apply)
 
+    def obstacle(self, request: Assess) -> str | None:
+        """Why the judge leaves this problem to the vote, if it does."""
+        problem, text = request.problem, reading.text_of(request.problem)
+        if len(request.solutions) > reading.MAX_SOLUTIONS:
+            return f"the judge reads at most {reading.MAX_SOLUTIONS} replies"
+        if problem.kind is not AnswerKind.NUMBER:
+            return "the judge reads only answers that are numbers"
+        if _read_problem(text, problem.kind) is None:
+            return "the question is too long for the judge, or has no numbers or too many"
+        if self._path == folder.SHIPPED and not reading.is_word_problem(text):
+            return "the shipped judge knows only English arithmetic word problems"
+        return None
+
     def assess(self, requests: Sequence[Assess]) -> list[Verdicts]:
-        """A solution with no answer has no vote. If one with an answer cannot be read, none is."""
-        found = []
-        for group in _groups(map(_read, requests)):
+        """A solution with no answer has no vote. Nor has an unreadable one, if another is read."""
+        found: list[dict[str, Verdict] | None] = []
+        for group in _groups(None if self.obstacle(each) else _read(each) for each in requests):
             scored = self._score([pool for pool in group if pool and pool.texts])
-            found += [pool and (next(scored) if pool.texts else {}) for pool in group]
+            for pool in group:
+                verdicts = next(scored) if pool and pool.texts else {}
+                found.append(pool and dict.fromkeys(pool.unread, _DISCOUNTED) | verdicts)
         return [
             Verdicts(
                 tuple(_UNREAD if each is None else each.get(t, _NO_ANSWER) for t in r.solutions)
@@ -91,18 +108,18 @@ class Judge:
 def _read(request: Assess) -> _Pool | None:
     posed = reading.text_of(request.problem), request.problem.kind
     problem = _read_problem(*posed)
-    if problem is None or len(request.solutions) > reading.MAX_SOLUTIONS:
-        return None
-    pool = _Pool(problem[1], [], [], [], not request.partial)
+    assert problem
+    pool = _Pool(problem[1], [], [], [], not request.partial, [])
     for text in sorted(request.solutions):
         answer = None if request.partial else answers.extract(text, request.problem)
         if answer or (request.partial and answers.visible_text(text).strip()):
             if (solution := _read_solution(posed, text, answer)) is None:
-                return None
+                pool.unread.append(text)
+                continue
             pool.texts.append(text)
             pool.solutions.append(solution[0])
             pool.blocks.append(solution[1])
-    return pool
+    return None if pool.unread and not pool.texts else pool
 
 
 # Reading costs more than the network, and a method that draws in rounds shows its samples again.

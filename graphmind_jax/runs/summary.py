@@ -102,6 +102,8 @@ def describe(summary: Row) -> str:
         )
     if unread := summary.get("judge_fallbacks"):
         lines.append(f"problems that the judge cannot read, left to the vote: {unread:,}")
+    if failed := summary.get("failed_requests"):
+        lines.append(f"failed requests, which cast no vote: {failed:,}")
     if "calls" in summary:
         lines.append(f"cost: {_cost_text(summary)}")
     if summary.get("setup"):

@@ -1,38 +1,65 @@
-"""Choosing among a problem's replies by a judge-weighted vote."""
+"""Choosing among a problem's replies by a judge-weighted vote, for `pick` and for `score`."""
 
+import functools
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from graphmind_jax import answers, judge
 from graphmind_jax.core.problem import Problem
-from graphmind_jax.core.progress import Progress
-from graphmind_jax.core.requests import Assess, Verdict
-from graphmind_jax.methods.calls import Attempt
+from graphmind_jax.core.requests import Assess, Completion, Verdict, Verdicts
+from graphmind_jax.data import Pool
+from graphmind_jax.gnn.parts import allowed_names
+from graphmind_jax.judge import confidence
+from graphmind_jax.methods.calls import Attempt, read_solution
 from graphmind_jax.report.statistics import Paired
 from graphmind_jax.runs.samples import vote_credit
 
-_AT_ONCE = 256  # Problems between two looks at the progress.
+if TYPE_CHECKING:
+    from graphmind_jax.judge.serving import Judge
+
+_JUDGED = "the judge weighed the vote"
+_UNREAD = "the judge can read none of the replies"
 
 
 class Choice(NamedTuple):
     place: int | None  # Of the chosen reply; None if none has an answer.
-    fell_back: bool  # The judge could not read the problem, so the plain vote chose.
+    reason: str
     judged: list[dict[str, Any]]  # For the trace: an entry for each reply.
+    vote_share: float = 0.0
+    figures: Sequence[float] = ()  # What the confidence rests on.
+
+    @property
+    def fell_back(self) -> bool:
+        """Whether the plain vote chose."""
+        return self.reason != _JUDGED
+
+    @property
+    def confidence(self) -> float:
+        return round(confidence.chance(self.figures), 4) if self.figures else 0.0
 
 
-def choose(folder: str, pools: Sequence[tuple[Problem, Sequence[Attempt]]]) -> list[Choice]:
-    """A choice for each problem. None depends on the order of its replies."""
-    model, progress, choices = judge.open_judge(folder), Progress("judging", len(pools)), []
-    for first in range(0, len(pools), _AT_ONCE):
-        some = pools[first : first + _AT_ONCE]
-        requests = [Assess(p, tuple(a.text for a in attempts if a.answer)) for p, attempts in some]
-        for (problem, attempts), verdicts in zip(some, model.assess(requests), strict=True):
-            given = iter(verdicts.each)
-            each = [next(given) if attempt.answer else Verdict(None, 0.0) for attempt in attempts]
-            choices.append(_choice(problem, attempts, each))
-        progress.show(len(choices), "")
-    progress.close()
+def attempts(problem: Problem, pool: Pool) -> list[Attempt]:
+    """Each reply, read as a method would read it."""
+    ended = zip(pool.replies, pool.finishes, strict=True)
+    return [_read(problem, Completion(text, cast(Any, finish))) for text, finish in ended]
+
+
+def choose(folder: str | None, pools: Sequence[tuple[Problem, Sequence[Attempt]]]) -> list[Choice]:
+    """A choice for each problem: by the judge in `folder` where it can, and else by the vote."""
+    requests = [Assess(p, tuple(a.text for a in own if a.answer)) for p, own in pools]
+    if folder:
+        model = _opened(folder, judge.fingerprint(folder), allowed_names())
+        reasons, found = map(model.obstacle, requests), model.assess(requests)
+    else:
+        reasons, found = repeat("no judge was asked"), [Verdicts(())] * len(pools)
+    choices = []
+    for (problem, own), reason, verdicts in zip(pools, reasons, found, strict=False):
+        given = chain(verdicts.each, repeat(Verdict(None, 1.0)))
+        each = [next(given) if attempt.answer else Verdict(None, 0.0) for attempt in own]
+        choices.append(_choice(problem, own, each, reason))
     return choices
 
 
@@ -60,15 +87,44 @@ def paired_credits(first: Sequence[float], second: Sequence[float]) -> Paired:
     return Paired(*cells)
 
 
-def _choice(problem: Problem, attempts: Sequence[Attempt], verdicts: Sequence[Verdict]) -> Choice:
-    voters = sorted(
-        (place for place, attempt in enumerate(attempts) if attempt.answer),
-        key=lambda place: (attempts[place].answer or "", attempts[place].text),
-    )
-    votes = [attempts[place].answer for place in voters]
-    winner = answers.vote(votes, problem, [verdicts[place].weight for place in voters])
-    winners = [place for place in voters if attempts[place].answer == winner]
-    chosen = max(winners, key=lambda place: verdicts[place].score or 0, default=None)
+@functools.lru_cache(maxsize=2)
+def _opened(folder: str, *identity: object) -> "Judge":
+    """Opening and compiling take seconds, and `gm.pick` is called a problem at a time."""
+    return judge.open_judge(folder)
+
+
+def _read(problem: Problem, reply: Completion) -> Attempt:
+    """That plan yields only notes, which nobody counts here."""
+    plan = read_solution(problem, reply)
+    try:
+        while True:
+            next(plan)
+    except StopIteration as finished:
+        return finished.value
+
+
+def _choice(
+    problem: Problem, attempts: Sequence[Attempt], verdicts: Sequence[Verdict], obstacle: str | None
+) -> Choice:
+    """A tie of the plain vote goes to the first. The judge's choice does not depend on order."""
+    voters = [place for place, attempt in enumerate(attempts) if attempt.answer]
+    if not voters:
+        return Choice(None, "no reply has an answer", [])
+    if is_judged := any(verdicts[place].score is not None for place in voters):
+        voters.sort(key=lambda place: (attempts[place].answer or "", attempts[place].text))
+    weights = [verdicts[place].weight for place in voters]
+    sides = answers.sides([attempts[place].answer for place in voters], problem, weights)
+    members = defaultdict(list)
+    for place, side in zip(voters, sides, strict=True):
+        members[side].append(place)
+    totals = {side: math.fsum(verdicts[p].weight for p in own) for side, own in members.items()}
+    winner = max(totals, key=totals.__getitem__)
+    spelled = (place for place in members[winner] if attempts[place].answer == winner)
+    chosen = max(spelled, key=lambda place: verdicts[place].score or 0)
+    votes, share = len(members[winner]), totals[winner] / (math.fsum(weights) or 1)
+    figures = confidence.features(votes, len(attempts), share, verdicts[chosen].score)
+    if not is_judged:
+        return Choice(chosen, obstacle or _UNREAD, [], votes / len(attempts), figures)
     judged = [
         {
             "answer": attempt.answer,
@@ -78,8 +134,7 @@ def _choice(problem: Problem, attempts: Sequence[Attempt], verdicts: Sequence[Ve
         }
         for place, (attempt, verdict) in enumerate(zip(attempts, verdicts, strict=True))
     ]
-    fell_back = all(verdicts[place].score is None for place in voters)
-    return Choice(chosen, fell_back, [] if fell_back else judged)
+    return Choice(chosen, _JUDGED, judged, votes / len(attempts), figures)
 
 
 def _rounded(score: float | None) -> float | None:

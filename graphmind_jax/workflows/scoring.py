@@ -5,24 +5,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from graphmind_jax import answers, judge
+from graphmind_jax import judge
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
 from graphmind_jax.core.hashing import digest
-from graphmind_jax.core.problem import Example, Outcome, Problem, Result
-from graphmind_jax.core.requests import Chat, Completion
+from graphmind_jax.core.problem import Example, Result
+from graphmind_jax.core.progress import Progress
+from graphmind_jax.core.requests import Chat
 from graphmind_jax.data import DataConfig, Pool, load_pools
 from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.config import CodeConfig
 from graphmind_jax.llm.calls import Call, Served
-from graphmind_jax.methods.calls import Attempt, read_solution
+from graphmind_jax.methods.calls import Attempt
 from graphmind_jax.runs import provenance, summary
 from graphmind_jax.runs.samples import judge_samples, sample_figures
 from graphmind_jax.runs.writer import open_run
 from graphmind_jax.runtime.driver import Finished
 from graphmind_jax.workflows import judging
 from graphmind_jax.workflows.evaluation import trace_of
+
+_AT_ONCE = 256  # Problems between two looks at the progress.
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,15 @@ class ScoreConfig(Config):
 
     replies: str | Iterable[Any] | None = option(
         None,
-        'JSON Lines, plain or .gz, of {"reply": ...} or of {"replies": [...]}. Rows are matched to'
+        'JSON Lines, plain or .gz, of {"reply": ...} or of {"replies": [...]}, or a log that pick'
+        " reads. Rows are matched to"
         " problems by their id, their question or else their order.",
     )
     out: str | None = option(None, "The folder for results.jsonl and summary.json.")
     judge: str | None = option(
         None, "shipped, or a folder that graphmind train wrote: choose by a judge-weighted vote."
     )
+    requests: str | None = option(None, "A batch's input file, for its questions.")
 
 
 def score(config: ScoreConfig, data: DataConfig, code: CodeConfig | None = None) -> dict[str, Any]:
@@ -48,7 +53,7 @@ def score(config: ScoreConfig, data: DataConfig, code: CodeConfig | None = None)
         raise GraphMindError("score needs both --replies and --out")
     parts.allow(*(code or CodeConfig()).allow_code)
     flags = {"judge": judge.fingerprint(config.judge)} if config.judge else {}
-    pools = load_pools(replies, data)
+    pools = load_pools(replies, data, requests=config.requests)
     examples = [example for example, _ in pools]
     texts = [pool.replies for _, pool in pools]
     manifest = {
@@ -63,16 +68,21 @@ def score(config: ScoreConfig, data: DataConfig, code: CodeConfig | None = None)
         **provenance.describe_data(data, examples),
     }
     # Before the folder is opened, so that a stop halfway leaves an earlier scoring whole.
-    read = [(example.problem, _attempts(example.problem, pool)) for example, pool in pools]
-    choices = judging.choose(config.judge, read) if config.judge else [None] * len(pools)
-    lines = [
-        _lines(example, pool, attempts, choice)
-        for (example, pool), (_, attempts), choice in zip(pools, read, choices, strict=True)
-    ]
+    lines = []
+    with Progress("scoring", len(pools)) as progress:
+        for first in range(0, len(pools), _AT_ONCE):
+            some = pools[first : first + _AT_ONCE]
+            read = [(each.problem, judging.attempts(each.problem, pool)) for each, pool in some]
+            choices = judging.choose(config.judge, read)
+            for (example, pool), (_, attempts), choice in zip(some, read, choices, strict=True):
+                lines.append(_lines(example, pool, attempts, choice, bool(config.judge)))
+            progress.update(len(some))
     rows = [row for row, _ in lines]
     figures = {key: manifest[key] for key in ("method", "dataset", "model")}
     figures |= summary.accuracy_figures(manifest["dataset"], examples, rows) | sample_figures(rows)
     figures |= judging.judge_figures(rows) if config.judge else {}
+    if failed := sum(pool.failed for _, pool in pools):
+        figures["failed_requests"] = failed
     out = user_path(config.out)
     with open_run(out, manifest, manifest["problem_ids"], replace=True) as folder:
         for row, trace in lines:
@@ -82,7 +92,11 @@ def score(config: ScoreConfig, data: DataConfig, code: CodeConfig | None = None)
 
 
 def _lines(
-    example: Example, pool: Pool, attempts: Sequence[Attempt], choice: judging.Choice | None
+    example: Example,
+    pool: Pool,
+    attempts: Sequence[Attempt],
+    choice: judging.Choice,
+    has_judge: bool,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The problem's lines of results.jsonl and traces.jsonl. Without a judge, the vote chooses."""
     problem = example.problem
@@ -93,10 +107,9 @@ def _lines(
         )
     ]
     votes = [each.answer for each in attempts]
-    place = choice.place if choice else None
-    if place is None and attempts:
-        place = votes.index(answers.vote(votes, problem))
-    chosen = Attempt("", None, Outcome.NO_ANSWER) if place is None else attempts[place]
+    chosen = Attempt() if choice.place is None else attempts[choice.place]
+    if choice.place is None and attempts:  # Its outcome says why there is no answer.
+        chosen = attempts[0]
     answer = chosen.answer
     row = summary.verdict(example, answer, chosen.outcome)
     details: dict[str, Any] = {}
@@ -104,24 +117,9 @@ def _lines(
         row["samples"] = judge_samples(example, votes)
         row |= {"adaptive": True} if pool.adaptive else {}
         details = {"solution": chosen.text, "votes": votes}
-    if choice:
-        row["judge_fell_back"] = choice.fell_back
+    if has_judge:
+        row |= {"judge_fell_back": choice.fell_back, "confidence": choice.confidence}
         details |= {"judged": choice.judged} if choice.judged else {}
     calls = tuple(Call.of(Chat("reply", (), sample=n), each) for n, each in enumerate(served))
     result = Result(answer, chosen.outcome, len(votes), details=details)
     return row, trace_of(problem, Finished(0, result, calls))
-
-
-def _attempts(problem: Problem, pool: Pool) -> list[Attempt]:
-    ended = zip(pool.replies, pool.finishes, strict=True)
-    return [_read(problem, Completion(text, cast(Any, finish))) for text, finish in ended]
-
-
-def _read(problem: Problem, reply: Completion) -> Attempt:
-    """Reads a reply as a method would. That plan yields only notes, which nobody counts here."""
-    plan = read_solution(problem, reply)
-    try:
-        while True:
-            next(plan)
-    except StopIteration as finished:
-        return finished.value

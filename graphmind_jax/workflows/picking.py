@@ -1,0 +1,221 @@
+"""`pick`: the best answer to each problem, where nobody knows the right one."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import pickle
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from graphmind_jax import answers, judge
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
+from graphmind_jax.core.hashing import digest
+from graphmind_jax.core.journal import Journal
+from graphmind_jax.core.problem import AnswerKind, Problem
+from graphmind_jax.core.progress import Progress
+from graphmind_jax.data import DataConfig, load, logs
+from graphmind_jax.data.decoding import unpacked
+from graphmind_jax.data.logs import Pool
+from graphmind_jax.workflows import judging
+
+_AT_ONCE = 64  # Problems in memory.
+_BOXED = re.compile(r"\\boxed\s*\{(?!(?:\\\$|\$)?\s*-?[\d.,{} ]+(?:\\%|\\text.{0,40})?\})")
+
+
+@dataclass(frozen=True)
+class ChoiceConfig(Config):
+    """How to choose."""
+
+    judge: str = option("shipped", "A trained judge's folder, or `shipped`.")
+    answer_kind: str | None = option(
+        None,
+        "The form of the answers. Default: told from each problem's replies.",
+        choices=("number", "latex", "finqa", "list", "date", "text"),
+    )
+
+
+@dataclass(frozen=True)
+class PickConfig(Config):
+    """The files."""
+
+    replies: str | None = option(
+        None,
+        'JSON Lines of {"question": ..., "replies": [...]}, or a row a sample; or a log of '
+        "lm-evaluation-harness, of Inspect AI or of the OpenAI Batch API.",
+    )
+    out: str | None = option(None, "The JSON Lines file to write. The same command resumes it.")
+    requests: str | None = option(None, "A batch's input file, for its questions.")
+    data: str | None = option(None, "A file of ids and questions, for rows that have only ids.")
+    question_column: str = option("question", "The column of questions.")
+
+
+@dataclass(frozen=True)
+class Pick:
+    answer: str | None
+    reply: str | None
+    confidence: float  # The chance that `answer` is right.
+    judged: bool  # False where the plain vote chose.
+    reason: str
+
+
+def pick_one(config: ChoiceConfig, question: str | Problem, replies: Iterable[str]) -> Pick:
+    texts = tuple(each or "" for each in replies)
+    if isinstance(replies, str) or not all(isinstance(each, str) for each in texts):
+        raise GraphMindError("the replies must be a list of texts")
+    if not isinstance(question, str | Problem):
+        raise GraphMindError(f"the question must be text, not {type(question).__name__}")
+    pool = Pool(texts, ("stop",) * len(texts), ())
+    if isinstance(question, str):
+        question = _problem(config, dataclasses.replace(pool, question=question))
+    return _picks(config, [(question, pool)])[0]
+
+
+def pick_file(files: PickConfig, config: ChoiceConfig) -> Counter[str]:
+    """Writes a row for each problem, in their order. Returns the count of each reason."""
+    if not files.replies or not files.out:
+        raise GraphMindError("pick needs both --replies and --out")
+    source, out = user_path(files.replies), user_path(files.out)
+    settings = [judge.fingerprint(config.judge), config.answer_kind]
+    counts: Counter[str] = Counter()
+    with contextlib.ExitStack() as stack:
+        total, pools = stack.enter_context(_grouped(_rows(files, source), source))
+        stack.enter_context(_held(out))
+        stamped = ((pool, digest([settings, *vars(pool).values()])[:12]) for pool in pools)
+        for row in _written(out, stamped):
+            counts.update({row["reason"]: 1, "failed requests": row["failed"]})
+        done = counts.total() - counts["failed requests"]
+        progress = stack.enter_context(Progress("picking", total, done))
+        journal = stack.enter_context(contextlib.closing(Journal(out)))
+        while some := list(itertools.islice(stamped, _AT_ONCE)):
+            picks = _picks(config, [(_problem(config, pool), pool) for pool, _ in some])
+            for (pool, stamp), pick in zip(some, picks, strict=True):
+                journal.append({"id": pool.id, **vars(pick), "failed": pool.failed, "input": stamp})
+                counts.update({pick.reason: 1, "failed requests": pool.failed})
+            progress.update(len(some))
+    return +counts
+
+
+def _picks(config: ChoiceConfig, pools: Sequence[tuple[Problem, Pool]]) -> list[Pick]:
+    read = [(problem, judging.attempts(problem, pool)) for problem, pool in pools]
+    picks = []
+    for (_, pool), (_, attempts), choice in zip(
+        pools, read, judging.choose(config.judge, read), strict=True
+    ):
+        place = choice.place
+        chosen = (None, None) if place is None else (attempts[place].answer, pool.replies[place])
+        picks.append(Pick(*chosen, choice.confidence, not choice.fell_back, choice.reason))
+    return picks
+
+
+def _problem(config: ChoiceConfig, pool: Pool) -> Problem:
+    """Unless told, the answers are numbers if most are, and not boxed mathematics."""
+    problem = Problem(pool.id, pool.question, AnswerKind.NUMBER, pool.premises)
+    if config.answer_kind:
+        return dataclasses.replace(problem, kind=AnswerKind(config.answer_kind))
+    some = sorted(filter(str.strip, pool.replies))[:: len(pool.replies) // 16 + 1]
+    if 2 * sum(bool(_BOXED.search(reply)) for reply in some) > len(some):
+        return dataclasses.replace(problem, kind=AnswerKind.LATEX)
+    stating = [reply for reply in some if answers.states_answer(reply)] or some
+    numeric = (reply for reply in stating if answers.extract(reply, problem))
+    needed = -(-len(stating) // 2)
+    is_number = len(list(itertools.islice(numeric, needed))) == needed
+    return problem if is_number else dataclasses.replace(problem, kind=AnswerKind.TEXT)
+
+
+def _rows(files: PickConfig, source: Path) -> Iterator[Pool]:
+    """Each row of the file, with its question."""
+    given, asked = files.requests or files.data, None
+    if files.requests and files.data:
+        raise GraphMindError("give the questions by --requests or by --data, not by both")
+    if given and (files.requests or _holds_requests(user_path(given))):
+        asked = logs.read_requests(user_path(given))
+    elif given:
+        examples = load(DataConfig("custom", given, question_column=files.question_column))
+        asked = {
+            e.problem.id: "\n".join((*e.problem.premises, e.problem.question)) for e in examples
+        }
+    for pool in logs.pools_of(logs.file_records(source), files.question_column, asked):
+        if not (question := pool.question or (asked or {}).get(pool.id)):
+            raise GraphMindError(
+                f"{source} has no question for {f'the id {pool.id!r}' if pool.id else 'a row'}: "
+                "name its --question_column, or give --data, or a batch's --requests"
+            )
+        yield dataclasses.replace(pool, question=question)
+
+
+def _holds_requests(path: Path) -> bool:
+    is_json = unpacked(path).suffix in (".jsonl", ".ndjson")
+    first = next(logs.file_records(path), None) if is_json else None
+    return bool(first and first.has("custom_id") and first.has("body"))
+
+
+@contextlib.contextmanager
+def _grouped(rows: Iterable[Pool], source: Path) -> Iterator[tuple[int, Iterator[Pool]]]:
+    """The number of problems, and their pools. A problem's rows may lie anywhere in the file.
+
+    They wait in SQLite's own scratch file, so a fault in any row shows before anything is written.
+    """
+    with contextlib.closing(sqlite3.connect("")) as spool:
+        spool.execute("CREATE TABLE rows (key TEXT, pool BLOB)")
+        keyed = ((digest(row.key or place), pickle.dumps(row)) for place, row in enumerate(rows))
+        spool.executemany("INSERT INTO rows VALUES (?, ?)", keyed)
+        spool.execute("CREATE INDEX by_key ON rows (key)")
+        (total,) = spool.execute("SELECT COUNT(DISTINCT key) FROM rows").fetchone()
+        if not total:
+            raise GraphMindError(f"{source} holds no replies")
+
+        def pools() -> Iterator[Pool]:
+            keys = spool.execute("SELECT key FROM rows GROUP BY key ORDER BY MIN(rowid)")
+            for number, key in enumerate(keys, 1):
+                parts = spool.execute("SELECT pool FROM rows WHERE key = ? ORDER BY rowid", key)
+                pool = logs.joined([pickle.loads(part) for (part,) in parts])
+                yield dataclasses.replace(pool, id=pool.id or f"row-{number}")
+
+        yield total, pools()
+
+
+@contextlib.contextmanager
+def _held(out: Path) -> Iterator[None]:
+    if out.is_dir():
+        raise GraphMindError(f"--out={out} is a folder: name a file, such as picks.jsonl")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    path = out.with_name(f".{out.name}.lock")
+    try:
+        lock = filelock.FileLock(path).acquire(blocking=False)
+    except filelock.Timeout:
+        raise GraphMindError(f"another process is writing {out}: choose another --out") from None
+    with lock:
+        yield
+
+
+def _written(out: Path, stamped: Iterator[tuple[Pool, str]]) -> Iterator[dict[str, Any]]:
+    """The rows that `out` already has, each checked against its problem. A torn last one is cut."""
+    if not out.exists():
+        return
+    with out.open("rb+") as file:
+        for line in file:
+            if not line.endswith(b"\n") and b'{"id": '.startswith(line[:7]) and not _row(line):
+                file.truncate(file.tell() - len(line))
+                return
+            if (row := _row(line)).get("input", "") != next(stamped, (None, None))[1]:
+                raise GraphMindError(
+                    f"{out} holds something other than these replies' picks: choose another --out"
+                )
+            yield row
+
+
+def _row(line: bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(line))
+    except (TypeError, ValueError):
+        return {}

@@ -1,0 +1,120 @@
+"""`pick`, and the logs that it and `score` read.
+
+`logs/` was written by lm-evaluation-harness 0.4.13 and Inspect AI 0.3.298, against `FakeServer`.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import graphmind_jax as gm
+from graphmind_jax import answers
+from graphmind_jax.cli.main import run
+from graphmind_jax.core.problem import Problem
+from graphmind_jax.data import logs
+
+LOGS = Path(__file__).parent / "logs"
+EGGS = "Ana has 4 boxes of 6 eggs. She eats 5 of the eggs. How many are left?"
+PAGES = "Bo reads 7 pages a day for 3 days, and then 2 more. How many pages does he read?"
+GOLD = [{"question": PAGES, "answer": 23}, {"question": EGGS, "answer": 19}]
+RIGHT, SHORT = "4 * 6 = 24. 24 - 5 = 19. The answer is 19.", "4 * 6 = 24. The answer is 24."
+READ = "7 * 3 = 21. 21 + 2 = 23. The answer is 23."
+SAMPLES = [(EGGS, RIGHT), (PAGES, READ), (EGGS, SHORT), (EGGS, RIGHT)]
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(name, rows):
+    Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return name
+
+
+def picks(replies, *flags):
+    assert run(["pick", f"--replies={replies}", "--out=picks.jsonl", *flags]) == 0
+    return [json.loads(line) for line in Path("picks.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("name", ["harness.jsonl", "inspect.eval", "inspect.json.gz"])
+def test_another_tools_log_is_picked_from_and_scored(name):
+    assert sorted((row["answer"], row["judged"]) for row in picks(LOGS / name)) == [
+        *(("19", True), ("23", True))
+    ]
+    scored = gm.score(data=GOLD, replies=LOGS / name)
+    assert (scored["accuracy"], scored["avg_samples"]) == (1, 3)
+
+
+@pytest.mark.parametrize("held_whole", [0, 2**20])
+def test_a_problems_samples_may_lie_anywhere(monkeypatch, held_whole):
+    monkeypatch.setattr(logs, "_HELD_WHOLE", held_whole)
+    golds = {EGGS: 19, PAGES: 23}
+    path = write(
+        "rows.jsonl", [{"question": q, "answer": golds[q], "reply": r} for q, r in SAMPLES]
+    )
+    assert [(row["id"], row["reply"]) for row in picks(path)] == [("row-1", RIGHT), ("row-2", READ)]
+    for data in (GOLD, path):
+        scored = gm.score(data=data, replies=path, out=f"run{len(data)}")
+        assert (scored["n"], scored["accuracy"], scored["avg_samples"]) == (2, 1, 2)
+
+
+@pytest.mark.parametrize("flag", ["--requests", "--data"])
+def test_a_batchs_failed_requests_are_counted_and_cast_no_vote(flag, capsys):
+    asked = [{"messages": [{"role": "user", "content": q}]} for q, _ in [*SAMPLES, *SAMPLES[:2]]]
+    write("in.jsonl", [{"custom_id": f"r{n}", "body": body} for n, body in enumerate(asked)])
+    bodies = [
+        {"choices": [{"message": {"content": r}, "finish_reason": "stop"}]} for _, r in SAMPLES
+    ]
+    ends = [{"status_code": 200, "body": body} for body in bodies]
+    ends += [{"status_code": 500, "body": {"error": {"message": "24"}}}, None]
+    write("out.jsonl", [{"custom_id": f"r{n}", "response": end} for n, end in enumerate(ends)])
+    assert run(["pick", "--replies=out.jsonl", "--out=picks.jsonl"]) == 1
+    assert "a batch's --requests" in capsys.readouterr().err
+    found = picks("out.jsonl", f"{flag}=in.jsonl")
+    assert [(row["answer"], row["failed"]) for row in found] == [("19", 1), ("23", 1)]
+    scored = gm.score(data=GOLD, replies="out.jsonl", requests="in.jsonl")
+    assert (scored["accuracy"], scored["avg_samples"], scored["failed_requests"]) == (1, 2, 2)
+
+
+def test_a_cut_run_resumes_and_no_other_file_is_touched(capsys):
+    rows = [{"question": EGGS, "replies": [RIGHT, SHORT]}, {"question": PAGES, "replies": [READ]}]
+    whole, out = picks(write("pool.jsonl", rows)), Path("picks.jsonl")
+    out.write_bytes(out.read_bytes()[:-30])
+    assert picks("pool.jsonl") == whole == picks("pool.jsonl")
+    for replies, target in ((write("other.jsonl", rows[::-1]), out), ("pool.jsonl", "pool.jsonl")):
+        before = Path(target).read_bytes()
+        assert run(["pick", f"--replies={replies}", f"--out={target}"]) == 1
+        assert "choose another --out" in capsys.readouterr().err
+        assert Path(target).read_bytes() == before
+
+
+def test_one_unreadable_reply_changes_nothing():
+    counting = " ".join(f"{n} + 1 = {n + 1}." for n in range(1, 250)) + " The answer is 24."
+    alone, beside = (gm.pick(EGGS, [SHORT, RIGHT, *more]) for more in ([], [counting]))
+    assert (beside.answer, beside.judged) == (alone.answer, alone.judged) == ("19", True)
+
+
+@pytest.mark.parametrize(
+    ("question", "replies", "answer", "reason"),
+    [
+        ("Solve $x^2 = 49$ for $x > 0$.", ["#### 7", "#### 7", "#### 9"], "7", "only English"),
+        ("What is 1 of 2 parts?", [r"\boxed{\frac{1}{2}}"] * 2, r"\frac{1}{2}", "are numbers"),
+        ("Norway's capital?", ["The answer is Oslo."] * 2, "Oslo", "are numbers"),
+        (EGGS, [f"#### {n}" for n in (*range(300), 7)], "7", "at most 256"),
+        (EGGS, ["", "I cannot tell."], None, "no reply has an answer"),
+    ],
+)
+def test_where_the_vote_chooses_it_says_why(question, replies, answer, reason):
+    pick = gm.pick(question, replies)
+    assert (pick.answer, pick.judged) == (answer, False) and reason in pick.reason
+
+
+def test_agreement_raises_the_confidence():
+    split, agreed = (gm.pick(EGGS, [RIGHT, other, other]).confidence for other in (SHORT, RIGHT))
+    assert 0 < split < agreed < 1
+
+
+def test_very_many_spellings_still_vote_by_their_value():
+    assert answers.vote([*map(str, range(900)), "7.0"], Problem("", "?")) == "7"
