@@ -6,8 +6,8 @@
 import math
 from collections.abc import Sequence
 
-JUDGED = (0.0, 1.0, 0.0, 0.0, 0.0)
-VOTED = (0.0, 1.0, 0.0)
+JUDGED = (0.54, 0.207, 0.25, 0.733, 0.04)
+VOTED = (0.023, 1.468, 4.163)
 
 
 def features(votes: int, replies: int, share: float = 0, score: float | None = None) -> list[float]:
