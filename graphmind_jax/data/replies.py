@@ -17,6 +17,7 @@ from graphmind_jax.data.config import DataConfig
 from graphmind_jax.data.formats import limited
 from graphmind_jax.data.loading import load
 from graphmind_jax.data.logs import Pool
+from graphmind_jax.data.memory import InMemory
 from graphmind_jax.data.record import Record, keyed
 
 # A file; or in memory, rows like a file's, texts, lists of texts, or a mapping from id to those.
@@ -216,9 +217,10 @@ def _check_ids(
 
 def _is_the_data(replies: Replies, config: DataConfig) -> bool:
     """Whether the rows hold the problems too, so that their order is beyond doubt."""
-    if isinstance(replies, str | os.PathLike) and isinstance(config.data, str | os.PathLike):
-        return user_path(replies).samefile(user_path(config.data))
-    return replies is config.data
+    if not config.data or isinstance(config.data, InMemory):
+        return False
+    is_file = isinstance(replies, str | os.PathLike)
+    return is_file and user_path(str(replies)).samefile(user_path(config.data))
 
 
 def _are_row_numbers(given: list[str], wanted: Sequence[str]) -> bool:
