@@ -22,7 +22,7 @@ Weigh = Callable[[Corpus, Draw], np.ndarray]  # Each solution's weight in its po
 def fit(corpus: Corpus) -> Weigh:
     """Trains on the pools that a judge does, and tunes the vote's weights on validation."""
     config, rng = JudgeConfig(), np.random.default_rng(0)
-    vocabulary = batches.build_vocabulary(corpus, config.word_problems)
+    vocabulary = batches.build_vocabulary(corpus, config.word_problems, np.zeros(0, np.uint32))
     draws = [batches.draw_training(corpus, config, rng) for _ in range(2)]
     draw = Draw(*map(np.concatenate, zip(*draws, strict=True)))
     counts, marks = _flat(corpus, draw, vocabulary)

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 _IDS = Path(__file__).parents[1] / "results" / "finqa" / "train_ids.json"
-_NO_PAGE = {"pre_text": [], "post_text": [], "table": []}
+_NO_PAGE: dict[str, list[str]] = {"pre_text": [], "post_text": [], "table": []}
 
 
 def main(source: str, out: str) -> None:

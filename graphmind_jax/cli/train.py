@@ -56,8 +56,8 @@ def settings(flags: Flags) -> Training:
     is_judge = is_corpus(paths.prepared)
     if source := paths.start():
         inherited = (judge_manifest if is_judge else read_manifest)(source).config.structure()
-        for kind in {"layer", "readout"} - flags.given.keys():
-            parts.admit(kind, inherited[kind], source)
+        for part in {"layer", "readout"} - flags.given.keys():
+            parts.admit(part, inherited[part], source)
         flags = flags.or_else(**inherited)
     kind = JudgeConfig if is_judge else _preset(paths.preset, paths.prepared, paths.out)
     return Training(paths, flags.read(kind), flags.read(DeviceConfig), flags.read(EncoderConfig))

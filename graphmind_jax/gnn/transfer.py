@@ -37,7 +37,8 @@ def read_start(source: Path, stored: GnnConfig, config: GnnConfig) -> Start:
                 f"--{name}={getattr(config, name)}"
             )
     digest = hashlib.sha256(folder.weights_path(source).read_bytes()).hexdigest()[:8]
-    return Start(source, *folder.read_weights(source, "vocabulary"), digest)
+    params, vocabulary = folder.read_weights(source, "vocabulary")
+    return Start(source, params, vocabulary, digest)
 
 
 def starting_from(start: Start, task: Task) -> Task:

@@ -156,7 +156,7 @@ def build_trainer(
             if in_turn:
                 together = jax.lax.map(lambda own: member(*own), (*stacked, salts))
             else:
-                together = jax.vmap(member)(*stacked, salts)
+                together = jax.vmap(member)(stacked[0], stacked[1], salts)
             found = [jax.tree.map(itemgetter(k), together) for k in range(len(states))]
         return tuple(map(list, zip(*found, strict=True)))
 

@@ -101,7 +101,9 @@ def _inputs(
     prepared: Path, config: JudgeConfig, init_from: Path | None
 ) -> tuple[Start | None, corpora.Corpus, folder.Manifest]:
     code = tracing.describe(config, len(Edge) * config.edges)
-    start = init_from and read_start(init_from, folder.read_manifest(init_from).config, config)
+    start = None
+    if init_from:
+        start = read_start(init_from, folder.read_manifest(init_from).config, config)
     corpus, record = corpora.load(prepared)
     sources = record["data_hash"] + (f"+{start.digest}" if start else "")
     return start, corpus, folder.Manifest(sources, corpora.counts(corpus), config, code)

@@ -52,11 +52,11 @@ def choose(folder: str | None, pools: Sequence[tuple[Problem, Sequence[Attempt]]
     requests = [Assess(p, tuple(a.text for a in own if a.answer)) for p, own in pools]
     if folder:
         model = _opened(folder, judge.fingerprint(folder), allowed_names())
-        reasons, found = map(model.obstacle, requests), model.assess(requests)
+        reasons, found = [*map(model.obstacle, requests)], model.assess(requests)
     else:
-        reasons, found = repeat("no judge was asked"), [Verdicts(())] * len(pools)
+        reasons, found = ["no judge was asked"] * len(pools), [Verdicts(())] * len(pools)
     choices = []
-    for (problem, own), reason, verdicts in zip(pools, reasons, found, strict=False):
+    for (problem, own), reason, verdicts in zip(pools, reasons, found, strict=True):
         given = chain(verdicts.each, repeat(Verdict(None, 1.0)))
         each = [next(given) if attempt.answer else Verdict(None, 0.0) for attempt in own]
         choices.append(_choice(problem, own, each, reason))

@@ -112,8 +112,9 @@ def _picks(config: ChoiceConfig, pools: Sequence[tuple[Problem, Pool]]) -> list[
         pools, read, judging.choose(config.judge, read), strict=True
     ):
         place = choice.place
-        chosen = (None, None) if place is None else (attempts[place].answer, pool.replies[place])
-        picks.append(Pick(*chosen, choice.confidence, not choice.fell_back, choice.reason))
+        answer = None if place is None else attempts[place].answer
+        reply = None if place is None else pool.replies[place]
+        picks.append(Pick(answer, reply, choice.confidence, not choice.fell_back, choice.reason))
     return picks
 
 

@@ -63,7 +63,7 @@ def train_seeds(
     `encoder` is asked only for texts that `prepared` has no embedding of. With `cache`, the
     graphs' arrays are kept under that folder.
     """
-    if len(outs) > 1 and getattr(config, "held_out_theorems", 0):
+    if len(outs) > 1 and isinstance(config, SelectorConfig) and config.held_out_theorems:
         raise GraphMindError("--held_out_theorems differ by seed: train each with its own --seed")
     embed, mesh, begun = embedder(prepared, encoder), devices.open_mesh(hardware), {}
     for seed, out in outs.items():
