@@ -106,7 +106,7 @@ def test_an_arrays_job_runs_its_own_cell_alone(server, flags, tmp_path, capsys):
     [
         ("--layer=gated", "Besides, preparing gsm8k"),
         ("--layer=nowhere:Layer", "cannot load the layer"),
-        ("--learning_rate=0.1", "--learning_rate has no effect"),
+        ("--learning_rate=0.1", "Besides, preparing gsm8k"),
     ],
 )
 def test_a_fixed_training_flag_is_never_dropped_silently(flags, capsys, flag, said):

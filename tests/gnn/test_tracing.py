@@ -55,7 +55,7 @@ def test_an_optimizer_is_traced_on_the_real_parameters():
     def frozen(name):
         config = GnnConfig(optimizer=optax.freeze(lambda tree: {k: k == name for k in tree}))
         params = {"layers_0": np.ones(2, "f"), "norms_0": np.ones(2, "f")}
-        return tracing.with_params(tracing.describe(config, 2), config, params)
+        return tracing.with_params(tracing.describe(config, 2), config, lambda key: params)
 
     assert tracing.changes(frozen("layers_0"), frozen("norms_0"))
     assert not tracing.changes(frozen("layers_0"), frozen("layers_0"))

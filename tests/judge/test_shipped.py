@@ -57,12 +57,17 @@ def test_a_reply_without_an_answer_has_no_vote(shipped):
     [
         (Problem("1", "Is 4 even?", AnswerKind.LABEL, choices=("Yes", "No")), "Yes"),
         (Problem("1", "How many legs has a cat?"), "The answer is 4."),
-        (EGGS, "1 + 1 = 2. " * 2000 + RIGHT),
     ],
-    ids=["not numeric", "no givens", "too long"],
+    ids=["not numeric", "no givens"],
 )
 def test_what_cannot_be_read_weighs_the_same(shipped, problem, reply):
     assert set(verdicts(shipped, reply, RIGHT, problem=problem)) == {Verdict(None, 1.0)}
+
+
+def test_a_reply_past_a_limit_loses_its_vote_unless_all_are(shipped):
+    endless = "1 + 1 = 2. " * 2000 + RIGHT
+    assert [*verdicts(shipped, endless, RIGHT)] == [Verdict(None, 0.0), *verdicts(shipped, RIGHT)]
+    assert set(verdicts(shipped, endless, endless)) == {Verdict(None, 1.0)}
 
 
 def test_score_chooses_by_the_judge_and_counts_what_falls_back(shipped, tmp_path, monkeypatch):

@@ -47,7 +47,8 @@ def test_the_first_rows_of_a_pool_are_scored_on_their_own_problems():
     ("rows", "cause"),
     [
         (ROWS[:5], "is missing the ids"),
-        ([*ROWS[1:], ROWS[1]], "2 rows for the 1 problem"),
+        ([*ROWS[1:], ROWS[1]], "is missing the id 'row-1'"),
+        ([{"question": ROWS[0]["question"], "replies": ["1"]}] * 2, "2 rows for the 1 problem"),
         ([*ROWS[1:], {"question": "Who?", "reply": "1"}], "row 12 asks 'Who"),
         ([*ROWS[1:], {"reply": "1"}], "row 12 has no question"),
         ([row | {"id": f"row-{12 - n}"} for n, row in enumerate(ROWS)], "has the question of"),

@@ -63,7 +63,7 @@ def test_replies_may_cover_more_than_the_sample(scored, ids, limit):
         (right(0, 2), "is missing the id 'p1'"),
         (right(0, 1, 2, 7), "has the unknown id 'p7'"),
         (right(0, 8, 9), "unknown ids 'p8', 'p9' and is missing the ids 'p1', 'p2'"),
-        (right(0, 1, 2, 1), "repeats the id 'p1'"),
+        ([{"id": f"p{n}", "replies": ["1"]} for n in (0, 1, 2, 1)], "repeats the id 'p1'"),
         ([*right(0, 1), {"reply": "3"}], "row 3 has no id"),
         ([{"id": n, "reply": "1"} for n in (1, 0, 2)], "unknown ids '1', '0', '2'"),
         ([{"replies": "one"}], "line 1: 'replies' must be a list"),

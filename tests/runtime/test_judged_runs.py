@@ -47,5 +47,6 @@ def test_a_run_does_not_resume_with_other_weights(lab):
 
 @pytest.mark.parametrize("method", ["graphmind_judge", "sot", "graphmind_sot"])
 def test_a_folder_that_is_no_judge_is_refused_before_any_call(lab, method):
-    assert "is not a judge" in lab.fail(f"--method={method}", f"--judge={lab.folder}")
+    selector = ["--selector=shipped"] * (method == "graphmind_sot")
+    assert "is not a judge" in lab.fail(f"--method={method}", f"--judge={lab.folder}", *selector)
     assert not lab.server.requests

@@ -92,7 +92,11 @@ class Untrained:
 
 @pytest.fixture(scope="module")
 def model():
-    return Untrained(replace(toys.TINY, layers=2, message_attention=True))
+    fresh = Untrained(replace(toys.TINY, layers=2, message_attention=True))
+    rng = np.random.default_rng(0)
+    # The learned part starts at zero, where no change to the graph would show.
+    fresh.params = jax.tree.map(lambda w: w + rng.normal(0, 0.1, w.shape).astype("f"), fresh.params)
+    return fresh
 
 
 def test_padding_and_batch_neighbours_change_nothing(model):
