@@ -13,7 +13,7 @@ _UNIT = re.compile(
     r"(?P<scale>dozen|thousand|lakh|crore|[mb]illion|trillion|mn|bn)s?(?![\w-])"
     rf"|(?:\bin |\(){_MONEY}(?P<short>k|mm?|b)\b|(?P<zeros>(?:\bin |\()\$?'?000s?\b)"
 )
-_ASKS = re.compile(r"\b(?:what|how|which|calculate|find|compute|determine)\b")
+_ASKS = re.compile(r"\b(?<!than )(?:what|how|which|calculate|find|compute|determine)\b")
 _MOVEMENT = re.compile(
     r"\b(?:(?P<change>(?:decrease|loss)(?: or |/| ?\( ?)(?:increase|gain)"
     r"|(?<!much )(?<!his )(?<!her )(?<!in )chang(?:e[sd]?)|increas\w+|grow(?:th)?|grew|rise"
@@ -25,6 +25,9 @@ _YEAR = re.compile(
     r"\b(?:what|which|birth|find the|is the) (?:\w+ )?year\b(?![- ](?:over|end|on|to|\d))"
 )
 _ASKS_MONEY = re.compile(r"\b(?:(?:many|in) (?:dollars|euros|rupees)|much money)\b")
+ASKS_SHARE = re.compile(
+    r"%|percent|\b(?:rate|ratio|portion|share|margin|growth|return|roi)\b", re.I
+)
 _WHEN = re.compile(r"\bwhen (?:is|was|were|did|does|will)\b")
 
 
@@ -34,6 +37,7 @@ class Asked(NamedTuple):
     change: bool  # So a decrease is negative.
     year: bool
     money: bool  # So `5 m` is no length.
+    share: bool  # So a percentage is likelier than the numbers beside it.
     amount: bool  # So the answer is no yes or no.
 
 
@@ -51,6 +55,7 @@ def asked(question: str) -> Asked:
         bool(movement and movement["change"]),
         bool(_YEAR.search(last) or _WHEN.search(last)),
         bool(_ASKS_MONEY.search(last)),
+        bool(ASKS_SHARE.search(last)),
         bool(opening),
     )
 

@@ -5,7 +5,7 @@ import re
 from fractions import Fraction
 
 from graphmind_jax.answers import numbers, numerals, programs
-from graphmind_jax.answers.asking import asked
+from graphmind_jax.answers.asking import ASKS_SHARE, asked
 from graphmind_jax.answers.reply import UNDECIDED, plain, sentences
 from graphmind_jax.core.problem import Example, Problem
 
@@ -20,9 +20,6 @@ _VERDICT_WITHIN = re.compile(
     re.IGNORECASE,
 )
 _TIMES_100 = re.compile(r"[×*x] ?100(?![\d,]|\.\d| [a-z])|\b100 ?[×*x]")
-_ASKS_SHARE = re.compile(
-    r"%|percent|\b(?:rate|ratio|portion|share|margin|growth|return|roi)\b", re.I
-)
 _SUMS = re.compile(
     r"(?:add|subtract)\(-?([\d.]+), [^()]*\)"
     r"(?:, (?:(?:add|subtract)\([^()]*|divide\(#\d+, (?:const_)?\d)\))*"
@@ -67,7 +64,7 @@ def as_worked(answer: str, working: str, problem: Problem) -> str:
         line = text[max(0, each.start - 160) : each.start].rpartition("\n")[2]
         if re.search(r"[=≈] ?(?:\\boxed\{)?-?\Z", line):
             step = re.split(r"[=≈]", line)[-2]
-            is_share = re.search(r"[/÷]|frac", line) or _ASKS_SHARE.search(problem.question)
+            is_share = re.search(r"[/÷]|frac", line) or ASKS_SHARE.search(problem.question)
             if is_share and _TIMES_100.search(step):
                 return f"{answer}%"
             if re.search(r"\d.*[-+*/×÷].*\d|frac", step):

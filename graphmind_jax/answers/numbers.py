@@ -19,7 +19,7 @@ _ROUGHLY = r"about|approximately|approx\.|around|roughly|exactly|nearly"
 _FALL = r"decrease|decline|drop|fall|reduction|contraction|dip"
 _FELL = (
     r"(?:decreas|declin|reduc)(?:e[sd]?|ing)|drop(?:s|ped)|f[ae]ll(?:s|en)?|shr[aiu]nks?|dipped"
-    r"|contracted|slipped|slid|lower than"
+    r"|contracted|slipped|slid|plung(?:e[sd]?)|plummet(?:s|ed)|tumbled|slumped|sank|lower than"
 )
 _ROSE = r"increas|rose|ris[ei]|gr[eo]w|up\b|gain"
 _LEAD = re.compile(
@@ -81,7 +81,7 @@ def stated_mention(text: str, problem: Problem) -> Mention | str | None:
         equals = max(sentence.rfind("="), sentence.rfind("≈"))
         return next((each for each in found if 0 <= equals < each.start), UNDECIDED)
     if not leads:  # In "after 3 days she has 45", the 3 comes from the question.
-        given, found = readings_in(problem.question), _without_levels(found, problem)
+        given, found = readings_in(problem.question), _likeliest(found, problem)
         return next((each for each in found if each.value not in given), found[-1])
     return UNDECIDED if len(found) > 1 and _hedges(first, found[1]) else first
 
@@ -93,7 +93,7 @@ def implied_mention(text: str, problem: Problem) -> Mention | None:
     if not found:
         return None
     last = text.rfind(sentences(text[: found[-1].end])[-1], 0, found[-1].end)
-    return _without_levels([each for each in found if each.end > last], problem)[-1]
+    return _likeliest([each for each in found if each.end > last], problem)[-1]
 
 
 def stated_list(text: str, problem: Problem) -> str | None:
@@ -197,12 +197,25 @@ def _in_digits(text: str, opening_words: bool) -> str:
     return text
 
 
-def _without_levels(found: list[Mention], problem: Problem) -> list[Mention]:
-    """In "it fell 5%, from 200 to 190", only the first is the movement that was asked for."""
-    if not asked(problem.question).movement:
-        return found
-    moves = [m for m in found if not _LEVEL.search(m.text, max(0, m.start - 8), m.start)]
-    return moves or found
+def _likeliest(found: list[Mention], problem: Problem) -> list[Mention]:
+    """Those of a sentence's numbers that fit the question, if any do.
+
+    In "it fell 5%, from 200 to 190", only the first is the movement that was asked for.
+    """
+    wanted = asked(problem.question)
+    if wanted.movement:
+        moves = [m for m in found if not _LEVEL.search(m.text, max(0, m.start - 8), m.start)]
+        found = moves or found
+    if wanted.share and problem.kind is AnswerKind.FINQA:
+        found = [m for m in found if not _is_base(m)] or found
+        is_worked = re.search("[=≈]", found[0].text[found[0].start : found[-1].start])
+        return found if is_worked else [m for m in found if m.percent] or found
+    return found
+
+
+def _is_base(mention: Mention) -> bool:
+    """The 1 of "1.75 to 1"."""
+    return mention.value == 1 and mention.text.endswith((":", " to ", "-to-"), 0, mention.start)
 
 
 def _unless_worked(match: re.Match[str]) -> str:

@@ -14,7 +14,8 @@ _CARRIES = (
 _BEFORE = re.compile(
     r"(?:\b(?:not|cannot|neither|nor|no|nothing|never|without|unlike|than|absent|lacks?|except"
     r"|instead of|opposed to|contrast (?:to|with)|place of|rul(?:es?|ed|ing) out|exclud(?:es?|ing)"
-    r"|(?:prevails|precedence|governs|applies) over|preference to|versus|displaces?)|n['’]t)"
+    r"|(?:prevails|precedence|governs|applies) over|preference to|versus|displaces?|far from"
+    r"|(?:supersed|overrid|displac)(?:es?|ing)|(?:trump|pre-?empt)(?:s|ing))|n['’]t)"
     rf"(?: (?:{_CARRIES})){{0,8}} [\"'“*]?\Z"
     r"|\b(?:great|step|half) \Z",  # These make another relation of it.
     re.IGNORECASE,

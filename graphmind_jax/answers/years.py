@@ -18,7 +18,8 @@ _TIME = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _DATES_IT = re.compile(
-    rf"\b(?:in|during|since|until|fiscal|year|fy|as of|end of|{MONTH}) \Z",
+    rf"\b(?:in|during|since|until|fiscal|year|fy|as of|end of|{MONTH}"
+    r"|(?-i:For)|(?:is|are|was|were) [-$]*[\d.,]+%? for) \Z",  # Not "sold for 2000".
     re.IGNORECASE,
 )
 _SPANS = re.compile(
@@ -64,6 +65,10 @@ def undated(text: str, problem: Problem) -> str:
 def _dates(year: re.Match[str]) -> bool:
     text, start, end = year.string, year.start(), year.end()
     spans = _SPANS.finditer(text, max(0, start - 24), end + 16)
-    introduced = _DATES_IT.search(text, max(0, start - 16), start)
+    introduced = _DATES_IT.search(text, max(0, start - 32), start)
     is_spanned = any(span.start() < start < span.end() for span in spans)
-    return bool(introduced or is_spanned) and not _COUNTS.match(text, end)  # "in 2000 seconds"
+    is_named = text.endswith("he ", 0, start) and _IN_SUBJECT.match(
+        text, end
+    )  # "the 2014 ratio was"
+    is_count = _COUNTS.match(text, end)  # "in 2000 seconds"
+    return bool(introduced or is_spanned or is_named) and not is_count

@@ -10,6 +10,7 @@ from absl import flags as absl
 from graphmind_jax.cli.flags import Flags, peek, with_flagfiles
 from graphmind_jax.core.config import Config, flag_type, option, options_of
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
 
 WITH_TASKS = ("bbh", "legalbench", "math", "mmlu")
 
@@ -28,7 +29,9 @@ class SweepConfig(Config):
         " --method, a flag of train makes a sweep that trains and probes selectors.",
     )
     method: tuple[str, ...] = option((), "Methods, with commas. Default: cot.")
-    dataset: tuple[str, ...] = option(("gsm8k",), "Datasets, with commas.")
+    dataset: tuple[str, ...] = option(
+        ("gsm8k",), "Datasets, with commas. One --data file is custom."
+    )
     model: tuple[str, ...] = option((), "Models, with commas. Default: the local model.")
     seed: tuple[str, ...] = option(("0",), "Seeds, with commas. All get the same problems.")
     limit: int | None = option(None, "Problems of each dataset. Default: all.", minimum=1)
@@ -83,6 +86,9 @@ def read_axes(argv: Sequence[str]) -> Axes:
         if flag in own or flag in varied:
             values = varied.pop(flag, None) or _distinct(flag, getattr(config, flag))
             config = replace(config, **{flag: values})  # type: ignore[arg-type]
+    files = varied.get("data") or [peek(rest, "data") or ""]
+    if not {"dataset"} & {*own, *given} and all(user_path(each).is_file() for each in files):
+        config = replace(config, dataset=("custom",))
     if limits := [int(each) for each in varied.get("limit", ()) if each.isdecimal()]:
         config = replace(config, limit=max(limits))
     return Axes(config, varied, frozenset(given) & varied.keys(), tuple(take(rest, apart)[1]))

@@ -46,15 +46,20 @@ def read_grid(name: str, axes: Axes, given: Sequence[str] | None = None) -> Grid
     cells = tuple({cell.folder: cell for cell in made}.values())
     words = axes.rest if given is None else [w for w in with_flagfiles(given) if w in axes.rest]
     asked = [*_step_flags(axes, words).given, *sorted(axes.required)]
-    unused = [flag for flag in asked if not any(flag in _effective(cell) for cell in cells)]
+    effective = set().union(*(_effective(cell, axes.varied) for cell in cells))
+    unused = [flag for flag in asked if flag not in effective]
     if config.task and not set(config.dataset) & set(WITH_TASKS):
         unused.append("task")
+    recipes = [cell.recipe for cell in cells if cell.recipe]
+    learns = recipes or any(cell.evaluation.run.spec().setup for cell in cells)
+    unused += ["retrain"] * (config.retrain and not recipes)
+    unused += ["train_limit"] * bool(config.train_limit and not learns)
+    unused += ["sample_seed"] * ("sample_seed" in asked and not config.limit)
     if unused:
         subjects = "training" if trains_only else ", ".join(config.method or ["cot"])
         raise GraphMindError(
             f"--{unused[0]} changes nothing for {subjects} here: add a run that takes it"
         )
-    recipes = [cell.recipe for cell in cells if cell.recipe]
     for recipe, kind in itertools.product(recipes, parts.BUILT_IN):
         if (part := getattr(recipe.training.model, kind)) not in parts.BUILT_IN[kind]:
             parts.find(kind, part)
@@ -69,6 +74,8 @@ def _evaluation_cells(axes: Axes, out: Path) -> Iterator[Cell]:
             _step_flags(axes, [*shared, *_argv(own), *_argv(varied)])
         )
         taken = varied.keys() & _evaluated_with(evaluation)
+        if not _embeds(evaluation):
+            taken -= {"encoder"}
         recipe = None
         if _needs_training(axes, out, evaluation, varied):
             learned = {flag: varied[flag] for flag in varied if flag in _reaching_selectors()}
@@ -163,15 +170,23 @@ def _recipe(
     return Recipe(preparation, train.settings(_step_flags(axes, [*argv, *_argv(own)])))
 
 
+def _embeds(evaluation: Evaluation) -> bool:
+    """Without a selector, a built-in method embeds only to cut long premises."""
+    is_plain = evaluation.run.method in registry.NAMES and not evaluation.run.spec().needs_selector
+    return not is_plain or evaluation.data.dataset in ("finqa", "legalbench", "custom")
+
+
 def _evaluated_with(evaluation: Evaluation) -> set[str]:
     return _held_by(evaluation) - idle.of_evaluation(evaluation).keys()
 
 
-def _effective(cell: Cell | SelectorCell) -> set[str]:
+def _effective(cell: Cell | SelectorCell, varied: Iterable[str]) -> set[str]:
     """The flags that change one of the cell's steps. All cells have the same problems."""
     found = {"sample_seed", "cache_dir"}
     if isinstance(cell, Cell):
         found |= _evaluated_with(cell.evaluation)
+        if not _embeds(cell.evaluation) and "encoder" in varied:
+            found.remove("encoder")
     if recipe := cell.recipe:
         found |= _held_by(recipe.training) - recipe.training.model.idle().keys()
         if job := recipe.preparation:

@@ -56,11 +56,12 @@ def of_method(method: str | MethodSpec, config: Config) -> dict[str, str]:
 
 
 def of_evaluation(job: Evaluation) -> dict[str, str]:
-    return of_method(job.run.method, job.method or job.run.spec().config()) | job.data.idle()
+    idle = of_method(job.run.method, job.method or job.run.spec().config()) | job.data.idle()
+    return idle | job.model.idle()
 
 
 def of_preparation(job: Preparation) -> dict[str, str]:
-    idle = job.data.idle()
+    idle = job.data.idle() | (job.model.idle() if job.model else {})
     if job.run.annotator != "llm":
         idle |= _all_of([AnnotatorConfig, ModelConfig], "without --annotator=llm")
     if job.run.library:

@@ -24,6 +24,7 @@ def read(flags: Flags) -> Solving:
     config = flags.read(SolveConfig)
     method = read_method(flags, registry.find(config.method))
     flags.refuse(idle.of_method(config.method, method) | config.idle())
+    flags.refuse(flags.read(ModelConfig).idle())
     shared: Any = map(flags.read, (ModelConfig, RetrievalConfig, EncoderConfig, CodeConfig))
     return Solving(config, method, *shared)
 

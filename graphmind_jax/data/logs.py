@@ -25,6 +25,7 @@ _THEIR_FINISHES = {
     "content_filter": "refused",
 }
 _MARKS = ("reply", "replies", "resps", "custom_id", "eval")  # Fields that make an object a row.
+_SETTING = ("choices", "options", "context", "passage")  # With others, it is another problem.
 _HELD_WHOLE = 4 * 2**20  # Bytes. A larger file of JSON Lines is read a line at a time, as UTF-8.
 
 
@@ -69,13 +70,16 @@ def file_records(path: Path) -> Iterator[Record]:
 
 
 def pools_of(
-    records: Iterable[Record], question: str = "question", asked: Mapping[str, str] | None = None
+    records: Iterable[Record],
+    question: str = "question",
+    asked: Mapping[str, str] | None = None,
+    name: str = "id",
 ) -> Iterator[Pool]:
-    """`question` names a column. `asked` has the question of each request of a batch."""
+    """`question` and `name` are columns. `asked` has the question of each request of a batch."""
     for record in records:
         try:
             if record.has("reply") or record.has("replies"):
-                yield _plain(record, question)
+                yield _plain(record, question, name)
             elif record.has("resps"):
                 yield _harness(record, question)
             elif record.has("custom_id") and not record.has("body"):
@@ -87,6 +91,13 @@ def pools_of(
                 raise record.error(f"no 'reply' field, and no 'replies' (found: {found})")
         except (AttributeError, IndexError, KeyError, TypeError) as error:
             raise record.error(f"this log is not as its tool writes it ({error!r})") from None
+
+
+def of_a_batch(records: Iterable[Record]) -> Iterator[Record]:
+    for record in records:
+        if not record.has("custom_id"):
+            raise record.error("--requests has no effect on a row that is no batch's output")
+        yield record
 
 
 def read_requests(path: Path) -> dict[str, str]:
@@ -102,7 +113,7 @@ def _requested(record: Record) -> str:
         raise record.error("expected a request of a batch, with a user's message") from None
 
 
-def _plain(record: Record, question: str) -> Pool:
+def _plain(record: Record, question: str, id_column: str) -> Pool:
     given, single = record.get("replies"), record.get("replies") is None
     if single:
         given = [record.get("reply")]
@@ -120,9 +131,10 @@ def _plain(record: Record, question: str) -> Pool:
     tokens = _beside(record, "reply_tokens", len(texts))
     if not all(each is None or (type(each) is int and each >= 0) for each in tokens):
         raise record.error("each of 'reply_tokens' must be a whole number")
-    name, asked = record.optional("id"), _question(record, question)
+    name, asked = record.optional(id_column, "id"), _question(record, question)
     premises = tuple(read_premises(record, "premises")) if record.has("premises") else ()
-    key = json.dumps([asked, premises] if asked else name) if single and (asked or name) else ""
+    posed = [asked, premises, *map(record.get, _SETTING)] if asked else name
+    key = json.dumps(posed, default=str) if single and posed else ""
     adaptive = record.get("adaptive") is True
     return Pool(texts, finishes, tokens, name, single, adaptive, asked, premises, key=key)
 

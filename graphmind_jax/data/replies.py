@@ -37,7 +37,7 @@ def load_pools(
     source = str(replies) if isinstance(replies, str | os.PathLike) else "--replies"
     whole = examples if _unselected(config) == config else load(_unselected(config), default_split)
     wanted, known = ([each.problem.id for each in part] for part in (examples, whole))
-    rows = read_rows(replies, config.question_column, requests)
+    rows = read_rows(replies, config.question_column, requests, config.id_column)
     if _is_the_data(replies, config):
         return _own(rows, examples, whole)
     pools = _joined(rows, _askers(whole))
@@ -58,7 +58,7 @@ def load_pools(
             if len(named := [each for each in selected if each.problem.id in by_id]) == len(by_id):
                 examples, wanted = tuple(named), list(by_id)
     elif not by_id or _are_row_numbers(list(by_id), wanted):
-        return _in_order(pools, examples, known, source)
+        return _in_order(pools, examples, known, source, config.sample_seed is not None)
     _check_ids(by_id, wanted, set(known), source)
     _check_questions(by_id, whole, source)
     return tuple((example, by_id[example.problem.id]) for example in examples)
@@ -68,7 +68,7 @@ def _joined(rows: Sequence[Pool], askers: Mapping[str, Sequence[str]]) -> list[P
     """A pool for each problem. Where several problems ask one question, its rows keep their ids."""
     groups: dict[object, list[Pool]] = defaultdict(list)
     for place, row in enumerate(rows):
-        is_shared = row.single and len(askers.get(_plain(row.question), ())) > 1
+        is_shared = row.single and len(askers.get(_asked(row, askers), ())) > 1
         groups[(row.id if is_shared else row.key) or place].append(row)
     return [logs.joined(parts) for parts in groups.values()]
 
@@ -80,7 +80,8 @@ def _own(
     wanted = {each.problem.id for each in examples}
     groups: dict[object, list[tuple[Example, Pool]]] = defaultdict(list)
     for place, (example, row) in enumerate(zip(whole, rows, strict=True)):
-        groups[(row.key, example.gold) if row.key else place].append((example, row))
+        posed = replace(example.problem, id=""), example.gold
+        groups[posed if row.key else place].append((example, row))
     return tuple(
         (first, logs.joined([row for _, row in group]))
         for group in groups.values()
@@ -89,9 +90,19 @@ def _own(
 
 
 def _in_order(
-    pools: Sequence[Pool], examples: Sequence[Example], known: Sequence[str], source: str
+    pools: Sequence[Pool],
+    examples: Sequence[Example],
+    known: Sequence[str],
+    source: str,
+    names_sample: bool,
 ) -> tuple[tuple[Example, Pool], ...]:
     if len(pools) == len(examples):
+        if not names_sample and [each.problem.id for each in examples] != known[: len(pools)]:
+            raise GraphMindError(
+                f"{source} may answer the first {len(pools)} problems, or those that these flags"
+                " select: give each row its problem's id or question, or confirm the selection"
+                " with --limit and --sample_seed"
+            )
         return tuple(zip(examples, pools, strict=True))
     if len(pools) != len(known):
         raise GraphMindError(
@@ -104,30 +115,50 @@ def _in_order(
 
 
 def _by_question(pools: Sequence[Pool], whole: Sequence[Example], source: str) -> dict[str, Pool]:
-    """Problems that share a question are told apart by order, if each of them has a row."""
+    """Problems that share a question are told apart by order, if the rows are in theirs."""
     askers, rows = _askers(whole), defaultdict(list)
-    for place, pool in enumerate(pools, start=1):
-        if (key := _plain(pool.question)) not in askers:
+    for place, pool in enumerate(pools):
+        if (key := _asked(pool, askers)) not in askers:
             cause = f"asks {pool.question[:60]!r}, as no problem does" if key else "has no question"
-            raise GraphMindError(f"{source}: row {place} {cause}: check --data, or give ids")
-        rows[key].append(pool)
+            raise GraphMindError(f"{source}: row {place + 1} {cause}: check --data, or give ids")
+        rows[key].append(place)
+    by_id = {each.problem.id: each for each in whole}
+    places = {name: at for key in rows for name, at in zip(askers[key], rows[key], strict=False)}
+    is_ordered = (order := [places[name] for name in by_id if name in places]) == sorted(order)
     for key, found in rows.items():
-        if len(found) != len(askers[key]):
+        differ = len({by_id[name].gold for name in askers[key]}) > 1
+        if len(found) != len(askers[key]) or (differ and not is_ordered):
             raise GraphMindError(
                 f"{source} has {len(found)} rows for the {len(askers[key])} problem(s) that ask"
-                f" {found[0].question[:60]!r}: give each problem one row, with its id"
+                f" {pools[found[0]].question[:60]!r}: give each problem one row, with its id"
             )
-    return {name: pool for key in rows for name, pool in zip(askers[key], rows[key], strict=True)}
+    return {name: pools[place] for name, place in places.items()}
 
 
 def _check_questions(by_id: Mapping[str, Pool], whole: Sequence[Example], source: str) -> None:
+    """A row's question may be a whole prompt, or reworded, but not all can be strangers."""
     askers = _askers(whole)
     for name, pool in by_id.items():
-        if name not in (others := askers.get(_plain(pool.question), [name])):
+        if name not in (others := askers.get(_asked(pool, askers), [name])):
             raise GraphMindError(
                 f"{source}: the row with id {name!r} has the question of {others[0]!r}: correct"
                 " the ids, or remove them to match by question"
             )
+    pairs = (
+        (_plain(each.problem.question), _plain(by_id[each.problem.id].question))
+        for each in whole
+        if each.problem.id in by_id
+    )
+    if not any(ours in theirs or theirs in ours for ours, theirs in pairs):
+        raise GraphMindError(
+            f"no row of {source} asks the question that its id has: check --data, or remove the"
+            " rows' questions to match by id alone"
+        )
+
+
+def _asked(pool: Pool, askers: Mapping[str, Sequence[str]]) -> str:
+    in_full = _plain("".join((*pool.premises, pool.question)))
+    return in_full if in_full in askers else _plain(pool.question)
 
 
 def _askers(examples: Sequence[Example]) -> dict[str, list[str]]:
@@ -144,7 +175,7 @@ def _plain(question: str) -> str:
 
 
 def read_rows(
-    replies: Replies, question: str = "question", requests: str | None = None
+    replies: Replies, question: str = "question", requests: str | None = None, name: str = "id"
 ) -> tuple[Pool, ...]:
     """The rows, in their order. A null reply is an empty one."""
     if isinstance(replies, str | os.PathLike):
@@ -154,7 +185,8 @@ def read_rows(
         path = Path("--replies")
         records = _records_in_memory(replies, path)
     asked = logs.read_requests(user_path(requests)) if requests else None
-    if not (rows := tuple(logs.pools_of(limited(records), question, asked))):
+    records = logs.of_a_batch(records) if requests else records
+    if not (rows := tuple(logs.pools_of(limited(records), question, asked, name))):
         raise GraphMindError(f'{path} holds no replies: expected lines of {{"reply": "..."}}')
     return rows
 

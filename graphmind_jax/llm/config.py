@@ -85,6 +85,9 @@ class ModelConfig(Config):
         if taken := {"model", "messages", "stream", "n"}.intersection(self.extra_fields()):
             raise GraphMindError(f"--extra_body cannot set {', '.join(sorted(taken))}")
 
+    def idle(self) -> dict[str, str]:
+        return {"context_window": "with --base_url, whose server sets it"} if self.base_url else {}
+
     def extra_fields(self) -> dict[str, Any]:
         """What the user adds to every request: `extra_body`, parsed, and `thinking`."""
         try:

@@ -145,7 +145,9 @@ def _rows(files: PickConfig, source: Path) -> Iterator[Pool]:
         asked = {
             e.problem.id: "\n".join((*e.problem.premises, e.problem.question)) for e in examples
         }
-    for pool in logs.pools_of(logs.file_records(source), files.question_column, asked):
+    records = logs.file_records(source)
+    records = logs.of_a_batch(records) if files.requests else records
+    for pool in logs.pools_of(records, files.question_column, asked):
         if not (question := pool.question or (asked or {}).get(pool.id)):
             raise GraphMindError(
                 f"{source} has no question for {f'the id {pool.id!r}' if pool.id else 'a row'}: "

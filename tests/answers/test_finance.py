@@ -236,3 +236,23 @@ def test_a_gold_that_subtracts_bare_percentages_is_one(page, program, correct):
     problem = Problem("p", CHANGE, AnswerKind.FINQA, premises=(page,))
     answer = extract("57.3% - 59.7% = -2.4%.\nThe answer is -2.4.", problem)
     assert is_correct(answer, Example(problem, "-2.4", program=program)) is correct
+
+
+@pytest.mark.parametrize(
+    ("kind", "question", "reply", "answer"),
+    [
+        ("number", "What was the ratio?", "Answer: For 2014, the ratio was 1.75.", "1.75"),
+        ("number", "What was the ratio?", "The ratio was 1.75 for 2014.", "1.75"),
+        ("number", "What was the ratio?", "The answer is that the 2014 ratio was 1.75.", "1.75"),
+        ("number", "What is the price?", "He sells the 2 bikes for 2000.", "2000"),
+        ("finqa", "what was the ratio?", "The ratio was 1.75:1.", "1.75"),
+        ("finqa", "what was the ratio?", "The ratio is 1.75 to 1.", "1.75"),
+        ("finqa", "what was the return?", "The return was 12% for the S&P 500.", "12%"),
+        ("finqa", "what was the return?", "The return was 12% over 5 years.", "12%"),
+        ("finqa", "what was the ratio?", "It is 30% / 20% = 1.5", "1.5"),
+        ("finqa", "was it greater than what it was?", "540 > 480, so yes, it was.", "yes"),
+        ("finqa", "what was the change in revenue?", "Revenue plunged 40%.", "-40%"),
+    ],
+)
+def test_the_number_that_fits_the_question_is_the_answer(kind, question, reply, answer):
+    assert extract(reply, Problem("p", question, AnswerKind(kind))) == answer

@@ -148,3 +148,9 @@ def test_sets_are_also_scored_by_f1_over_all_their_labels():
     mixed = metrics("legalbench", [*scored, (other, "UCC")])
     assert "f1" not in {*mixed, *mixed["tasks"]["ucc"]}
     assert mixed["tasks"]["successor_liability"]["f1"] == 4 / 7
+
+
+@pytest.mark.parametrize("verb", ["supersedes", "governs, overriding", "preempts", "is far from"])
+def test_a_label_that_is_overridden_is_not_the_answer(verb):
+    problem = Problem("p", "Which governs?", AnswerKind.LABEL, choices=("UCC", "Common Law"))
+    assert extract(f"The UCC {verb} the Common Law here.", problem) == "UCC"

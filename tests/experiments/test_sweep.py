@@ -156,3 +156,35 @@ def test_the_manuals_sweep_of_the_selector(training, tmp_path, monkeypatch):
     assert (first.label, second.label) == ("learning_rate=0.001", "learning_rate=0.004")
     assert f"| {first.steps} | {100 * first.next_op_accuracy:.1f} |" in rows[0]
     assert "Learning curves" in Path("rates.html").read_text()
+
+
+def test_one_file_is_read_as_the_users_own(server, flags, tmp_path):
+    row = '{"question": "How many?", "premises": ["Li has 4 figs."], "final": 4}'
+    (tmp_path / "own.jsonl").write_text(row)
+    given = [each for each in flags if not each.startswith("--data_root")]
+    assert (
+        graphmind(["sweep", *given, f"--data={tmp_path}/own.jsonl", "--answer_column=final"]) == 0
+    )
+    assert "4 figs" in last_message(server.requests[0])
+    assert "custom" in table(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--retrain",
+        "--train_limit=5",
+        "--sample_seed=3",
+        "--vary=encoder=a,b",
+        "--context_window=512",
+    ],
+)
+def test_a_flag_that_no_run_takes_is_refused(flags, capsys, flag):
+    assert graphmind(["sweep", *flags, "--method=cot", flag]) == 1
+    assert "changes nothing for cot" in capsys.readouterr().err
+
+
+def test_an_unknown_encoder_costs_no_call(server, flags, capsys):
+    assert graphmind(["sweep", *flags, "--method=cot,graphmind", "--vary=encoder=/no/such"]) == 1
+    assert "encoder" in capsys.readouterr().err
+    assert not server.requests

@@ -6,6 +6,7 @@ import random
 import pytest
 
 import graphmind_jax as gm
+from graphmind_jax.data import DataConfig, load
 
 PROBLEMS = [{"question": f"What is {n} + 1,000?", "answer": n + 1000} for n in range(12)]
 ROWS = [{"question": p["question"], "reply": f"#### {p['answer']}"} for p in PROBLEMS]
@@ -74,3 +75,52 @@ def test_a_scoring_is_replaced_only_by_one_of_the_same_files(tmp_path):
     assert (tmp_path / "run" / "results.jsonl").read_bytes() == before
     written(replies, [row | {"reply": "#### 1000"} for row in ROWS])
     assert gm.score(**same)["accuracy"] == 1 / 12
+
+
+EGGS = [{"question": "How many?", "premises": [f"Li has {n} eggs."], "answer": n} for n in range(4)]
+
+
+def test_problems_that_share_a_question_are_told_apart_by_premises_or_else_refused():
+    rows = [{"question": "How many?", "reply": f"#### {n}"} for n in range(4)]
+    with_premises = [row | {"premises": p["premises"]} for row, p in zip(rows, EGGS, strict=True)]
+    assert gm.score(data=EGGS, replies=with_premises[::-1])["accuracy"] == 1
+    assert gm.score(data=[*EGGS, *PROBLEMS], replies=[*rows, *ROWS])["accuracy"] == 1
+    with pytest.raises(gm.GraphMindError, match="one row, with its id"):
+        gm.score(data=[*EGGS, *PROBLEMS], replies=[*rows, *ROWS][::-1])
+
+
+def test_one_file_keeps_problems_that_differ_only_in_their_choices(tmp_path):
+    rows = [
+        {"question": "Which is a fruit?", "choices": [fruit, "rock"], "answer": "A", "reply": reply}
+        for fruit, reply in (("fig", "The answer is A."), ("pear", "The answer is B."))
+    ]
+    both = written(tmp_path / "both.jsonl", rows)
+    scored = gm.score(data=both, replies=both)
+    assert (scored["n"], scored["accuracy"]) == (2, 0.5)
+
+
+def test_the_id_column_names_the_replies_too():
+    problems = [p | {"uid": f"u{n}"} for n, p in enumerate(PROBLEMS)]
+    rows = [{"uid": f"u{n}", "reply": row["reply"]} for n, row in enumerate(ROWS)]
+    assert gm.score(data=problems, replies=rows[::-1], id_column="uid")["accuracy"] == 1
+
+
+def test_order_is_not_trusted_for_a_sample_that_nobody_named():
+    sample = load(DataConfig(data=PROBLEMS, limit=5, sample_seed=0))
+    replies = [f"#### {each.gold}" for each in sample]
+    with pytest.raises(gm.GraphMindError, match="may answer the first 5"):
+        gm.score(data=PROBLEMS, replies=replies, limit=5)
+    assert gm.score(data=PROBLEMS, replies=replies, limit=5, sample_seed=0)["accuracy"] == 1
+
+
+def test_ids_that_match_by_chance_do_not_pair_another_sets_replies():
+    problems = [p | {"id": f"q{n}"} for n, p in enumerate(PROBLEMS)]
+    rows = [{"id": f"q{n}", "question": f"Who is number {n}?", "reply": "1"} for n in range(12)]
+    with pytest.raises(gm.GraphMindError, match="asks the question that its id has"):
+        gm.score(data=problems, replies=rows)
+
+
+def test_requests_need_a_batchs_output(tmp_path):
+    requests = written(tmp_path / "in.jsonl", [{"custom_id": "a", "body": {"prompt": "Who?"}}])
+    with pytest.raises(gm.GraphMindError, match="--requests has no effect"):
+        gm.score(data=PROBLEMS, replies=ROWS, requests=requests)

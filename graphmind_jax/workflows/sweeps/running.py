@@ -1,7 +1,7 @@
 """Runs a sweep's cells. Each resumes, and other processes may be running other cells."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,8 @@ def evaluate_cells(grid: Grid[Cell], *, in_array: bool = False) -> Iterator[tupl
     """Yields each run that completes. One with failed problems does not hold up the others."""
     for source in dict.fromkeys(replace(cell.evaluation.data, seed=0) for cell in grid.cells):
         data.load(source)  # A missing file must show before any call is paid for.
-    for cell in grid.cells:  # So must a selector that does not suit its encoder.
+    _try_encoders(cell.recipe for cell in grid.cells if cell.recipe)  # So must an unknown encoder,
+    for cell in grid.cells:  # and a selector that does not suit its encoder.
         job = cell.evaluation
         if (
             job.encoder
@@ -67,6 +68,7 @@ def train_cells(
     grid: Grid[SelectorCell], *, in_array: bool = False
 ) -> Iterator[tuple[SelectorCell, Mapping[str, Any]]]:
     """Yields each network's validation scores. One that diverges does not hold up the others."""
+    _try_encoders(cell.recipe for cell in grid.cells)
     budget, failures = Budget(grid.out), []
     prepared: set[Path] = set()
     for number, cell in enumerate(grid.cells, 1):
@@ -81,6 +83,12 @@ def train_cells(
         else:
             yield cell, scores
     _raise_any(failures, grid.cells)
+
+
+def _try_encoders(recipes: Iterable[Recipe]) -> None:
+    for config in dict.fromkeys(each.preparation.encoder for each in recipes if each.preparation):
+        if config and config.encoder:
+            open_encoder(config).encode([""])
 
 
 def _prepare(recipe: Recipe, done: set[Path], budget: Budget, in_array: bool) -> None:
