@@ -9,13 +9,16 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.hashing import digest
 from graphmind_jax.data.choices import read_premises
 from graphmind_jax.data.decoding import read_text, unpacked
 from graphmind_jax.data.json_files import json_records
 from graphmind_jax.data.record import Record, keyed
+
+QUESTIONS = ("question", "problem")  # The columns that usually hold one.
 
 _FINISHES = ("stop", "length", "refused", "overflow")
 _THEIR_FINISHES = {
@@ -46,6 +49,11 @@ class Pool:
     whole: bool = False  # A later row with its key repeats it, and adds nothing.
 
 
+class Asked(NamedTuple):
+    question: str
+    setting: str = ""  # A hash of the whole prompt: facts may stand in any of its messages.
+
+
 def joined(parts: Sequence[Pool]) -> Pool:
     """The pool of all the rows of one problem."""
     first = parts[0]
@@ -71,8 +79,8 @@ def file_records(path: Path) -> Iterator[Record]:
 
 def pools_of(
     records: Iterable[Record],
-    question: str = "question",
-    asked: Mapping[str, str] | None = None,
+    question: Sequence[str] = QUESTIONS,
+    asked: Mapping[str, Asked] | None = None,
     name: str = "id",
 ) -> Iterator[Pool]:
     """`question` and `name` are columns. `asked` has the question of each request of a batch."""
@@ -100,20 +108,21 @@ def of_a_batch(records: Iterable[Record]) -> Iterator[Record]:
         yield record
 
 
-def read_requests(path: Path) -> dict[str, str]:
+def read_requests(path: Path) -> dict[str, Asked]:
     """What each request of a batch's input file asks, by its id."""
     return {each.text("custom_id"): _requested(each) for each in file_records(path)}
 
 
-def _requested(record: Record) -> str:
+def _requested(record: Record) -> Asked:
     body = record.get("body")
     try:
-        return _last_question(body.get("messages") or body.get("input") or body["prompt"])
+        prompt = body.get("messages") or body.get("input") or body["prompt"]
+        return Asked(_last_question(prompt), digest([prompt, body.get("instructions")]))
     except (AttributeError, IndexError, KeyError, TypeError):
         raise record.error("expected a request of a batch, with a user's message") from None
 
 
-def _plain(record: Record, question: str, id_column: str) -> Pool:
+def _plain(record: Record, question: Sequence[str], id_column: str) -> Pool:
     given, single = record.get("replies"), record.get("replies") is None
     if single:
         given = [record.get("reply")]
@@ -139,7 +148,7 @@ def _plain(record: Record, question: str, id_column: str) -> Pool:
     return Pool(texts, finishes, tokens, name, single, adaptive, asked, premises, key=key)
 
 
-def _harness(record: Record, question: str) -> Pool:
+def _harness(record: Record, question: Sequence[str]) -> Pool:
     """lm-evaluation-harness's `--log_samples`, which writes a document once for each filter."""
     texts = [text for request in record.get("resps") for text in request]
     if len(record.get("resps")) != 1 or not all(isinstance(text, str) for text in texts):
@@ -158,7 +167,7 @@ def _inspect(sample: Mapping[str, Any]) -> Pool:
     return _sampled(replies, name, _last_question(sample["input"]), f"sample {name}")
 
 
-def _batch(record: Record, asked: Mapping[str, str] | None) -> Pool:
+def _batch(record: Record, asked: Mapping[str, Asked] | None) -> Pool:
     """A line of the OpenAI Batch API's output, for chat completions, completions or responses."""
     name, response = record.text("custom_id"), record.get("response") or {}
     if asked is not None and name not in asked:
@@ -171,8 +180,8 @@ def _batch(record: Record, asked: Mapping[str, str] | None) -> Pool:
     ]
     if said := [_text(each["content"]) for each in body.get("output", ()) if "role" in each]:
         replies = [("".join(said), "length" if body.get("status") == "incomplete" else "stop")]
-    question = asked[name] if asked else ""
-    return _sampled(replies, name, question, json.dumps([question] if question else name))
+    posed = asked[name] if asked else Asked("")
+    return _sampled(replies, name, posed.question, json.dumps(posed if posed.question else name))
 
 
 def _sampled(replies: Sequence[tuple[str, Any]], name: str, question: str, key: str) -> Pool:
@@ -182,8 +191,8 @@ def _sampled(replies: Sequence[tuple[str, Any]], name: str, question: str, key: 
     return Pool(texts, finishes, tokens, name, question=question, failed=int(not texts), key=key)
 
 
-def _question(record: Record, column: str) -> str:
-    named = [name for name in (column, "question", "problem") if type(record.get(name)) is str]
+def _question(record: Record, columns: Sequence[str]) -> str:
+    named = [name for name in columns if type(record.get(name)) is str]
     body = record.optional("body") if type(record.get("body")) is str else ""  # SVAMP's.
     return f"{body} {record.optional(*named)}".strip() if named else ""
 

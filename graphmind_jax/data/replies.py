@@ -186,7 +186,8 @@ def read_rows(
         records = _records_in_memory(replies, path)
     asked = logs.read_requests(user_path(requests)) if requests else None
     records = logs.of_a_batch(records) if requests else records
-    if not (rows := tuple(logs.pools_of(limited(records), question, asked, name))):
+    columns = (question, *logs.QUESTIONS)
+    if not (rows := tuple(logs.pools_of(limited(records), columns, asked, name))):
         raise GraphMindError(f'{path} holds no replies: expected lines of {{"reply": "..."}}')
     return rows
 

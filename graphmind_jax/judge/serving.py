@@ -61,7 +61,7 @@ class Judge:
         return None
 
     def assess(self, requests: Sequence[Assess]) -> list[Verdicts]:
-        """A solution with no answer has no vote. Nor has an unreadable one, if another is read."""
+        """A solution with no answer has no vote. Nor has an unreadable one, unless most are."""
         found: list[dict[str, Verdict] | None] = []
         for group in _groups(None if self.obstacle(each) else _read(each) for each in requests):
             scored = self._score([pool for pool in group if pool and pool.texts])
@@ -119,7 +119,7 @@ def _read(request: Assess) -> _Pool | None:
             pool.texts.append(text)
             pool.solutions.append(solution[0])
             pool.blocks.append(solution[1])
-    return None if pool.unread and not pool.texts else pool
+    return None if len(pool.unread) > len(pool.texts) else pool
 
 
 # Reading costs more than the network, and a method that draws in rounds shows its samples again.

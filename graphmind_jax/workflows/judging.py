@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from graphmind_jax.judge.serving import Judge
 
 _JUDGED = "the judge weighed the vote"
-_UNREAD = "the judge can read none of the replies"
+_UNREAD = "the judge cannot read most of the replies"
 
 
 class Choice(NamedTuple):

@@ -5,17 +5,17 @@ import dataclasses
 import itertools
 import json
 import pickle
-import re
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import filelock
 
-from graphmind_jax import answers, judge
+from graphmind_jax import judge
+from graphmind_jax.answers.guessing import with_kind
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
@@ -29,7 +29,6 @@ from graphmind_jax.data.logs import Pool
 from graphmind_jax.workflows import judging
 
 _AT_ONCE = 64  # Problems in memory.
-_BOXED = re.compile(r"\\boxed\s*\{(?!(?:\\\$|\$)?\s*-?[\d.,{} ]+(?:\\%|\\text.{0,40})?\})")
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,9 @@ class Pick:
 
 
 def pick_one(config: ChoiceConfig, question: str | Problem, replies: Iterable[str]) -> Pick:
-    texts = tuple(each or "" for each in replies)
-    if isinstance(replies, str) or not all(isinstance(each, str) for each in texts):
+    is_list = isinstance(replies, Iterable) and not isinstance(replies, str | Mapping)
+    texts = tuple(each or "" for each in replies) if is_list else ()
+    if not is_list or not all(isinstance(each, str) for each in texts):
         raise GraphMindError("the replies must be a list of texts")
     if not isinstance(question, str | Problem):
         raise GraphMindError(f"the question must be text, not {type(question).__name__}")
@@ -119,18 +119,10 @@ def _picks(config: ChoiceConfig, pools: Sequence[tuple[Problem, Pool]]) -> list[
 
 
 def _problem(config: ChoiceConfig, pool: Pool) -> Problem:
-    """Unless told, the answers are numbers if most are, and not boxed mathematics."""
     problem = Problem(pool.id, pool.question, AnswerKind.NUMBER, pool.premises)
     if config.answer_kind:
         return dataclasses.replace(problem, kind=AnswerKind(config.answer_kind))
-    some = sorted(filter(str.strip, pool.replies))[:: len(pool.replies) // 16 + 1]
-    if 2 * sum(bool(_BOXED.search(reply)) for reply in some) > len(some):
-        return dataclasses.replace(problem, kind=AnswerKind.LATEX)
-    stating = [reply for reply in some if answers.states_answer(reply)] or some
-    numeric = (reply for reply in stating if answers.extract(reply, problem))
-    needed = -(-len(stating) // 2)
-    is_number = len(list(itertools.islice(numeric, needed))) == needed
-    return problem if is_number else dataclasses.replace(problem, kind=AnswerKind.TEXT)
+    return with_kind(problem, pool.replies)
 
 
 def _rows(files: PickConfig, source: Path) -> Iterator[Pool]:
@@ -143,12 +135,14 @@ def _rows(files: PickConfig, source: Path) -> Iterator[Pool]:
     elif given:
         examples = load(DataConfig("custom", given, question_column=files.question_column))
         asked = {
-            e.problem.id: "\n".join((*e.problem.premises, e.problem.question)) for e in examples
+            e.problem.id: logs.Asked("\n".join((*e.problem.premises, e.problem.question)))
+            for e in examples
         }
     records = logs.file_records(source)
     records = logs.of_a_batch(records) if files.requests else records
-    for pool in logs.pools_of(records, files.question_column, asked):
-        if not (question := pool.question or (asked or {}).get(pool.id)):
+    columns = logs.QUESTIONS if files.question_column == "question" else (files.question_column,)
+    for pool in logs.pools_of(records, columns, asked):
+        if not (question := pool.question or (asked or {}).get(pool.id, logs.Asked("")).question):
             raise GraphMindError(
                 f"{source} has no question for {f'the id {pool.id!r}' if pool.id else 'a row'}: "
                 "name its --question_column, or give --data, or a batch's --requests"
@@ -169,9 +163,16 @@ def _grouped(rows: Iterable[Pool], source: Path) -> Iterator[tuple[int, Iterator
     They wait in SQLite's own scratch file, so a fault in any row shows before anything is written.
     """
     with contextlib.closing(sqlite3.connect("")) as spool:
-        spool.execute("CREATE TABLE rows (key TEXT, pool BLOB)")
-        keyed = ((digest(row.key or place), pickle.dumps(row)) for place, row in enumerate(rows))
-        spool.executemany("INSERT INTO rows VALUES (?, ?)", keyed)
+        spool.execute("CREATE TABLE rows (key TEXT, id TEXT, pool BLOB)")
+        keyed = (
+            (digest(row.key or place), row.id * row.single, pickle.dumps(row))
+            for place, row in enumerate(rows)
+        )
+        spool.executemany("INSERT INTO rows VALUES (?, ?, ?)", keyed)
+        # Where samples of one question share an id, ids name problems, and not samples.
+        shared = "SELECT 1 FROM rows WHERE id != '' GROUP BY key, id HAVING COUNT(*) > 1"
+        if spool.execute(shared).fetchone():
+            spool.execute("UPDATE rows SET key = key || id")
         spool.execute("CREATE INDEX by_key ON rows (key)")
         (total,) = spool.execute("SELECT COUNT(DISTINCT key) FROM rows").fetchone()
         if not total:

@@ -15,7 +15,8 @@ from graphmind_jax.gnn.folder import local_path
 from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.judge.folder import is_corpus, locate
 from graphmind_jax.selector import shipped
-from graphmind_jax.selector.config import PRESETS, FormulaConfig, SelectorConfig
+from graphmind_jax.selector.config import PRESETS, FormulaConfig, SelectorConfig, preset_for
+from graphmind_jax.theorems.library import read_library
 from graphmind_jax.theorems.prepared import Prepared, finished_record, load_prepared
 
 if TYPE_CHECKING:
@@ -48,13 +49,15 @@ class TrainConfig(Config):
         return {"seed": "with --seeds"} if self.seeds else {}
 
     def start(self) -> Path | None:
-        """The folder that `--init_from` names."""
+        """The folder that `--init_from` names. `shipped` is the one whose library is alike."""
         if not self.init_from:
             return None
         if is_corpus(self.prepared):
             return locate(self.init_from)
-        record = finished_record(user_path(self.prepared or "")) or {}
-        return shipped.choose(self.init_from, record.get("dataset", ""))
+        folder = user_path(self.prepared or "")
+        library = read_library(folder / "library.json") if finished_record(folder) else None
+        alike = {"formulas": "finqa", "rules": "legalbench"}.get(preset_for(library), "gsm8k")
+        return shipped.choose(self.init_from, alike)
 
 
 @dataclass(frozen=True)

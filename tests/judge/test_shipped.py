@@ -64,10 +64,10 @@ def test_what_cannot_be_read_weighs_the_same(shipped, problem, reply):
     assert set(verdicts(shipped, reply, RIGHT, problem=problem)) == {Verdict(None, 1.0)}
 
 
-def test_a_reply_past_a_limit_loses_its_vote_unless_all_are(shipped):
+def test_a_reply_past_a_limit_loses_its_vote_unless_most_are(shipped):
     endless = "1 + 1 = 2. " * 2000 + RIGHT
     assert [*verdicts(shipped, endless, RIGHT)] == [Verdict(None, 0.0), *verdicts(shipped, RIGHT)]
-    assert set(verdicts(shipped, endless, endless)) == {Verdict(None, 1.0)}
+    assert set(verdicts(shipped, endless, endless, RIGHT)) == {Verdict(None, 1.0)}
 
 
 def test_score_chooses_by_the_judge_and_counts_what_falls_back(shipped, tmp_path, monkeypatch):

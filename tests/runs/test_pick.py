@@ -118,3 +118,48 @@ def test_agreement_raises_the_confidence():
 
 def test_very_many_spellings_still_vote_by_their_value():
     assert answers.vote([*map(str, range(900)), "7.0"], Problem("", "?")) == "7"
+
+
+@pytest.mark.parametrize(
+    ("usual", "other", "answer"),
+    [
+        ("The answer is 3:45 PM.", "The answer is 3:05 PM.", "3:45 PM"),
+        ("Yes, 84 is more than 80.", "No, 19 is less than 80.", "Yes"),
+        ("84 > 19 > 3. Answer: B", "84 > 19 > 3. Answer: C", "B"),
+        ("The answer is July 20, 1969.", "The answer is May 20, 1969.", "07/20/1969"),
+        ("The answer is Apollo 11.", "The answer is Gemini 11.", "Apollo 11"),
+        ("The answer is 2 and 3.", "The answer is 2 and 5.", "2, 3"),
+        ("Answer: she has about 19 eggs left.", "The answer is 20.", "19"),
+        ("The answer is About 19.", "The answer is 20.", "19"),
+    ],
+)
+def test_an_answer_with_digits_need_not_be_a_number(usual, other, answer):
+    pick = gm.pick("Which is it?", [other, usual, usual])
+    assert (pick.answer, pick.reply) == (answer, usual)
+
+
+@pytest.mark.parametrize("replies", [None, 5, {"a": RIGHT}, RIGHT])
+def test_replies_that_are_no_list_are_refused(replies):
+    with pytest.raises(gm.GraphMindError, match="list of texts"):
+        gm.pick(EGGS, replies)
+
+
+@pytest.mark.parametrize(("ids", "problems"), [("abb", ["a", "b"]), ("abc", ["a"])])
+def test_ids_that_repeat_name_problems_and_others_samples(ids, problems):
+    rows = [{"id": name, "question": "Who?", "reply": "Li"} for name in ids]
+    assert [row["id"] for row in picks(write("rows.jsonl", rows))] == problems
+
+
+def test_requests_that_differ_in_any_message_are_different_problems():
+    def request(name):
+        turns = [{"role": "system", "content": f"Of {name}."}, {"role": "user", "content": "Who?"}]
+        return {"custom_id": name, "body": {"messages": turns}}
+
+    def reply(name):
+        body = {"choices": [{"message": {"content": f"The answer is {name}."}}]}
+        return {"custom_id": name, "response": {"status_code": 200, "body": body}}
+
+    names = ["Li", "Bo"]
+    write("in.jsonl", map(request, names))
+    rows = picks(write("out.jsonl", map(reply, names)), "--requests=in.jsonl")
+    assert [row["answer"] for row in rows] == names

@@ -7,6 +7,7 @@ import pytest
 import graphmind_jax as gm
 from graphmind_jax.cli import demo
 from graphmind_jax.selector.shipped import BY_DATASET
+from graphmind_jax.workflows import training
 from tests.fake_server import FakeServer, last_message
 
 RULES = [
@@ -102,3 +103,10 @@ def test_steps_are_counted_by_how_they_got_their_rule(tmp_path, solution, how, s
 def test_an_unknown_rule_is_refused_and_a_close_call_is_left_out(tmp_path, solution, cause):
     with pytest.raises(gm.GraphMindError, match=cause):
         prepare(tmp_path, solution)
+
+
+def test_fine_tuning_starts_from_the_shipped_selector_with_a_like_library(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "finished_record", lambda folder: {"dataset": "custom"})
+    (tmp_path / "library.json").write_text('[{"id": "late", "statement": "Late is refused."}]')
+    start = training.TrainConfig(prepared=str(tmp_path), init_from="shipped").start()
+    assert start.name == "selector-legalbench"
