@@ -18,12 +18,12 @@ import numpy as np
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+import graphmind_jax as gm
 from experiments.benchmarks import boosting
 from graphmind_jax import answers, judge
 from graphmind_jax.cli.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.problem import Example
-from graphmind_jax.core.requests import Assess
 from graphmind_jax.data import DataConfig, Pool, load_pools
 from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.folder import read_weights
@@ -34,9 +34,10 @@ from graphmind_jax.judge import corpus as corpora
 from graphmind_jax.judge.batches import Draw
 from graphmind_jax.judge.corpus import Corpus, Origin
 from graphmind_jax.runs.samples import judge_samples, vote_credit
-from graphmind_jax.workflows.judging import paired_credits
+from graphmind_jax.workflows.judging import choose, paired_credits
 
 Pools = Sequence[tuple[Example, Pool]]
+_LONE = 40  # Problems that are timed one at a time.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -134,26 +135,38 @@ def compare(
 
 
 def throughput(given: Pools, name: str) -> dict[str, float]:
-    """Solutions a second, once compiled. The timed texts are new, so no cache has them."""
-    model, scorer, half = judge.open_judge(name), Scorer(name), len(given) // 2
-    requests = [Assess(example.problem, pool.replies) for example, pool in given]
-    model.assess(requests[:half])
-    started = time.perf_counter()
-    model.assess(requests[half:])
-    whole = sum(len(each.solutions) for each in requests[half:]) / (time.perf_counter() - started)
+    """Solutions a second, as `pick` reads them, and the time of one `gm.pick`.
+
+    No timed text was read before. `from_text` leaves out the first quarter, with the start.
+    """
+    lone, rest, half = given[:_LONE], given[_LONE:], len(given) // 2
+    counts, started = [len(pool.replies) for _, pool in rest], time.perf_counter()
+    choices = choose(name, ((e.problem, pool) for e, pool in rest), len(rest), guess_kind=True)
+    ends = [time.perf_counter() for _ in choices]
+    quarter = max(1, len(rest) // 1024 * 256)  # Whole rounds of batches, which end together.
+    seconds = []
+    for example, pool in lone:
+        before = time.perf_counter()
+        gm.pick(example.problem.question, pool.replies, judge=name)
+        seconds.append(time.perf_counter() - before)
+    scorer = Scorer(name)
     corpus, draw, _, _ = read(given[half:])
     scorer.weigh(corpus, draw)
-    started = time.perf_counter()
+    before = time.perf_counter()
     scorer.weigh(corpus, draw)
-    arrays = (draw.rows[:, 1:] >= 0).sum() / (time.perf_counter() - started)
-    return {"from_text_per_s": round(whole), "from_arrays_per_s": round(arrays)}
+    return {
+        "from_arrays_per_s": round((draw.rows[:, 1:] >= 0).sum() / (time.perf_counter() - before)),
+        "from_text_per_s": round(sum(counts[quarter:]) / (ends[-1] - ends[quarter - 1])),
+        "from_text_with_start_per_s": round(sum(counts) / (ends[-1] - started)),
+        "median_pick_ms": round(1000 * float(np.median(seconds)), 1),
+    }
 
 
 def main(config: BenchConfig) -> None:
     loaded = {Path(p).name.split(".")[0]: load_pools(p, DataConfig(data=p)) for p in config.pools}
     figures: dict[str, Any] = {"judge": judge.fingerprint(config.judge)}
     if config.throughput:
-        figures |= throughput(next(iter(loaded.values()))[:800], config.judge)
+        figures |= throughput(next(iter(loaded.values())), config.judge)
     else:
         scorer = Scorer(config.judge)
         controls: dict[str, Any] = {}

@@ -36,12 +36,10 @@ class CalibrationConfig(Config):
 
 def chosen(pools: Sequence[tuple[Example, Pool]], judge: str | None) -> list[tuple[Any, bool]]:
     """Each problem's choice, and whether it is right."""
-    read = [(e.problem, judging.attempts(e.problem, pool)) for e, pool in pools]
+    choices = judging.choose(judge, ((e.problem, pool) for e, pool in pools), len(pools))
     return [
         (choice, choice.place is not None and answers.is_correct(own[choice.place].answer, example))
-        for (example, _), (_, own), choice in zip(
-            pools, read, judging.choose(judge, read), strict=True
-        )
+        for (example, _), (own, choice) in zip(pools, choices, strict=True)
     ]
 
 

@@ -176,7 +176,8 @@ def spell(value: Fraction) -> str:
 
 
 def _mentions(text: str, problem: Problem) -> list[Mention]:
-    return numerals.mentions(text, problem.kind is AnswerKind.FINQA, asked(problem.question).money)
+    accounts = problem.kind is AnswerKind.FINQA
+    return [*numerals.mentions(text, accounts, asked(problem.question).money)]
 
 
 def _readable(text: str, problem: Problem, opening_words: bool = True) -> str:

@@ -1,5 +1,6 @@
 """The one grammar of written numbers, for every kind of answer. It knows no question."""
 
+import functools
 import re
 from fractions import Fraction
 from typing import NamedTuple
@@ -120,12 +121,13 @@ def tidy(text: str) -> str:
     return text
 
 
-def mentions(text: str, accounts: bool = False, money: bool = False) -> list[Mention]:
+@functools.lru_cache(maxsize=1024)  # A reply is read once for its kind, and again for its answer.
+def mentions(text: str, accounts: bool = False, money: bool = False) -> tuple[Mention, ...]:
     """The numbers of tidy text.
 
     A currency sign makes (5) negative and 5m millions. `accounts` does both, and `money` the last.
     """
-    return [_mention(each, accounts, accounts or money) for each in _NUMBER.finditer(text)]
+    return tuple(_mention(each, accounts, accounts or money) for each in _NUMBER.finditer(text))
 
 
 def in_digits(text: str, at: int) -> str:

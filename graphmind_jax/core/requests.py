@@ -135,6 +135,7 @@ class Assess:
     problem: Problem
     solutions: tuple[str, ...]
     partial: bool = False  # They are beginnings, so a missing answer is no fault.
+    answers: tuple[str | None, ...] = ()  # Of each solution, where the caller has read them.
 
 
 @dataclass(frozen=True)

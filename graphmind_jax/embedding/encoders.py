@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from graphmind_jax.core.children import cores
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
@@ -115,7 +116,6 @@ class _CachedEncoder:
 
 
 def _local(name: str) -> Backend:
-    import joblib
     import numpy as np
     import onnxruntime
     import tokenizers
@@ -126,7 +126,7 @@ def _local(name: str) -> Backend:
     _fetch_tensors(name, weights)
     options = onnxruntime.SessionOptions()
     # Left alone, onnxruntime takes every core of the machine and spins on them.
-    options.intra_op_num_threads = joblib.cpu_count()
+    options.intra_op_num_threads = cores()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
         tokenizer = tokenizers.Tokenizer.from_file(vocabulary).compile()

@@ -110,8 +110,11 @@ def _read(request: Assess) -> _Pool | None:
     problem = _read_problem(*posed)
     assert problem
     pool = _Pool(problem[1], [], [], [], not request.partial, [])
+    known = dict(zip(request.solutions, request.answers, strict=False))
     for text in sorted(request.solutions):
-        answer = None if request.partial else answers.extract(text, request.problem)
+        answer = (
+            None if request.partial else known.get(text) or answers.extract(text, request.problem)
+        )
         if answer or (request.partial and answers.visible_text(text).strip()):
             if (solution := _read_solution(posed, text, answer)) is None:
                 pool.unread.append(text)

@@ -1,14 +1,17 @@
-"""A network in a child process, for runs so busy that it would starve the event loop.
+"""A network in a child process, for work too heavy for one interpreter.
 
 Laying graphs out is Python, so in a thread it competes for the interpreter's lock.
 """
 
 import contextlib
+import itertools
 import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from graphmind_jax.core.children import child_environment, collect_rarely
@@ -54,6 +57,22 @@ class Apart:
         assert self._child.stdin is not None
         pickle.dump(value, self._child.stdin)
         self._child.stdin.flush()
+
+
+def in_turns(children: Sequence[Apart], batches: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
+    """The replies to each batch, in order. Two batches a child are held, so that none waits."""
+    lanes = [(ThreadPoolExecutor(1), child) for child in children]
+    sent: deque[Future[list[Any]]] = deque()
+    try:
+        for batch, (thread, child) in zip(batches, itertools.cycle(lanes)):
+            sent.append(thread.submit(child, batch))
+            if len(sent) == 2 * len(lanes):
+                yield sent.popleft().result()
+        yield from (each.result() for each in sent)
+    finally:
+        for thread, child in lanes:
+            thread.shutdown(wait=False, cancel_futures=True)
+            child.close()
 
 
 def serve() -> None:

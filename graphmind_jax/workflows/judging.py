@@ -3,11 +3,13 @@
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import chain, repeat
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from graphmind_jax import answers, judge
+from graphmind_jax.answers.guessing import with_kind
+from graphmind_jax.core.children import cores
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.core.requests import Assess, Completion, Verdict, Verdicts
 from graphmind_jax.data import Pool
@@ -16,10 +18,14 @@ from graphmind_jax.judge import confidence
 from graphmind_jax.methods.calls import Attempt, read_solution
 from graphmind_jax.report.statistics import Paired
 from graphmind_jax.runs.samples import vote_credit
+from graphmind_jax.runtime.apart import Apart, in_turns
 
 if TYPE_CHECKING:
     from graphmind_jax.judge.serving import Judge
 
+_AT_ONCE = 64  # Problems in a batch.
+_WORTH_A_PROCESS = 500  # Problems. Starting one takes a few seconds.
+_MOST_PROCESSES = 4  # Each holds its own JAX.
 _JUDGED = "the judge weighed the vote"
 _UNREAD = "the judge cannot read most of the replies"
 
@@ -41,26 +47,26 @@ class Choice(NamedTuple):
         return round(confidence.chance(self.figures), 4) if self.figures else 0.0
 
 
-def attempts(problem: Problem, pool: Pool) -> list[Attempt]:
-    """Each reply, read as a method would read it."""
-    ended = zip(pool.replies, pool.finishes, strict=True)
-    return [_read(problem, Completion(text, cast(Any, finish))) for text, finish in ended]
+class Chosen(NamedTuple):
+    attempts: list[Attempt]  # Each reply, read as a method would read it.
+    choice: Choice
 
 
-def choose(folder: str | None, pools: Sequence[tuple[Problem, Sequence[Attempt]]]) -> list[Choice]:
-    """A choice for each problem: by the judge in `folder` where it can, and else by the vote."""
-    requests = [Assess(p, tuple(a.text for a in own if a.answer)) for p, own in pools]
-    if folder:
-        model = _opened(folder, judge.fingerprint(folder), allowed_names())
-        reasons, found = [*map(model.obstacle, requests)], model.assess(requests)
-    else:
-        reasons, found = ["no judge was asked"] * len(pools), [Verdicts(())] * len(pools)
-    choices = []
-    for (problem, own), reason, verdicts in zip(pools, reasons, found, strict=True):
-        given = chain(verdicts.each, repeat(Verdict(None, 1.0)))
-        each = [next(given) if attempt.answer else Verdict(None, 0.0) for attempt in own]
-        choices.append(_choice(problem, own, each, reason))
-    return choices
+def choose(
+    folder: str | None, pools: Iterable[tuple[Problem, Pool]], count: int, guess_kind: bool = False
+) -> Iterator[Chosen]:
+    """A choice for each of `count` problems, in order, with only a few of them in memory.
+
+    The judge in `folder` chooses where it can, and else the vote. A long job uses several cores.
+    """
+    rest = iter(pools)
+    batches = iter(lambda: list(islice(rest, _AT_ONCE)), [])
+    processes = min(count // _WORTH_A_PROCESS, _MOST_PROCESSES, cores())
+    # A user's own layer may exist in this process alone, as in a notebook.
+    if processes < 2 or not folder or allowed_names():
+        return chain.from_iterable(map(_chooser(folder, guess_kind), batches))
+    children = [Apart("judge", _chooser, folder, guess_kind) for _ in range(processes)]
+    return chain.from_iterable(in_turns(children, batches))
 
 
 def judge_figures(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -85,6 +91,39 @@ def paired_credits(first: Sequence[float], second: Sequence[float]) -> Paired:
         for j in (0, 1)
     ]
     return Paired(*cells)
+
+
+def _chooser(folder: str | None, guess_kind: bool) -> Callable[[Any], list[Chosen]]:
+    def work(pools: Sequence[tuple[Problem, Pool]]) -> list[Chosen]:
+        read = []
+        for given, pool in pools:
+            problem = with_kind(given, pool.replies) if guess_kind else given
+            replies = map(Completion, pool.replies, cast(Any, pool.finishes))
+            read.append((problem, [_read(problem, reply) for reply in replies]))
+        return list(map(Chosen, (own for _, own in read), _choices(folder, read)))
+
+    return work
+
+
+def _choices(
+    folder: str | None, pools: Sequence[tuple[Problem, Sequence[Attempt]]]
+) -> list[Choice]:
+    voters = [(problem, [each for each in own if each.answer]) for problem, own in pools]
+    requests = [
+        Assess(problem, tuple(a.text for a in own), answers=tuple(a.answer for a in own))
+        for problem, own in voters
+    ]
+    if folder:
+        model = _opened(folder, judge.fingerprint(folder), allowed_names())
+        reasons, found = [*map(model.obstacle, requests)], model.assess(requests)
+    else:
+        reasons, found = ["no judge was asked"] * len(pools), [Verdicts(())] * len(pools)
+    choices = []
+    for (problem, own), reason, verdicts in zip(pools, reasons, found, strict=True):
+        given = chain(verdicts.each, repeat(Verdict(None, 1.0)))
+        each = [next(given) if attempt.answer else Verdict(None, 0.0) for attempt in own]
+        choices.append(_choice(problem, own, each, reason))
+    return choices
 
 
 @functools.lru_cache(maxsize=2)

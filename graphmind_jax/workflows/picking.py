@@ -15,7 +15,6 @@ from typing import Any
 import filelock
 
 from graphmind_jax import judge
-from graphmind_jax.answers.guessing import with_kind
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
@@ -26,9 +25,8 @@ from graphmind_jax.core.progress import Progress
 from graphmind_jax.data import DataConfig, load, logs
 from graphmind_jax.data.decoding import unpacked
 from graphmind_jax.data.logs import Pool
+from graphmind_jax.methods.calls import Attempt
 from graphmind_jax.workflows import judging
-
-_AT_ONCE = 64  # Problems in memory.
 
 
 @dataclass(frozen=True)
@@ -75,9 +73,10 @@ def pick_one(config: ChoiceConfig, question: str | Problem, replies: Iterable[st
     if not isinstance(question, str | Problem):
         raise GraphMindError(f"the question must be text, not {type(question).__name__}")
     pool = Pool(texts, ("stop",) * len(texts), ())
-    if isinstance(question, str):
-        question = _problem(config, dataclasses.replace(pool, question=question))
-    return _picks(config, [(question, pool)])[0]
+    problem = question if isinstance(question, Problem) else None
+    problem = problem or _problem(config, dataclasses.replace(pool, question=str(question)))
+    guess_kind = isinstance(question, str) and not config.answer_kind
+    return _pick(pool, *next(judging.choose(config.judge, [(problem, pool)], 1, guess_kind)))
 
 
 def pick_file(files: PickConfig, config: ChoiceConfig) -> Counter[str]:
@@ -96,33 +95,27 @@ def pick_file(files: PickConfig, config: ChoiceConfig) -> Counter[str]:
         done = counts.total() - counts["failed requests"]
         progress = stack.enter_context(Progress("picking", total, done))
         journal = stack.enter_context(contextlib.closing(Journal(out)))
-        while some := list(itertools.islice(stamped, _AT_ONCE)):
-            picks = _picks(config, [(_problem(config, pool), pool) for pool, _ in some])
-            for (pool, stamp), pick in zip(some, picks, strict=True):
-                journal.append({"id": pool.id, **vars(pick), "failed": pool.failed, "input": stamp})
-                counts.update({pick.reason: 1, "failed requests": pool.failed})
-            progress.update(len(some))
+        behind, ahead = itertools.tee(stamped)
+        posed = ((_problem(config, pool), pool) for pool, _ in ahead)
+        choices = judging.choose(config.judge, posed, total - done, not config.answer_kind)
+        for chosen, (pool, stamp) in zip(choices, behind, strict=True):
+            pick = _pick(pool, *chosen)
+            journal.append({"id": pool.id, **vars(pick), "failed": pool.failed, "input": stamp})
+            counts.update({pick.reason: 1, "failed requests": pool.failed})
+            progress.update(1)
     return +counts
 
 
-def _picks(config: ChoiceConfig, pools: Sequence[tuple[Problem, Pool]]) -> list[Pick]:
-    read = [(problem, judging.attempts(problem, pool)) for problem, pool in pools]
-    picks = []
-    for (_, pool), (_, attempts), choice in zip(
-        pools, read, judging.choose(config.judge, read), strict=True
-    ):
-        place = choice.place
-        answer = None if place is None else attempts[place].answer
-        reply = None if place is None else pool.replies[place]
-        picks.append(Pick(answer, reply, choice.confidence, not choice.fell_back, choice.reason))
-    return picks
+def _pick(pool: Pool, attempts: Sequence[Attempt], choice: judging.Choice) -> Pick:
+    place = choice.place
+    answer, reply = (None, None) if place is None else (attempts[place].answer, pool.replies[place])
+    return Pick(answer, reply, choice.confidence, not choice.fell_back, choice.reason)
 
 
 def _problem(config: ChoiceConfig, pool: Pool) -> Problem:
-    problem = Problem(pool.id, pool.question, AnswerKind.NUMBER, pool.premises)
-    if config.answer_kind:
-        return dataclasses.replace(problem, kind=AnswerKind(config.answer_kind))
-    return with_kind(problem, pool.replies)
+    return Problem(
+        pool.id, pool.question, AnswerKind(config.answer_kind or "number"), pool.premises
+    )
 
 
 def _rows(files: PickConfig, source: Path) -> Iterator[Pool]:

@@ -25,8 +25,6 @@ from graphmind_jax.runtime.driver import Finished
 from graphmind_jax.workflows import judging
 from graphmind_jax.workflows.evaluation import trace_of
 
-_AT_ONCE = 256  # Problems between two looks at the progress.
-
 
 @dataclass(frozen=True)
 class ScoreConfig(Config):
@@ -70,13 +68,11 @@ def score(config: ScoreConfig, data: DataConfig, code: CodeConfig | None = None)
     # Before the folder is opened, so that a stop halfway leaves an earlier scoring whole.
     lines = []
     with Progress("scoring", len(pools)) as progress:
-        for first in range(0, len(pools), _AT_ONCE):
-            some = pools[first : first + _AT_ONCE]
-            read = [(each.problem, judging.attempts(each.problem, pool)) for each, pool in some]
-            choices = judging.choose(config.judge, read)
-            for (example, pool), (_, attempts), choice in zip(some, read, choices, strict=True):
-                lines.append(_lines(example, pool, attempts, choice, bool(config.judge)))
-            progress.update(len(some))
+        posed = ((example.problem, pool) for example, pool in pools)
+        choices = judging.choose(config.judge, posed, len(pools))
+        for (example, pool), chosen in zip(pools, choices, strict=True):
+            lines.append(_lines(example, pool, *chosen, bool(config.judge)))
+            progress.update(1)
     rows = [row for row, _ in lines]
     figures = {key: manifest[key] for key in ("method", "dataset", "model")}
     figures |= summary.accuracy_figures(manifest["dataset"], examples, rows) | sample_figures(rows)

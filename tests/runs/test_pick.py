@@ -13,6 +13,7 @@ from graphmind_jax import answers
 from graphmind_jax.cli.main import run
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.data import logs
+from graphmind_jax.workflows import judging
 
 LOGS = Path(__file__).parent / "logs"
 EGGS = "Ana has 4 boxes of 6 eggs. She eats 5 of the eggs. How many are left?"
@@ -163,3 +164,18 @@ def test_requests_that_differ_in_any_message_are_different_problems():
     write("in.jsonl", map(request, names))
     rows = picks(write("out.jsonl", map(reply, names)), "--requests=in.jsonl")
     assert [row["answer"] for row in rows] == names
+
+
+def test_a_long_file_is_shared_among_processes_and_gives_the_same_rows(monkeypatch):
+    pools = [(EGGS, [RIGHT, SHORT]), (PAGES, [READ]), ("Is it so?", ["Yes.", "No.", "Yes."])] * 4
+    path = write(
+        "pool.jsonl", [{"id": n, "question": q, "replies": r} for n, (q, r) in enumerate(pools)]
+    )
+    monkeypatch.setattr(judging, "_AT_ONCE", 2)
+    alone = picks(path)
+    Path("picks.jsonl").unlink()
+    monkeypatch.setattr(judging, "_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(judging, "cores", lambda: 2)
+    monkeypatch.setattr(judging, "_opened", None)  # So this process cannot be the one to judge.
+    assert picks(path) == alone
+    assert [row["answer"] for row in alone] == ["19", "23", "Yes"] * 4

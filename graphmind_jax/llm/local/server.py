@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from graphmind_jax.core.children import child_environment
+from graphmind_jax.core.children import child_environment, cores
 from graphmind_jax.core.errors import GraphMindError
 
 _DEFAULT_SLOTS, _MOST_SLOTS = 8, 16
@@ -99,7 +99,6 @@ def _serve() -> None:
     announce = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever llama.cpp prints belongs in the log.
 
-    import joblib
     import xllamacpp
 
     params = xllamacpp.CommonParams()
@@ -114,8 +113,7 @@ def _serve() -> None:
     params.n_ctx = settings["slots"] * settings["window"]
     params.cache_ram_mib = _PROMPT_CACHE_MIB
     # Unlike llama.cpp's own count, this one knows of affinity masks and container quotas.
-    cores = joblib.cpu_count(only_physical_cores=True)
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores(physical=True)
     server = xllamacpp.Server(params)  # Returns once the model is loaded.
     with contextlib.suppress(OSError):  # However the parent ends, the system closes its pipes.
         print(server.listening_address, file=announce, flush=True)
