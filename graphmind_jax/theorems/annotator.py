@@ -16,7 +16,7 @@ from graphmind_jax.core.problem import AnswerKind, Example, Problem
 from graphmind_jax.core.tokens import estimate_tokens
 from graphmind_jax.theorems import extraction, prompts
 from graphmind_jax.theorems.library import Library
-from graphmind_jax.theorems.writing import Assignment, Draft, write_chain
+from graphmind_jax.theorems.writing import Assignment, Draft, named_label, write_chain
 
 _SURE = 0.8
 # Runs a stage on the driver: (its name, the method, the items) -> each item's value.
@@ -64,7 +64,13 @@ def discover(run: Run, problems: Sequence[Problem], size: int, seed: int) -> Dis
         )
     compress = from_plan(functools.partial(extraction.compress, size=size, seed=seed))
     (merged,) = run("merging", compress, [tuple(candidates)])
-    theorems = tuple(Theorem(f"T{n}", each.statement) for n, each in enumerate(merged, 1))
+    stated_for = {
+        rule: problem for problem, each in zip(problems, found, strict=True) for rule in each.rules
+    }
+    theorems = tuple(
+        Theorem(f"T{n}", m.statement, answer=named_label(m.statement, stated_for[m.members[0]]))
+        for n, m in enumerate(merged, 1)
+    )
     home = {rule: t for t, each in zip(theorems, merged, strict=True) for rule in each.members}
     own = {p: tuple(home[r] for r in each.rules) for p, each in zip(problems, found, strict=True)}
     record = {
@@ -123,7 +129,7 @@ def with_operations(library: Library, chains: Sequence[Chain]) -> Library:
 
 
 def with_answers(library: Library, solved: Sequence[tuple[Example, Chain]]) -> Library:
-    """Records the label of each theorem that mostly ends chains, nearly always with that one."""
+    """A theorem that names no label gets the one with which it nearly always ends chains."""
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     for example, chain in solved:
         label = str(example.gold) if example.problem.kind is AnswerKind.LABEL else ""
@@ -137,7 +143,7 @@ def with_answers(library: Library, solved: Sequence[tuple[Example, Chain]]) -> L
         for label, count in labels.items()
         if 2 * count > labels.total() and count >= _SURE * (labels.total() - labels[""])
     }
-    theorems = tuple(replace(t, answer=usual.get(t.id, "")) for t in library.theorems)
+    theorems = tuple(replace(t, answer=t.answer or usual.get(t.id, "")) for t in library.theorems)
     return replace(library, theorems=theorems)
 
 

@@ -8,7 +8,7 @@ from graphmind_jax import answers
 from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.machine import Plan, ask
-from graphmind_jax.core.problem import Problem
+from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Completion, Embed
 from graphmind_jax.methods.exactness import adds_up
 from graphmind_jax.methods.steps import readable
@@ -61,14 +61,15 @@ def read_chain(
 ) -> Draft:
     """Parses a reply. What each step uses is read from its text, as it is at inference."""
     body, ending = answers.split_answer(reply.text.replace("**", ""))
-    graph, faults = graphs.start(problem), []
+    graph, faults, answer = graphs.start(problem), [], _first_answer(ending, problem)
     for number, text in _cited_steps(readable(body, problem.kind)):
         if not 1 <= number <= len(offered):
             faults.append("unknown_theorem")
+        elif _is_ruled_out(offered[number - 1], answer, problem):
+            continue
         elif conclusion := _conclusion(text, offered[number - 1]):
             graph = graphs.expand(graph, offered[number - 1].id, conclusion)
     texts = [step.text for step in graph.steps]
-    answer = _first_answer(ending, problem)
     checks = {
         "refused": reply.finish == "refused",
         "truncated": reply.finish != "stop" and answer is None,
@@ -80,6 +81,20 @@ def read_chain(
         "wrong_arithmetic": not all(map(adds_up, texts)),
     }
     return Draft(graph, reply.text, answer, next((k for k, bad in checks.items() if bad), None))
+
+
+def named_label(statement: str, problem: Problem) -> str:
+    """The label that a rule's "then" part gives, if any. Yes and no are too common to tell."""
+    outcome = re.split(r", |\bthen\b", statement)[-1]
+    is_told = problem.kind is AnswerKind.LABEL and outcome != statement
+    label = (answers.extract(outcome, problem) if is_told else None) or ""
+    return "" if label.casefold() in ("yes", "no") else label
+
+
+def _is_ruled_out(theorem: Theorem, answer: str | None, problem: Problem) -> bool:
+    """A model also cites a rule to say that it fails. A selector must not learn to choose it."""
+    is_told = problem.kind is AnswerKind.LABEL and theorem.answer and answer
+    return bool(is_told) and not answers.equivalent(theorem.answer, answer, problem)
 
 
 def _first_answer(ending: str, problem: Problem) -> str | None:

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from graphmind_jax.core.graph import Theorem
 from graphmind_jax.core.machine import from_plan
-from graphmind_jax.core.problem import Problem
+from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Completion, Embed, Vectors
 from graphmind_jax.theorems import extraction
-from graphmind_jax.theorems.writing import Assignment, read_chain, write_chain
+from graphmind_jax.theorems.writing import Assignment, named_label, read_chain, write_chain
 
 PROBLEM = Problem("p", "A van holds 8 crates. Today Zoe has 3 vans. How many crates has Zoe?")
 RULES = (Theorem("sum", "Add the parts."), Theorem("product", "Multiply size by count."))
@@ -127,3 +127,33 @@ def test_the_writer_is_offered_its_own_theorems_and_the_nearest(encoder):
     assert draft.graph.steps[0].theorem == "near"
     assert "1. Add the parts." in chat.messages[-1].content
     assert chat.sample == 1 and chat.temperature > 0
+
+
+CASE = Problem(
+    "c", "Io hires Max to paint. Which law governs?", AnswerKind.LABEL, (), ("UCC", "Common Law")
+)
+
+
+@pytest.mark.parametrize(
+    ("statement", "label"),
+    [
+        ("If goods are sold, the UCC governs.", "UCC"),
+        ("If the UCC is silent then the common law governs.", "Common Law"),
+        ("If land is sold, the UCC does not apply.", "Common Law"),  # The only other label.
+        ("If the UCC governs, a writing is needed.", ""),
+        ("The UCC is a statute.", ""),
+    ],
+)
+def test_a_rule_concludes_the_label_that_its_outcome_gives(statement, label):
+    assert named_label(statement, CASE) == label
+
+
+def test_a_rule_that_is_cited_as_failing_is_no_step_of_the_chain():
+    rules = (
+        Theorem("goods", "Goods.", answer="UCC"),
+        Theorem("work", "Work.", answer="Common Law"),
+    )
+    failing, ending = "By rule 1: Painting is no good.\n", "The answer is Common Law."
+    whole = read_chain(CASE, rules, Completion(f"{failing}By rule 2: It is work.\n{ending}"), 8)
+    assert ([step.theorem for step in whole.graph.steps], whole.fault) == (["work"], None)
+    assert read_chain(CASE, rules, Completion(failing + ending), 8).fault == "no_steps"
