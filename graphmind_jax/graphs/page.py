@@ -27,7 +27,7 @@ _NO_AMOUNT = re.compile(
 )
 _LISTED = re.compile(r",? (?:and )?(?:[a-z]+ \d\d?,? |fiscal )?")
 _DAY_AND_YEAR = re.compile(r"(?<=[a-z.] )([0-3]?\d)(?=(?:19|20)\d\d\b)")  # As in "may 312009".
-_HEADING = re.compile(r"table[:,]")
+HEADING = re.compile(r"table[:,]")
 _DASHES = ("2013", "2014")  # FinQA's blank cells hold the code points of dashes.
 _CELL_WORDS = 4  # With more, what follows "is" is prose.
 
@@ -64,7 +64,7 @@ def read_page(facts: tuple[str, ...]) -> Page:
     in_table, caption = False, ""
     for fact, text in enumerate(facts):
         is_premise = fact < len(facts) - 1
-        is_heading = is_premise and bool(_HEADING.match(text))
+        is_heading = is_premise and bool(HEADING.match(text))
         name, cells = _row(text, in_table) if is_premise and not is_heading else ("", [])
         if (is_heading or cells) and not caption:
             caption = " ".join(

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from graphmind_jax.core import files
@@ -34,13 +34,13 @@ def write_problems(
 
 
 def trained_on(folder: str | Path, problems: Iterable[Problem]) -> int | None:
-    """How many of `problems` the selector was trained on; None if its folder does not say.
+    """How many of `problems` the selector was trained on; None if its folder does not say."""
+    return sum(map(seen_by(folder), problems)) if (Path(folder) / PROBLEMS).exists() else None
 
-    A problem counts if training saw its question with its premises, or with those that fitted.
-    """
+
+def seen_by(folder: str | Path) -> Callable[[Problem], bool]:
+    """Whether training saw a problem's question with its premises, or with those that fitted."""
     path = Path(folder) / PROBLEMS
-    if not path.exists():
-        return None
     known, content = defaultdict(list), files.read_json(path, VERSION)
     try:
         ids = set(content.get("ids", ()))
@@ -60,7 +60,7 @@ def trained_on(folder: str | Path, problems: Iterable[Problem]) -> int | None:
             for row in known.get((first, question[-1]), ())
         )
 
-    return sum(map(seen, problems))
+    return seen
 
 
 def _hashes(texts: Iterable[str]) -> list[str]:

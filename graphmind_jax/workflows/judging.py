@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from graphmind_jax import answers, judge
 from graphmind_jax.answers.guessing import with_kind
 from graphmind_jax.core.children import cores
-from graphmind_jax.core.problem import Problem
+from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Assess, Completion, Verdict, Verdicts
 from graphmind_jax.data import Pool
 from graphmind_jax.gnn.parts import allowed_names
@@ -19,6 +19,7 @@ from graphmind_jax.methods.calls import Attempt, read_solution
 from graphmind_jax.report.statistics import Paired
 from graphmind_jax.runs.samples import vote_credit
 from graphmind_jax.runtime.apart import Apart, in_turns
+from graphmind_jax.workflows import finance_vote
 
 if TYPE_CHECKING:
     from graphmind_jax.judge.serving import Judge
@@ -27,6 +28,7 @@ _AT_ONCE = 64  # Problems in a batch.
 _WORTH_A_PROCESS = 500  # Problems. Starting one takes a few seconds.
 _MOST_PROCESSES = 4  # Each holds its own JAX.
 _JUDGED = "the judge weighed the vote"
+_SELECTED = "the finance selector weighed the vote"
 _UNREAD = "the judge cannot read most of the replies"
 
 
@@ -35,16 +37,13 @@ class Choice(NamedTuple):
     reason: str
     judged: list[dict[str, Any]]  # For the trace: an entry for each reply.
     vote_share: float = 0.0
-    figures: Sequence[float] = ()  # What the confidence rests on.
+    confidence: float = 0.0
+    figures: Sequence[float] = ()  # What `judge.confidence` reads.
 
     @property
     def fell_back(self) -> bool:
         """Whether the plain vote chose."""
-        return self.reason != _JUDGED
-
-    @property
-    def confidence(self) -> float:
-        return round(confidence.chance(self.figures), 4) if self.figures else 0.0
+        return self.reason not in (_JUDGED, _SELECTED)
 
 
 class Chosen(NamedTuple):
@@ -98,6 +97,8 @@ def _chooser(folder: str | None, guess_kind: bool) -> Callable[[Any], list[Chose
         read = []
         for given, pool in pools:
             problem = with_kind(given, pool.replies) if guess_kind else given
+            if guess_kind and problem.kind in (AnswerKind.NUMBER, AnswerKind.LABEL):
+                problem = finance_vote.as_page(given) or problem
             replies = map(Completion, pool.replies, cast(Any, pool.finishes))
             read.append((problem, [_read(problem, reply) for reply in replies]))
         return list(map(Chosen, (own for _, own in read), _choices(folder, read)))
@@ -118,6 +119,9 @@ def _choices(
         reasons, found = [*map(model.obstacle, requests)], model.assess(requests)
     else:
         reasons, found = ["no judge was asked"] * len(pools), [Verdicts(())] * len(pools)
+    if folder and judge.locate(folder) == judge.SHIPPED:
+        for at, verdicts in finance_vote.assess(requests).items():
+            reasons[at], found[at] = _SELECTED, verdicts
     choices = []
     for (problem, own), reason, verdicts in zip(pools, reasons, found, strict=True):
         given = chain(verdicts.each, repeat(Verdict(None, 1.0)))
@@ -162,8 +166,12 @@ def _choice(
     chosen = max(spelled, key=lambda place: verdicts[place].score or 0)
     votes, share = len(members[winner]), totals[winner] / (math.fsum(weights) or 1)
     figures = confidence.features(votes, len(attempts), share, verdicts[chosen].score)
+    if obstacle == _SELECTED:
+        sure = finance_vote.confidence(verdicts[chosen].score or 0)
+        return Choice(chosen, _SELECTED, [], votes / len(attempts), round(sure, 4))
+    sure = round(confidence.chance(figures), 4)
     if not is_judged:
-        return Choice(chosen, obstacle or _UNREAD, [], votes / len(attempts), figures)
+        return Choice(chosen, obstacle or _UNREAD, [], votes / len(attempts), sure, figures)
     judged = [
         {
             "answer": attempt.answer,
@@ -173,7 +181,7 @@ def _choice(
         }
         for place, (attempt, verdict) in enumerate(zip(attempts, verdicts, strict=True))
     ]
-    return Choice(chosen, _JUDGED, judged, votes / len(attempts), figures)
+    return Choice(chosen, _JUDGED, judged, votes / len(attempts), sure, figures)
 
 
 def _rounded(score: float | None) -> float | None:

@@ -10,10 +10,12 @@ import pytest
 
 import graphmind_jax as gm
 from graphmind_jax import answers
+from graphmind_jax.cli import demo
 from graphmind_jax.cli.main import run
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.data import logs
-from graphmind_jax.workflows import judging
+from graphmind_jax.selector import overlap, shipped
+from graphmind_jax.workflows import finance_vote, judging
 
 LOGS = Path(__file__).parent / "logs"
 EGGS = "Ana has 4 boxes of 6 eggs. She eats 5 of the eggs. How many are left?"
@@ -179,3 +181,19 @@ def test_a_long_file_is_shared_among_processes_and_gives_the_same_rows(monkeypat
     monkeypatch.setattr(judging, "_opened", None)  # So this process cannot be the one to judge.
     assert picks(path) == alone
     assert [row["answer"] for row in alone] == ["19", "23", "Yes"] * 4
+
+
+def test_on_a_page_with_a_table_the_finance_selector_outweighs_a_wrong_majority():
+    wrong, right = "(112 - 105) / 105. The answer is 6.7%.", "126 / 840. The answer is 15%."
+    picked = gm.pick(demo._PAGE, [wrong, wrong, right])
+    assert (picked.reply, picked.judged) == (right, True)
+    assert "finance selector" in picked.reason and picked.confidence > 0.9
+    assert gm.pick(demo._PAGE, ["The answer is 77%."] * 3).confidence < 0.2
+
+
+def test_the_finance_selector_leaves_what_it_trained_on_to_the_vote():
+    trained = json.loads((shipped.BY_DATASET["finqa"] / overlap.PROBLEMS).read_text())["ids"][0]
+    page = finance_vote.as_page(Problem(trained, demo._PAGE))
+    replies = ["The answer is 6.7%.", "The answer is 6.7%.", "The answer is 15%."]
+    picked = gm.pick(page, replies)
+    assert (picked.reply, picked.judged) == (replies[0], False)
