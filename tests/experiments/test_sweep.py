@@ -146,7 +146,8 @@ def test_the_manuals_sweep_of_a_method_and_its_job_array(server, flags, tmp_path
 def test_the_manuals_sweep_of_the_selector(training, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     demo = Path(graphmind_jax.__file__).parent / "assets" / "demo" / "train.jsonl"
-    follow("Sweep the selector", [*training, f"--data={demo}", "--cache_dir=cache", "--seed=0"])
+    data = ["--dataset=gsm8k", f"--data={demo}"]
+    follow("Sweep the selector", [*training, *data, "--cache_dir=cache", "--seed=0"])
     rows = Path("runs/rates/table.md").read_text().splitlines()[4:6]
     assert [row.split(" | ")[:2] for row in rows] == [
         ["| learning_rate=0.001", "1"],

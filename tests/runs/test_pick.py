@@ -14,6 +14,7 @@ from graphmind_jax.cli import demo
 from graphmind_jax.cli.main import run
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.data import logs
+from graphmind_jax.gnn import parts
 from graphmind_jax.selector import overlap, shipped
 from graphmind_jax.workflows import finance_vote, judging
 
@@ -176,6 +177,7 @@ def test_a_long_file_is_shared_among_processes_and_gives_the_same_rows(monkeypat
     monkeypatch.setattr(judging, "_AT_ONCE", 2)
     alone = picks(path)
     Path("picks.jsonl").unlink()
+    monkeypatch.setattr(parts, "_given", {})  # Another test's own layer would keep it here.
     monkeypatch.setattr(judging, "_WORTH_A_PROCESS", 1)
     monkeypatch.setattr(judging, "cores", lambda: 2)
     monkeypatch.setattr(judging, "_opened", None)  # So this process cannot be the one to judge.
