@@ -96,19 +96,22 @@ def _chooser(folder: str | None, guess_kind: bool) -> Callable[[Any], list[Chose
     def work(pools: Sequence[tuple[Problem, Pool]]) -> list[Chosen]:
         read = []
         for given, pool in pools:
-            problem = with_kind(given, pool.replies) if guess_kind else given
-            if guess_kind and problem.kind in (AnswerKind.NUMBER, AnswerKind.LABEL):
-                problem = finance_vote.as_page(given) or problem
+            problem = _guessed(given, pool.replies) if guess_kind else given
             replies = map(Completion, pool.replies, cast(Any, pool.finishes))
             read.append((problem, [_read(problem, reply) for reply in replies]))
-        return list(map(Chosen, (own for _, own in read), _choices(folder, read)))
+        return _choices(folder, read)
 
     return work
 
 
-def _choices(
-    folder: str | None, pools: Sequence[tuple[Problem, Sequence[Attempt]]]
-) -> list[Choice]:
+def _guessed(given: Problem, replies: Sequence[str]) -> Problem:
+    problem = with_kind(given, replies)
+    if problem.kind in (AnswerKind.NUMBER, AnswerKind.LABEL):
+        return finance_vote.as_page(given) or problem
+    return problem
+
+
+def _choices(folder: str | None, pools: Sequence[tuple[Problem, list[Attempt]]]) -> list[Chosen]:
     voters = [(problem, [each for each in own if each.answer]) for problem, own in pools]
     requests = [
         Assess(problem, tuple(a.text for a in own), answers=tuple(a.answer for a in own))
@@ -126,7 +129,7 @@ def _choices(
     for (problem, own), reason, verdicts in zip(pools, reasons, found, strict=True):
         given = chain(verdicts.each, repeat(Verdict(None, 1.0)))
         each = [next(given) if attempt.answer else Verdict(None, 0.0) for attempt in own]
-        choices.append(_choice(problem, own, each, reason))
+        choices.append(Chosen(own, _choice(problem, own, each, reason)))
     return choices
 
 
@@ -147,7 +150,7 @@ def _read(problem: Problem, reply: Completion) -> Attempt:
 
 
 def _choice(
-    problem: Problem, attempts: Sequence[Attempt], verdicts: Sequence[Verdict], obstacle: str | None
+    problem: Problem, attempts: Sequence[Attempt], verdicts: Sequence[Verdict], reason: str | None
 ) -> Choice:
     """A tie of the plain vote goes to the first. The judge's choice does not depend on order."""
     voters = [place for place, attempt in enumerate(attempts) if attempt.answer]
@@ -164,14 +167,15 @@ def _choice(
     winner = max(totals, key=totals.__getitem__)
     spelled = (place for place in members[winner] if attempts[place].answer == winner)
     chosen = max(spelled, key=lambda place: verdicts[place].score or 0)
-    votes, share = len(members[winner]), totals[winner] / (math.fsum(weights) or 1)
-    figures = confidence.features(votes, len(attempts), share, verdicts[chosen].score)
-    if obstacle == _SELECTED:
-        sure = finance_vote.confidence(verdicts[chosen].score or 0)
-        return Choice(chosen, _SELECTED, [], votes / len(attempts), round(sure, 4))
+    votes, score = len(members[winner]), verdicts[chosen].score
+    vote_share = votes / len(attempts)
+    if reason == _SELECTED:
+        return Choice(chosen, reason, [], vote_share, round(finance_vote.confidence(score or 0), 4))
+    share = totals[winner] / (math.fsum(weights) or 1)
+    figures = confidence.features(votes, len(attempts), share, score)
     sure = round(confidence.chance(figures), 4)
     if not is_judged:
-        return Choice(chosen, obstacle or _UNREAD, [], votes / len(attempts), sure, figures)
+        return Choice(chosen, reason or _UNREAD, [], vote_share, sure, figures)
     judged = [
         {
             "answer": attempt.answer,
@@ -181,7 +185,7 @@ def _choice(
         }
         for place, (attempt, verdict) in enumerate(zip(attempts, verdicts, strict=True))
     ]
-    return Choice(chosen, _JUDGED, judged, votes / len(attempts), sure, figures)
+    return Choice(chosen, _JUDGED, judged, vote_share, sure, figures)
 
 
 def _rounded(score: float | None) -> float | None:

@@ -73,9 +73,11 @@ def pick_one(config: ChoiceConfig, question: str | Problem, replies: Iterable[st
     if not isinstance(question, str | Problem):
         raise GraphMindError(f"the question must be text, not {type(question).__name__}")
     pool = Pool(texts, ("stop",) * len(texts), ())
-    problem = question if isinstance(question, Problem) else None
-    problem = problem or _problem(config, dataclasses.replace(pool, question=str(question)))
-    guess_kind = isinstance(question, str) and not config.answer_kind
+    if isinstance(question, str):
+        problem = _problem(config, dataclasses.replace(pool, question=question))
+        guess_kind = not config.answer_kind
+    else:
+        problem, guess_kind = question, False
     return _pick(pool, *next(judging.choose(config.judge, [(problem, pool)], 1, guess_kind)))
 
 
