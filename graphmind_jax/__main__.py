@@ -1,3 +1,3 @@
-from graphmind_jax.cli.main import main
+from graphmind_jax.commands.main import main
 
 main()

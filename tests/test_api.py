@@ -12,7 +12,7 @@ import pytest
 
 import graphmind_jax as gm
 from graphmind_jax import methods
-from graphmind_jax.cli.main import run
+from graphmind_jax.commands.main import run
 from tests.fake_server import FakeServer
 
 PROBLEMS = [

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmind_jax.cli.flags import Flags, describe
+from graphmind_jax.commands.flags import Flags, describe
 from graphmind_jax.core import files
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError

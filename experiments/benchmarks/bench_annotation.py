@@ -13,7 +13,7 @@ from typing import Any
 from scipy import stats
 
 from graphmind_jax import data
-from graphmind_jax.cli.flags import Flags
+from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core import arithmetic
 from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.encoder import Encoder

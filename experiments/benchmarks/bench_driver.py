@@ -24,14 +24,14 @@ from pathlib import Path
 from typing import Any
 
 from experiments.benchmarks.scripted_server import Server, message, read_message
-from graphmind_jax.cli.flags import Flags
+from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 
 CALLS_PER_PROBLEM = {"cot": 1, "sot": 16, "graphmind_judge": 8}  # Else 4. It only sizes the runs.
 MEASURED_RUN = """
 import resource, sys
-from graphmind_jax.cli.main import run
+from graphmind_jax.commands.main import run
 assert run(sys.argv[1:]) == 0
 if sys.platform == "linux":  # There ru_maxrss starts from the parent's size.
     peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 2**10

@@ -21,20 +21,20 @@ from sklearn.metrics import roc_auc_score
 import graphmind_jax as gm
 from experiments.benchmarks import boosting
 from graphmind_jax import answers, judge
-from graphmind_jax.cli.flags import Flags
+from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import DataConfig, Pool, load_pools
 from graphmind_jax.gnn import devices
-from graphmind_jax.gnn.folder import read_weights
+from graphmind_jax.gnn.storage import read_weights
 from graphmind_jax.graphs import layout, pools
 from graphmind_jax.graphs.records import Check, Solution, leading_to_answer
-from graphmind_jax.judge import batches, folder, network, reading, validation, vote
+from graphmind_jax.judge import batches, manifest, network, reading, validation, vote
 from graphmind_jax.judge import corpus as corpora
 from graphmind_jax.judge.batches import Draw
 from graphmind_jax.judge.corpus import Corpus, Origin
+from graphmind_jax.picking.choice import choose, paired_credits
 from graphmind_jax.runs.samples import judge_samples, vote_credit
-from graphmind_jax.workflows.judging import choose, paired_credits
 
 Pools = Sequence[tuple[Example, Pool]]
 _LONE = 40  # Problems that are timed one at a time.
@@ -58,8 +58,8 @@ class Scorer:
     """A judge's network on pools that are already read."""
 
     def __init__(self, name: str) -> None:
-        path = folder.locate(name)
-        self.config = folder.read_manifest(path).config
+        path = manifest.locate(name)
+        self.config = manifest.read_manifest(path).config
         self.params, self.vocabulary = read_weights(path, "vocabulary")
         self.forward = devices.jit(network.for_vocabulary(self.config, self.vocabulary).apply)
 

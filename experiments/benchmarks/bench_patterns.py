@@ -16,7 +16,7 @@ from graphmind_jax.core import arithmetic, graph, quantities
 from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.graphs.conditions import read_conditions
 from graphmind_jax.graphs.reading import read_solution
-from graphmind_jax.methods import exactness, judging, steps
+from graphmind_jax.methods import exactness, steps, structured
 from graphmind_jax.methods.baselines import llm_arc
 from graphmind_jax.selector.graph import words
 
@@ -57,9 +57,9 @@ FUNCTIONS: dict[str, Callable[[str], object]] = {
     "first_step": lambda text: steps.first_step(text, AnswerKind.NUMBER),
     "repair": exactness.repair,
     "unsupported": lambda text: exactness.unsupported(STATE, text),
-    "parse_json": judging.parse_json,
-    "parse_integer": lambda text: judging.parse_integer(text, "score", range(11)),
-    "parse_verdict": lambda text: judging.parse_verdict(text, "score"),
+    "parse_json": structured.parse_json,
+    "parse_integer": lambda text: structured.parse_integer(text, "score", range(11)),
+    "parse_verdict": lambda text: structured.parse_verdict(text, "score"),
     "llm_arc": lambda text: llm_arc._TEST.findall(llm_arc._unfenced(text)),
     "read_solution": lambda text: read_solution(CONDITIONS, text, 1.0),
     "read_conclusion": lambda text: words.read_conclusion(text, "1"),

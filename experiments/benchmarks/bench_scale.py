@@ -22,7 +22,7 @@ import jax
 import numpy as np
 
 from experiments.benchmarks.bench_train import peak_rss_mb, rounds_of
-from graphmind_jax.cli.flags import Flags, describe
+from graphmind_jax.commands.flags import Flags, describe
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root

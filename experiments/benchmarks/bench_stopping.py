@@ -11,7 +11,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from graphmind_jax import answers, judge
-from graphmind_jax.cli.flags import Flags
+from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.problem import Example
 from graphmind_jax.core.requests import Assess, Chat, Completion, Verdicts

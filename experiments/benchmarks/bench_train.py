@@ -23,15 +23,15 @@ import jax
 import jraph
 import numpy as np
 
-from graphmind_jax.cli.flags import Flags, describe
+from graphmind_jax.commands.flags import Flags, describe
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn import devices, update
+from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY
-from graphmind_jax.gnn.schedule import Schedule
 from graphmind_jax.gnn.task import Task
 from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.judge.corpus import load as load_solutions
@@ -97,7 +97,7 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
     from experiments.benchmarks import pyg
 
     head, task, config, flops = entrant
-    schedule = Schedule(task.graphs, task.examples, config, 1, task.shared)
+    schedule = BatchPlan(task.graphs, task.examples, config, 1, task.shared)
     wanted = bench.round_gflop * 1e9 / (flops * config.batch_size)
     steps = int(np.clip(wanted, 1, DeviceConfig().steps_per_call))
 
@@ -175,7 +175,7 @@ def widened(corpus: Corpus, width: int) -> Corpus:
 def rounds_of(task: Task, config: GnnConfig, steps: int) -> Callable[..., Any]:
     """A function that packs `steps` batches, from its `first`, and trains on one device."""
     mesh = devices.open_mesh(DeviceConfig(devices=1))
-    schedule = Schedule(task.graphs, task.examples, config, 1, task.shared)
+    schedule = BatchPlan(task.graphs, task.examples, config, 1, task.shared)
     trainer = update.build_trainer(task.loss, config, schedule.steps, mesh)
     state, constants = devices.place((trainer.init(task.start()), task.constants), mesh)
 
@@ -198,7 +198,7 @@ def _stack_flops(task: Task, config: GnnConfig) -> float:
     return 6 * config.layers * rows * config.hidden**2
 
 
-def _loss_without_dropout(task: Task, schedule: Schedule) -> float:
+def _loss_without_dropout(task: Task, schedule: BatchPlan) -> float:
     batch = jax.tree.map(lambda leaf: leaf[0], schedule.batches(0, 1))
     if task.shared:  # The selector's candidates: the rivals take the whole library.
         batch = batch._replace(shared=np.arange(len(task.constants.groups)))

@@ -16,12 +16,12 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from graphmind_jax import answers
-from graphmind_jax.cli.flags import Flags
+from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import DataConfig, Pool, load_pools
 from graphmind_jax.judge import confidence
-from graphmind_jax.workflows import judging
+from graphmind_jax.picking.choice import choose
 
 _SIZES = (1, 2, 3, 4, 6, 10)
 
@@ -36,7 +36,7 @@ class CalibrationConfig(Config):
 
 def chosen(pools: Sequence[tuple[Example, Pool]], judge: str | None) -> list[tuple[Any, bool]]:
     """Each problem's choice, and whether it is right."""
-    choices = judging.choose(judge, ((e.problem, pool) for e, pool in pools), len(pools))
+    choices = choose(judge, ((e.problem, pool) for e, pool in pools), len(pools))
     return [
         (choice, choice.place is not None and answers.is_correct(own[choice.place].answer, example))
         for (example, _), (own, choice) in zip(pools, choices, strict=True)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax import data
-from graphmind_jax.cli.flags import Flags
+from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core import arithmetic
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
@@ -23,7 +23,7 @@ from graphmind_jax.core.problem import Example
 from graphmind_jax.core.quantities import readings_in
 from graphmind_jax.methods import exactness
 from graphmind_jax.runs.folder import read_run
-from graphmind_jax.selector.folder import LIBRARY
+from graphmind_jax.selector.manifest import LIBRARY
 from graphmind_jax.selector.shipped import choose
 from graphmind_jax.theorems.library import read_library
 from graphmind_jax.theorems.solutions import gold_lines

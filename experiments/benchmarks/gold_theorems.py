@@ -13,8 +13,10 @@ from dataclasses import replace
 from typing import Any
 
 from graphmind_jax import data
-from graphmind_jax.cli import eval as command
-from graphmind_jax.cli.flags import Flags
+from graphmind_jax.commands import evaluate as command
+from graphmind_jax.commands.evaluate.execute import execute
+from graphmind_jax.commands.evaluate.plan import plan_job
+from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.graph import Theorem
 from graphmind_jax.core.machine import Plan
 from graphmind_jax.core.problem import Problem, Result
@@ -57,7 +59,8 @@ def main(argv: Sequence[str]) -> None:
     by_id = {theorem.id: theorem for theorem in library.theorems}
     gold = {each.id: tuple(by_id[step.theorem] for step in each.graph.steps) for each in chains}
     spec = replace(GRAPHMIND, plan=functools.partial(gold_theorems, gold))
-    print(describe(command.evaluate(replace(evaluation, run=replace(evaluation.run, method=spec)))))
+    job = plan_job(replace(evaluation, run=replace(evaluation.run, method=spec)))
+    print(describe(execute(job)))
 
 
 if __name__ == "__main__":

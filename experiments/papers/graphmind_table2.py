@@ -6,7 +6,7 @@ from pathlib import Path
 
 from experiments.papers.presenting import accuracy_table, paper_rows
 from experiments.papers.sweep import Experiment
-from graphmind_jax.workflows.sweeps.tables import Results
+from graphmind_jax.commands.sweep.tables import Results
 
 _TITLE = "GraphMind, Table 2: accuracy (%) with and without the GNN"
 _NOTE = "graphmind_mean is the variant that the paper calls w/o GNN."

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from graphmind_jax.commands.sweep import tables
+from graphmind_jax.commands.sweep.tables import Results
 from graphmind_jax.report.tables import Table
-from graphmind_jax.workflows.sweeps import tables
-from graphmind_jax.workflows.sweeps.tables import Results
 
 THEIRS = "paper"
 

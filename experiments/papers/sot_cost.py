@@ -9,10 +9,10 @@ from statistics import fmean
 
 from experiments.papers.presenting import paper_rows
 from experiments.papers.sweep import Experiment
+from graphmind_jax.commands.sweep.tables import Results
 from graphmind_jax.report import plots
 from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.tables import Table
-from graphmind_jax.workflows.sweeps.tables import Results
 
 _LARGEST_AREA = 1500  # Square points.
 _NOTE = (

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from experiments.papers.presenting import accuracy_table, paper_rows
 from experiments.papers.sweep import Experiment
+from graphmind_jax.commands.sweep.tables import Results
 from graphmind_jax.report.tables import Table
-from graphmind_jax.workflows.sweeps.tables import Results
 
 _TITLE = "Syzygy of Thoughts, Table 2: accuracy (%) on GSM8K and MATH"
 

@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import Any
 
 from experiments.papers.sweep import Experiment
+from graphmind_jax.commands.sweep.cells import Cell
+from graphmind_jax.commands.sweep.tables import Results
 from graphmind_jax.report import plots
 from graphmind_jax.report.tables import Table
-from graphmind_jax.workflows.sweeps.cells import Cell
-from graphmind_jax.workflows.sweeps.tables import Results
 
 _TITLE = "Syzygy of Thoughts, Figure 5 (middle, right): accuracy (%) by temperature"
 _NOTE = (

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphmind_jax.cli import sweep
-from graphmind_jax.cli.flags import describe
+from graphmind_jax.commands import sweep
+from graphmind_jax.commands.flags import describe
 from graphmind_jax.core.errors import GraphMindError
 
 FLAG_FILES = Path(__file__).resolve().parent

@@ -1,6 +1,6 @@
 """Reading answers from replies and judging them: one layer for scoring and for voting."""
 
-from graphmind_jax.answers.judging import equivalent, extract, gold_text, is_correct
+from graphmind_jax.answers.grading import equivalent, extract, gold_text, is_correct
 from graphmind_jax.answers.official import metrics
 from graphmind_jax.answers.reply import split_answer, states_answer
 from graphmind_jax.answers.visible import visible_text

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from graphmind_jax.answers import finqa
-from graphmind_jax.answers.judging import canonical, gold_text, is_correct
+from graphmind_jax.answers.grading import canonical, gold_text, is_correct
 from graphmind_jax.answers.math_match import exact_match
 from graphmind_jax.core.problem import AnswerKind, Example
 

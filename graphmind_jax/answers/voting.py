@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 
 from graphmind_jax.answers import finqa
-from graphmind_jax.answers.judging import agree, canonical
+from graphmind_jax.answers.grading import agree, canonical
 from graphmind_jax.core.problem import AnswerKind, Problem
 
 _MOST_COMPARED = 256  # Spellings. Among more, only those that read the same vote together.

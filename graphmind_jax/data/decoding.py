@@ -106,20 +106,24 @@ def _decode(content: bytes, path: Path, encoding: str | None) -> str:
         compat_names=False,
     )["encoding"]
     name = found if found in _MARKED else encoding or found or "utf-8"
-    guessed = name == "cp1252" and not encoding
-    if guessed and _NOT_WESTERN.search(content):
-        name = "utf-8"  # So that the error below names the line.
     try:
         text = content.decode(name)
     except LookupError:
         raise GraphMindError(f"--encoding={encoding} is no known text encoding") from None
     except UnicodeDecodeError as error:
-        line = content[: error.start].decode(name, "replace").count("\n") + 1
-        raise GraphMindError(
-            f"{path}, line {line}: not valid {'UTF-8' if guessed else name.upper()}: "
-            "save the file as UTF-8, or name its encoding, as in --encoding=cp1251"
+        raise _undecodable(
+            path, content[: error.start].decode(name, "replace"), f"not valid {name.upper()}"
         ) from None
-    if guessed and (odd := re.search(r"[^\0-\x7f]\S{0,20}", text)):
-        sample = text[max(0, odd.start() - 10) : odd.end()]
-        log.warning("%s is read as Windows-1252, as in %r (--encoding overrides)", path, sample)
+    if name == "cp1252" and not encoding:
+        if ambiguous := _NOT_WESTERN.search(content):
+            raise _undecodable(path, text[: ambiguous.start()], "the encoding is in doubt")
+        log.warning("%s is read as Windows-1252 (--encoding overrides)", path)
     return text
+
+
+def _undecodable(path: Path, before: str, fault: str) -> GraphMindError:
+    line = before.count("\n") + 1
+    return GraphMindError(
+        f"{path}, line {line}: {fault}: "
+        "save the file as UTF-8, or name its encoding, as in --encoding=cp1251"
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from xml.etree import ElementTree
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.data.config import DataConfig
@@ -52,8 +53,8 @@ def limited(records: Iterable[Record]) -> Iterator[Record]:
 
 def _xml_records(text: str, path: Path) -> Iterator[Record]:
     """ASDiv's `Problem` elements."""
-    from defusedxml import ElementTree
-
+    if "<!ENTITY" in text:  # A few of them can expand to gigabytes.
+        raise GraphMindError(f"{path} is not valid XML for a dataset: it defines entities")
     try:
         root = ElementTree.fromstring(text)
     except (ElementTree.ParseError, ValueError) as error:

@@ -13,7 +13,7 @@ import orbax.checkpoint as ocp
 from graphmind_jax.core import files
 from graphmind_jax.core.progress import say
 from graphmind_jax.gnn import devices
-from graphmind_jax.gnn.folder import CHECKPOINTS
+from graphmind_jax.gnn.storage import CHECKPOINTS
 from graphmind_jax.gnn.update import TrainState
 
 _SUMS = "checksums.json"  # Orbax has none of its own for the arrays.

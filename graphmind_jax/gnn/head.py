@@ -13,9 +13,9 @@ import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
-from graphmind_jax.gnn import folder, update
+from graphmind_jax.gnn import storage, update
+from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.gnn.config import GnnConfig
-from graphmind_jax.gnn.schedule import Schedule
 from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.update import Params
 
@@ -62,7 +62,7 @@ def head_of(task: Task, config: GnnConfig, describe: Callable[[Path], None]) -> 
         seed = None if key is None else jax.random.bits(key, dtype=jnp.uint32)
         return update.combine(task.loss(params, batch.tables, batch.graph, batch.negatives, seed))
 
-    def schedule(split: str, seed: int) -> Schedule:
+    def schedule(split: str, seed: int) -> BatchPlan:
         if split not in ("train", "validation"):
             raise GraphMindError(f"the split must be train or validation, not {split!r}")
         if split == "train":
@@ -72,7 +72,7 @@ def head_of(task: Task, config: GnnConfig, describe: Callable[[Path], None]) -> 
         else:
             raise GraphMindError("the prepared folder has no validation problems: prepare more")
         epoch = dataclasses.replace(config, seed=seed, train_epoch=1)
-        return Schedule(graphs, examples, epoch, shared=task.shared)
+        return BatchPlan(graphs, examples, epoch, shared=task.shared)
 
     def batches(split: str = "train", seed: int = 0) -> Iterator[Batch]:
         drawn = schedule(split, seed)
@@ -80,19 +80,19 @@ def head_of(task: Task, config: GnnConfig, describe: Callable[[Path], None]) -> 
         drawn.widen(usual._replace(graphs=drawn.capacity.graphs))
         return (one(drawn, step) for step in range(drawn.steps))
 
-    def one(drawn: Schedule, step: int) -> Batch:
+    def one(drawn: BatchPlan, step: int) -> Batch:
         graph, shared = drawn.batches(step, 1)
         tables, graph = task.detach(task.constants, jax.tree.map(lambda leaf: leaf[0, 0], graph))
         return Batch(graph, tables, jax.tree.map(lambda leaf: leaf[0], shared))
 
     def save(params: Params, out: str | os.PathLike[str]) -> None:
-        place, params = user_path(folder.local_path(os.fspath(out))), jax.device_get(params)
+        place, params = user_path(storage.local_path(os.fspath(out))), jax.device_get(params)
         update.check_fit("these weights", params, jax.eval_shape(task.init, jax.random.key(0)))
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params)):
             raise GraphMindError("these weights are not all finite, so they are not saved")
-        if (place / folder.METRICS).exists():
+        if (place / storage.METRICS).exists():
             raise GraphMindError(f"{place} holds a trained network: save to another folder")
         describe(place)
-        folder.write_weights(place, params, task.extras)
+        storage.write_weights(place, params, task.extras)
 
     return Head(task.init, apply, loss, batches, save)

@@ -14,11 +14,11 @@ from tqdm import tqdm
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.progress import say
-from graphmind_jax.gnn import devices, folder, signals, update
+from graphmind_jax.gnn import devices, signals, storage, update
+from graphmind_jax.gnn.batching import Batch, BatchPlan
 from graphmind_jax.gnn.checkpoints import Checkpoints, Progress
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.metrics import BOARD, MetricsLog
-from graphmind_jax.gnn.schedule import Batch, Schedule
 from graphmind_jax.gnn.task import Task
 
 _PROFILED_CALLS = 3  # After the first, which compiles.
@@ -41,7 +41,7 @@ def fit(
         received = stack.enter_context(signals.deferred())
         configs = [replace(config, seed=seed) for seed in outs]
         schedules = [
-            Schedule(task.graphs, task.examples, c, mesh.size, task.shared) for c in configs
+            BatchPlan(task.graphs, task.examples, c, mesh.size, task.shared) for c in configs
         ]
         for schedule, other in itertools.product(schedules, repeat=2):
             schedule.widen(other.capacity)
@@ -121,7 +121,7 @@ class _Run:
         constants: Any,
         out: Path,
         config: GnnConfig,
-        schedule: Schedule,
+        schedule: BatchPlan,
         trainer: update.Trainer,
         mesh: Mesh,
         stack: contextlib.ExitStack,
@@ -151,8 +151,8 @@ class _Run:
 
     def result(self) -> Trained:
         if self.start and not self.progress.best_step and self.log:
-            folder.write_weights(self.out, self.first, self.task.extras)
-        rows = [*folder.read_metrics(self.out), {"step": 0, "epoch": 0, **self.start}]
+            storage.write_weights(self.out, self.first, self.task.extras)
+        rows = [*storage.read_metrics(self.out), {"step": 0, "epoch": 0, **self.start}]
         best = next((row for row in rows if row["step"] == self.progress.best_step), {})
         return Trained(self.step, self.step < self.schedule.steps, best, self.start)
 
@@ -160,19 +160,21 @@ class _Run:
         """The last good checkpoint. Lost weights are exported again, or else learned again."""
         state, progress = self.checkpoints.latest(fresh) or (fresh, Progress())
         try:
-            lost = not (progress.best_step == 0 or folder.read_weights(self.out))
+            lost = not (progress.best_step == 0 or storage.read_weights(self.out))
         except GraphMindError:
             lost = True
         if devices.gather(lost).any():
             best = self.checkpoints.restore(progress.best_step, fresh)
             if best is None:
                 raise GraphMindError(
-                    f"{self.out / folder.WEIGHTS} and the checkpoint of step {progress.best_step} "
+                    f"{self.out / storage.WEIGHTS} and the checkpoint of step {progress.best_step} "
                     "are both lost: train into a new folder"
                 )
             if devices.leads():
-                say(f"note: {self.out / folder.WEIGHTS} is restored from step {progress.best_step}")
-                folder.write_weights(self.out, devices.local(best[0].average), self.task.extras)
+                say(
+                    f"note: {self.out / storage.WEIGHTS} is restored from step {progress.best_step}"
+                )
+                storage.write_weights(self.out, devices.local(best[0].average), self.task.extras)
         return state, progress
 
     def log_unread(self, metrics: Mapping[str, float] | None = None) -> None:
@@ -201,7 +203,7 @@ class _Run:
         if score >= self.progress.best_score:
             self.progress = Progress(score, self.step)
             if self.log:
-                folder.write_weights(self.out, average, task.extras)
+                storage.write_weights(self.out, average, task.extras)
         else:
             self.progress = self.progress._replace(stale_epochs=self.progress.stale_epochs + 1)
         self.bar.set_postfix(metrics)

@@ -7,7 +7,7 @@ from pathlib import Path
 from tensorboardX import SummaryWriter
 
 from graphmind_jax.core import files
-from graphmind_jax.gnn.folder import METRICS, read_metrics
+from graphmind_jax.gnn.storage import METRICS, read_metrics
 
 BOARD = "tensorboard"
 

@@ -8,8 +8,8 @@ import jax
 import jraph
 import numpy as np
 
+from graphmind_jax.gnn.batching import Examples, Shared
 from graphmind_jax.gnn.graphs import Graphs
-from graphmind_jax.gnn.schedule import Examples, Shared
 from graphmind_jax.gnn.update import Loss, Params
 
 

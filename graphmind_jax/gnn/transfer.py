@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import folder, update
+from graphmind_jax.gnn import storage, update
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.task import Task
 
@@ -36,8 +36,8 @@ def read_start(source: Path, stored: GnnConfig, config: GnnConfig) -> Start:
                 f"the weights in {source} were trained with --{name}={was}, and do not fit "
                 f"--{name}={getattr(config, name)}"
             )
-    digest = hashlib.sha256(folder.weights_path(source).read_bytes()).hexdigest()[:8]
-    params, vocabulary = folder.read_weights(source, "vocabulary")
+    digest = hashlib.sha256(storage.weights_path(source).read_bytes()).hexdigest()[:8]
+    params, vocabulary = storage.read_weights(source, "vocabulary")
     return Start(source, params, vocabulary, digest)
 
 

@@ -17,9 +17,9 @@ from jax.tree_util import keystr
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, optimizers
+from graphmind_jax.gnn.batching import Batch
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.objectives import Term
-from graphmind_jax.gnn.schedule import Batch
 
 Params = Any
 # `loss(params, constants, graph, shared, seed)` on one device's pack. The seed is for

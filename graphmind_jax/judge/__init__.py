@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graphmind_jax.judge.folder import SHIPPED, fingerprint, locate
+from graphmind_jax.judge.manifest import SHIPPED, fingerprint, locate
 
 if TYPE_CHECKING:
     from graphmind_jax.judge.serving import Judge

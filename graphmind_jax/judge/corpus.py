@@ -22,7 +22,7 @@ from graphmind_jax.graphs.pools import Blocks, join
 from graphmind_jax.graphs.reading import read_solution
 from graphmind_jax.graphs.records import Solution
 from graphmind_jax.judge import corruptions, reading, variants
-from graphmind_jax.judge.folder import CORPUS
+from graphmind_jax.judge.manifest import CORPUS
 
 VERSION = 1  # Covers the features of `graphs`.
 ARRAYS = "solutions.npz"

@@ -13,12 +13,12 @@ from graphmind_jax import answers
 from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Assess, ScoredStep, Verdict, Verdicts
 from graphmind_jax.gnn import devices, packing, tracing, update
-from graphmind_jax.gnn.folder import read_weights
 from graphmind_jax.gnn.graphs import EMPTY, Graphs
+from graphmind_jax.gnn.storage import read_weights
 from graphmind_jax.graphs import layout, pools
 from graphmind_jax.graphs.conditions import Conditions
 from graphmind_jax.graphs.records import Solution
-from graphmind_jax.judge import batches, folder, network, reading, vote
+from graphmind_jax.judge import batches, manifest, network, reading, vote
 
 _UNREAD = Verdict(None, 1.0)
 _DISCOUNTED = Verdict(None, 0.0)
@@ -39,9 +39,9 @@ class _Pool(NamedTuple):
 
 class Judge:
     def __init__(self, path: Path) -> None:
-        manifest = folder.read_manifest(path)
-        relations = len(layout.Edge) * manifest.config.edges
-        config = tracing.verify(path, manifest.config, manifest.code, relations)
+        stored = manifest.read_manifest(path)
+        relations = len(layout.Edge) * stored.config.edges
+        config = tracing.verify(path, stored.config, stored.code, relations)
         params, self._vocabulary = read_weights(path, "vocabulary")
         self._path, self._checked = path, False
         self._network = network.for_vocabulary(config, self._vocabulary)
@@ -56,7 +56,7 @@ class Judge:
             return "the judge reads only answers that are numbers"
         if _read_problem(text, problem.kind) is None:
             return "the question is too long for the judge, or has no numbers or too many"
-        if self._path == folder.SHIPPED and not reading.is_word_problem(text):
+        if self._path == manifest.SHIPPED and not reading.is_word_problem(text):
             return "the shipped judge knows only English arithmetic word problems"
         return None
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, loop, packing, tracing, update
-from graphmind_jax.gnn import folder as shared
+from graphmind_jax.gnn import storage as shared
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.graphs import Graphs
 from graphmind_jax.gnn.head import Head, head_of
 from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.transfer import Start, read_start, starting_from
 from graphmind_jax.graphs.layout import Edge
-from graphmind_jax.judge import batches, folder, network, validation
+from graphmind_jax.judge import batches, manifest, network, validation
 from graphmind_jax.judge import corpus as corpora
 from graphmind_jax.judge.config import JudgeConfig
 
@@ -50,7 +50,7 @@ def train(
             shared.check_resumable(out, tracing.changes(old.code, code))
         with shared.writing(out) as leads:
             if leads:
-                folder.write_manifest(out, replace(described, config=own, code=code))
+                manifest.write_manifest(out, replace(described, config=own, code=code))
             ended += loop.fit(task, {seed: out}, own, hardware, mesh)
     return ended
 
@@ -59,10 +59,10 @@ def head(prepared: Path, config: JudgeConfig, init_from: Path | None = None) -> 
     start, corpus, described = _inputs(prepared, config, init_from)
 
     def describe(out: Path) -> None:
-        shared.check_destination(out, folder.MANIFEST)
-        if (out / folder.MANIFEST).exists() and folder.read_manifest(out) != described:
+        shared.check_destination(out, manifest.MANIFEST)
+        if (out / manifest.MANIFEST).exists() and manifest.read_manifest(out) != described:
             raise GraphMindError(f"{out} holds another judge: save to a new folder")
-        folder.write_manifest(out, described)
+        manifest.write_manifest(out, described)
 
     return head_of(build_task(corpus, config, start), config, describe)
 
@@ -99,21 +99,21 @@ def build_task(corpus: corpora.Corpus, config: JudgeConfig, start: Start | None 
 
 def _inputs(
     prepared: Path, config: JudgeConfig, init_from: Path | None
-) -> tuple[Start | None, corpora.Corpus, folder.Manifest]:
+) -> tuple[Start | None, corpora.Corpus, manifest.Manifest]:
     code = tracing.describe(config, len(Edge) * config.edges)
     start = None
     if init_from:
-        start = read_start(init_from, folder.read_manifest(init_from).config, config)
+        start = read_start(init_from, manifest.read_manifest(init_from).config, config)
     corpus, record = corpora.load(prepared)
     sources = record["data_hash"] + (f"+{start.digest}" if start else "")
-    return start, corpus, folder.Manifest(sources, corpora.counts(corpus), config, code)
+    return start, corpus, manifest.Manifest(sources, corpora.counts(corpus), config, code)
 
 
-def _begun(out: Path, now: folder.Manifest, seed: int) -> folder.Manifest | None:
-    shared.check_destination(out, folder.MANIFEST)
-    if not (out / folder.MANIFEST).exists():
+def _begun(out: Path, now: manifest.Manifest, seed: int) -> manifest.Manifest | None:
+    shared.check_destination(out, manifest.MANIFEST)
+    if not (out / manifest.MANIFEST).exists():
         return None
-    old = folder.read_manifest(out)
+    old = manifest.read_manifest(out)
     changes = shared.changed_settings(old.config, replace(now.config, seed=seed))
     shared.check_resumable(
         out, changes + ["other data or --init_from"] * (old.data_hash != now.data_hash)

@@ -15,7 +15,7 @@ from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
-from graphmind_jax.methods import judging
+from graphmind_jax.methods import structured
 from graphmind_jax.methods.assessing import Judged, JudgedConfig, assess
 from graphmind_jax.methods.calls import SAMPLING, Attempt, ask_until, attempt, conclude
 from graphmind_jax.methods.prompting import (
@@ -119,7 +119,9 @@ def analyse(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
     ranges = {"conditions": range(1, 11), "approaches": range(1, len(_STRATEGIES) + 1)}
 
     def parse(text: str) -> tuple[int, int] | None:
-        betti, mappings = (judging.parse_integer(text, k, allowed) for k, allowed in ranges.items())
+        betti, mappings = (
+            structured.parse_integer(text, k, allowed) for k, allowed in ranges.items()
+        )
         return (betti, mappings) if betti and mappings else None
 
     system = (
@@ -127,9 +129,11 @@ def analyse(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
         'intermediate results it needs (1 to 10), and "approaches": how many ways of solving '
         "it are worth trying (1 to 5)."
     )
-    schema = judging.object_schema(**{k: judging.integer_schema(r) for k, r in ranges.items()})
+    schema = structured.object_schema(
+        **{k: structured.integer_schema(r) for k, r in ranges.items()}
+    )
     messages = dialogue(system, (), render(state.problem))
-    estimate = yield from judging.judge(config, "analyse", messages, schema, parse)
+    estimate = yield from structured.judge(config, "analyse", messages, schema, parse)
     betti, mappings = estimate or (BETTI, MAPPINGS)
     return replace(replace(state, betti=betti, mappings=mappings), **fixed)
 
@@ -176,12 +180,12 @@ def exactness(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
     def check(k: int, candidate: Candidate) -> Plan[Candidate]:
         if candidate.solution.answer is None:
             return replace(candidate, exact=False)
-        exact = yield from judging.judge(
+        exact = yield from structured.judge(
             config,
             "exactness",
             review_prompt(state.problem, f"Solution:\n{candidate.solution.text}", question),
-            judging.object_schema(exact={"type": "boolean"}),
-            lambda text: judging.parse_verdict(text, "exact"),
+            structured.object_schema(exact={"type": "boolean"}),
+            lambda text: structured.parse_verdict(text, "exact"),
             sample=k,
         )
         return replace(candidate, exact=exact)
@@ -198,11 +202,11 @@ def scoring(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
             return candidate
         criterion = "being correct and having no needless step"
         text = candidate.solution.text
-        rating = yield from judging.rate(config, state.problem, text, criterion, sample=k)
+        rating = yield from structured.rate(config, state.problem, text, criterion, sample=k)
         return replace(candidate, score=None if rating is None else 10 - rating)
 
     scored = yield from together(score(k, each) for k, each in enumerate(state.candidates))
-    yield from judging.note_tie(state.problem, [(c.solution.answer, c.score) for c in scored])
+    yield from structured.note_tie(state.problem, [(c.solution.answer, c.score) for c in scored])
     return replace(state, candidates=scored)
 
 

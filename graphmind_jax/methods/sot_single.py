@@ -5,7 +5,7 @@ from typing import Any
 from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
-from graphmind_jax.methods import judging
+from graphmind_jax.methods import structured
 from graphmind_jax.methods.calls import conclude, read_solution, unanswered
 from graphmind_jax.methods.prompting import answer_form, dialogue, render
 from graphmind_jax.methods.sot import Candidate, Resolution, SyzygyConfig, describe, eligible
@@ -33,7 +33,7 @@ def sot_single(config: SyzygyConfig, problem: Problem) -> Plan[Result]:
     last = f"{render(problem)}\n{counts.replace('auto', 'as many as needed')}"
     messages = dialogue(system, [_DEMO][: config.shots], last)
     reply = yield from ask(Chat("syzygy", messages, 1000, schema=_schema(config)))
-    content = judging.parse_json(reply.text)
+    content = structured.parse_json(reply.text)
     if isinstance(content, dict) and isinstance(content.get("resolutions"), list):
         state = yield from _read(problem, reply, content)
     else:
@@ -71,12 +71,12 @@ def _schema(config: SyzygyConfig) -> dict[str, Any]:
         least, most = (1, most) if count == "auto" else (int(count), int(count))
         return {"type": "array", "items": items, "minItems": least, "maxItems": most}
 
-    resolution = judging.object_schema(solution={"type": "string"}, exact={"type": "boolean"})
+    resolution = structured.object_schema(solution={"type": "string"}, exact={"type": "boolean"})
     resolutions = array(resolution, config.mappings, 5)
-    return judging.object_schema(
+    return structured.object_schema(
         conditions=array({"type": "string"}, config.betti, 10),
         resolutions=resolutions,
-        minimal=judging.integer_schema(range(1, resolutions["maxItems"] + 1)),
+        minimal=structured.integer_schema(range(1, resolutions["maxItems"] + 1)),
     )
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from graphmind_jax.llm.calls import Cost
 from graphmind_jax.report.comparison import Benchmark
-from graphmind_jax.report.doubt import with_doubts
 from graphmind_jax.report.figures import verdict
 from graphmind_jax.report.frame import pack
+from graphmind_jax.report.weak_step import with_doubts
 from graphmind_jax.runs.summary import Row
 
 # Traces that share a pack share their exemplars' bytes, and one pack opens in milliseconds.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.judge.folder import MANIFEST as JUDGE
+from graphmind_jax.judge.manifest import MANIFEST as JUDGE
 from graphmind_jax.report import figures, groups
 from graphmind_jax.report.comparison import Benchmark, compare
 from graphmind_jax.report.finding import Folders, find
@@ -13,7 +13,7 @@ from graphmind_jax.report.merging import merge
 from graphmind_jax.report.selectors import Trained, load_selectors, selector_table
 from graphmind_jax.report.tables import Table
 from graphmind_jax.runs.folder import RUN
-from graphmind_jax.selector.folder import MANIFEST
+from graphmind_jax.selector.manifest import MANIFEST
 
 
 @dataclass(frozen=True)

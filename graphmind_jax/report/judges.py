@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from graphmind_jax.judge.folder import read_manifest
+from graphmind_jax.judge.manifest import read_manifest
 from graphmind_jax.report.export import portable
 from graphmind_jax.report.selectors import Trained, labelled
 from graphmind_jax.report.tables import Table, percent

@@ -7,11 +7,11 @@ from typing import Any
 
 from graphmind_jax.core import journal
 from graphmind_jax.core.files import read_json
-from graphmind_jax.gnn.folder import WEIGHTS
+from graphmind_jax.gnn.storage import WEIGHTS
 from graphmind_jax.report.comparison import folder_name, numbered
 from graphmind_jax.report.export import portable
 from graphmind_jax.report.tables import Table, percent, span
-from graphmind_jax.selector import folder as stored
+from graphmind_jax.selector import manifest as stored
 
 
 @dataclass(frozen=True)

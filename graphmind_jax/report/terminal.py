@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from graphmind_jax.report.doubt import first_doubtful
+from graphmind_jax.report.weak_step import first_doubtful
 
 _MOST_CONDITIONS = 12  # Of more, only those that a step uses are shown.
 

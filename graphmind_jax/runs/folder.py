@@ -6,7 +6,10 @@ order when the process stops. A problem is done once it has an intact line in re
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -111,3 +114,19 @@ def lines_at(path: Path, starts: Mapping[str, int], ids: Iterable[str]) -> Itera
             if name in starts:
                 file.seek(starts[name])
                 yield file.readline().removesuffix(b"\n") + b"\n"
+
+
+def in_folder(out: str | Path | None, write: Callable[[str | Path], object]) -> Run:
+    """The run that `write` makes in `out`, or else in a folder that lasts as long as the result."""
+    if out:
+        write(out)
+        return read_run(out)
+    scratch = tempfile.mkdtemp(prefix="graphmind-")
+    try:
+        write(scratch)
+        run = read_run(scratch)
+    except BaseException:
+        shutil.rmtree(scratch)  # Its replies are in the cache.
+        raise
+    weakref.finalize(run, shutil.rmtree, scratch, ignore_errors=True)
+    return run

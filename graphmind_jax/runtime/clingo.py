@@ -1,5 +1,6 @@
 """Runs a model-written logic program in a child process, within limits."""
 
+import importlib.util
 import json
 import re
 import subprocess
@@ -14,8 +15,14 @@ _FORBIDDEN = re.compile(r"#\s*(script|include)", re.IGNORECASE)
 _MEMORY_BYTES = 1 << 30
 
 
+def require_clingo() -> None:
+    if not importlib.util.find_spec("clingo"):
+        raise GraphMindError('logic programs need clingo: in the clone, run pip install ".[logic]"')
+
+
 def run_program(request: RunProgram, seconds: int = 5) -> ProgramRun:
     """The program's first answer sets, or why there are none to give."""
+    require_clingo()
     if directive := _FORBIDDEN.search(request.program):
         return ProgramRun(error=f"#{directive[1]} is not allowed")
     # One message for both limits: which is met first depends on the machine, and the message
@@ -31,8 +38,6 @@ def run_program(request: RunProgram, seconds: int = 5) -> ProgramRun:
         )
     except subprocess.TimeoutExpired:
         return too_large
-    if b"ModuleNotFoundError" in child.stderr:
-        raise GraphMindError("llm_arc needs the clingo package: pip install clingo")
     if child.returncode:
         return too_large
     outcome = json.loads(child.stdout)

@@ -3,12 +3,12 @@
 import asyncio
 import functools
 import itertools
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from graphmind_jax.core.children import cores
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import cache_root
@@ -25,9 +25,9 @@ from graphmind_jax.core.requests import (
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn.parts import allowed_names
 from graphmind_jax.judge import open_judge
-from graphmind_jax.runtime.apart import Apart
 from graphmind_jax.runtime.batching import Batcher
 from graphmind_jax.runtime.clingo import run_program
+from graphmind_jax.runtime.worker import Worker
 from graphmind_jax.selector.serving import encoder_name, open_selector
 
 _BUSY_PERIOD = 0.05  # Seconds between a network's batches. Spare problems fill the slots meanwhile.
@@ -50,18 +50,18 @@ class Tools:
         self, encoder: EncoderConfig, selector: Path | None, judge: Path | None, busy: bool
     ) -> None:
         self._encoder_config = encoder_for(encoder, selector)
-        self._processes: list[Apart] = []
+        self._processes: list[Worker] = []
         # A user's own layer may exist in this process alone, as in a notebook.
-        apart = busy and not allowed_names()
+        in_workers = busy and not allowed_names()
         rank: Callable[[Sequence[Select]], list[Ranking]] = _no_selector
         assess: Callable[[Sequence[Assess]], list[Verdicts]] = _no_judge
         # Opened now, so that a wrong folder or encoder is refused before any call is paid for.
         cache = cache_root(encoder.cache_dir)
         if selector:
             rank = open_selector(selector, self.encoder, cache).rank
-        if selector and apart:
+        if selector and in_workers:
             rank = self._start("selector", _open_ranker, selector, self._encoder_config)
-        if judge and apart:
+        if judge and in_workers:
             assess = self._start("judge", _open_assessor, judge, cache)
             try:
                 assess([])  # Waits until it is open, which spares this process importing JAX.
@@ -74,7 +74,7 @@ class Tools:
         self._embeddings = Batcher(self._embed, period)
         self._rankings = Batcher(rank, period)
         self._verdicts = Batcher(assess, period)
-        self._programs = asyncio.Semaphore(min(8, os.cpu_count() or 1))
+        self._programs = asyncio.Semaphore(min(8, cores()))
 
     async def answer(self, request: Embed | Select | Assess | RunProgram) -> Reply:
         match request:
@@ -105,8 +105,8 @@ class Tools:
         bounds = [0, *itertools.accumulate(len(request.texts) for request in requests)]
         return [Vectors(rows[start:end]) for start, end in itertools.pairwise(bounds)]
 
-    def _start(self, name: str, open_work: Callable[..., Any], *arguments: object) -> Apart:
-        self._processes.append(Apart(name, open_work, *arguments))
+    def _start(self, name: str, open_work: Callable[..., Any], *arguments: object) -> Worker:
+        self._processes.append(Worker(name, open_work, *arguments))
         return self._processes[-1]
 
 

@@ -5,7 +5,7 @@ measuring is `selector.probe.probe`.
 """
 
 from graphmind_jax.selector.config import SelectorConfig, preset
-from graphmind_jax.selector.folder import fingerprint
+from graphmind_jax.selector.manifest import fingerprint
 from graphmind_jax.selector.overlap import trained_on
 from graphmind_jax.selector.serving import SHIPPED, encoder_name, open_selector
 

@@ -57,13 +57,13 @@ class Steps:
         is_stated = dataset == "finqa" or not any(theorem.operation for theorem in theorems)
         self.gold_operations = self._operations[self.gold] if is_stated else written
 
-    def judge(self, scorer: Scorer) -> ranking.Verdicts:
-        return ranking.judge(_in_batches(scorer, self.states), self.gold)
+    def judge(self, scorer: Scorer) -> ranking.Grades:
+        return ranking.grade(_in_batches(scorer, self.states), self.gold)
 
-    def right_operation(self, verdicts: ranking.Verdicts) -> np.ndarray:
+    def right_operation(self, verdicts: ranking.Grades) -> np.ndarray:
         return self._operations[verdicts.chosen] == self.gold_operations
 
-    def figures(self, verdicts: ranking.Verdicts, only: Iterable[str] | None = None) -> Figures:
+    def figures(self, verdicts: ranking.Grades, only: Iterable[str] | None = None) -> Figures:
         """The metrics over all steps, or over those whose gold theorem is among `only`."""
         names = [theorem.id for theorem in self.theorems]
         kept = np.isin(names, names if only is None else list(only))[self.gold]
@@ -83,7 +83,7 @@ def probe(selector: Selector, steps: Steps) -> Figures:
     """The selector's figures, with the controls that need no training data."""
     forecasts = list(_in_batches(selector.forecasts, steps.states))
     stops, picks = [each.stop for each in forecasts], [each.operands for each in forecasts]
-    verdicts = ranking.judge((each.scores for each in forecasts), steps.gold)
+    verdicts = ranking.grade((each.scores for each in forecasts), steps.gold)
     counts = np.array([selector.manifest.counts.get(t.id, 0) for t in steps.theorems], float)
     by_operation = _lead_with_operation(counts[None], steps.theorems)
     controls: dict[str, Scorer] = {

@@ -80,17 +80,17 @@ def likely_operands(values: np.ndarray, chances: np.ndarray) -> tuple[float, ...
     return tuple(values[best].tolist())
 
 
-class Verdicts(NamedTuple):
+class Grades(NamedTuple):
     """How a ranking fared at each of S steps."""
 
     chosen: np.ndarray  # [S], the top theorem.
     rank: np.ndarray  # [S], of the gold theorem, from 1.
 
 
-def judge(scores: Iterable[np.ndarray], gold: np.ndarray) -> Verdicts:
+def grade(scores: Iterable[np.ndarray], gold: np.ndarray) -> Grades:
     """`scores` gives a row for each step. Ties fall as they do in `top`."""
     rows = [
         (row.argmax(), 1 + (row > row[index]).sum() + (row[:index] == row[index]).sum())
         for row, index in zip(scores, gold, strict=True)
     ]
-    return Verdicts(*np.array(rows).reshape(-1, 2).T)
+    return Grades(*np.array(rows).reshape(-1, 2).T)

@@ -13,10 +13,10 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.core.requests import Ranking, Select
 from graphmind_jax.gnn import parts
-from graphmind_jax.gnn.folder import read_weights
-from graphmind_jax.selector import folder as stored
+from graphmind_jax.gnn.storage import read_weights
+from graphmind_jax.selector import manifest as stored
 from graphmind_jax.selector.config import FormulaConfig, SelectorConfig
-from graphmind_jax.selector.folder import fingerprint as fingerprint
+from graphmind_jax.selector.manifest import fingerprint as fingerprint
 from graphmind_jax.selector.shipped import SHIPPED as SHIPPED
 from graphmind_jax.theorems.library import read_library
 

@@ -5,8 +5,8 @@ from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.problem import AnswerKind
 from graphmind_jax.methods.baselines.llm_arc import _unfenced
 from graphmind_jax.methods.exactness import adds_up
-from graphmind_jax.methods.judging import parse_json
 from graphmind_jax.methods.steps import first_step
+from graphmind_jax.methods.structured import parse_json
 
 RUN = 80_000
 

@@ -109,8 +109,12 @@ def test_every_way_to_save_a_file_reads_alike(write, read, name):
         ("a.csv", "question,choices,answer\nWhy?,red|blue,1\n", "line 2.*from 0 or 1"),
         ("a.csv", "question,choices,answer\nWhy?,B|A,A\n", "line 2.*letter and another's text"),
         ("a.csv", "question,choices,answer\nWhy?,red||blue,C\n", "line 2.*none empty"),
-        ("a.csv", "question\nПочему?\n".encode("cp1251"), "line 2: not valid UTF-8.*--encoding"),
-        ("a.csv", "question\nZoë?\n".encode() + b"caf\xe9?\n", "line 3: not valid UTF-8"),
+        (
+            "a.csv",
+            "question\nПочему?\n".encode("cp1251"),
+            "line 2: the encoding is in doubt.*--encoding",
+        ),
+        ("a.csv", "question\nZoë?\n".encode() + b"caf\xe9?\n", "line 2: the encoding is in doubt"),
         ("a.csv", b"PK\x03\x04\x14\x00", "workbook"),
         (
             "a.jsonl",

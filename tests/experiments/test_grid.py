@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiments.papers.sweep import FLAG_FILES
-from graphmind_jax.cli.axes import read_axes
-from graphmind_jax.cli.grid import read_grid
+from graphmind_jax.commands.sweep.axes import read_axes
+from graphmind_jax.commands.sweep.folders import readable
+from graphmind_jax.commands.sweep.grid import read_grid
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.workflows.sweeps.folders import readable
 
 
 def cells(*argv, name="sweep"):

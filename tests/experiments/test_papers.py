@@ -11,7 +11,7 @@ from experiments.papers import (
     sot_table2,
     sot_temperature,
 )
-from graphmind_jax.workflows.sweeps.tables import check_outputs
+from graphmind_jax.commands.sweep.tables import check_outputs
 from tests.fake_server import last_message
 
 SMALL = ["--betti=1", "--reply_retries=0"]

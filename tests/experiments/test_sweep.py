@@ -6,8 +6,8 @@ import pytest
 
 import graphmind_jax
 from experiments.papers.sweep import EXPERIMENT
-from graphmind_jax.cli.main import run as graphmind
-from graphmind_jax.workflows.comparison import compare
+from graphmind_jax import compare
+from graphmind_jax.commands.main import run as graphmind
 from tests.fake_server import completion, error, last_message
 
 GRID = ["--method=cot", "--dataset=gsm8k,svamp", "--concurrency=1", "--max_retries=0"]

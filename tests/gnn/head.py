@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax
 import numpy as np
 
-from graphmind_jax.gnn import devices, folder, inputs, loop, objectives, packing, stack, update
+from graphmind_jax.gnn import devices, inputs, loop, objectives, packing, stack, storage, update
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY, collect
 from graphmind_jax.gnn.task import Task
@@ -57,9 +57,9 @@ def task(config=CONFIG):
 def train(out, config=CONFIG, made=None, **hardware):
     hardware = DeviceConfig(steps_per_call=2, **hardware)
     mesh = devices.open_mesh(hardware)
-    with folder.writing(out):
+    with storage.writing(out):
         return loop.fit(made or task(config), {config.seed: out}, config, hardware, mesh)[0]
 
 
 def leaves(out):
-    return jax.tree.leaves(folder.read_weights(out))
+    return jax.tree.leaves(storage.read_weights(out))

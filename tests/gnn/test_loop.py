@@ -14,7 +14,7 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, loop, update
 from graphmind_jax.gnn.checkpoints import Checkpoints
 from graphmind_jax.gnn.config import DeviceConfig
-from graphmind_jax.gnn.folder import read_metrics
+from graphmind_jax.gnn.storage import read_metrics
 from tests.gnn import head
 from tests.gnn.head import EPOCH
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphmind_jax.gnn import packing
+from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY, collect
-from graphmind_jax.gnn.schedule import Schedule
 
 
 @st.composite
@@ -54,7 +54,7 @@ def test_groups_stay_whole_on_any_number_of_devices():
     def draw(rng):
         return rng.permuted(np.arange(30).reshape(10, 3), axis=1)[:, :2]
 
-    schedule = Schedule(graphs, draw, GnnConfig(batch_size=4, train_epoch=2), shards=3)
+    schedule = BatchPlan(graphs, draw, GnnConfig(batch_size=4, train_epoch=2), shards=3)
     epochs = np.array([*map(schedule.slots, range(6))]).reshape(2, -1, 2)
     for groups in (epoch[epoch[:, 0] != EMPTY] // 3 for epoch in epochs):
         assert sorted(groups.tolist()) == [[n, n] for n in range(10)]

@@ -6,11 +6,10 @@ import sys
 import pytest
 
 from graphmind_jax import judge
+from graphmind_jax.commands.score import score
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Assess, Verdict
-from graphmind_jax.data import DataConfig
-from graphmind_jax.workflows.scoring import ScoreConfig, score
 
 EGGS = Problem("1", "Ana has 4 boxes of 6 eggs each. She eats 5 eggs. How many eggs are left?")
 RIGHT = "Ana has 4 * 6 = 24 eggs. After eating, 24 - 5 = 19 eggs are left. The answer is 19."
@@ -80,8 +79,7 @@ def test_score_chooses_by_the_judge_and_counts_what_falls_back(shipped, tmp_path
     for order in (1, -1):
         path, out = tmp_path / f"pool{order}.jsonl", tmp_path / f"out{order}"
         path.write_text("\n".join(json.dumps(r | {"replies": r["replies"][::order]}) for r in rows))
-        config = ScoreConfig(replies=str(path), out=str(out), judge="shipped")
-        figures = score(config, DataConfig(data=str(path)))
+        figures = score(replies=path, data=path, out=out, judge="shipped")
         assert (figures["accuracy"], figures["majority_accuracy"]) == (1, 0.75)
         assert (figures["judge_fallbacks"], figures["judge_gain"]) == (1, 0.25)
         assert figures["judge_gain_ci95"][0] < 0.25 < figures["judge_gain_ci95"][1]

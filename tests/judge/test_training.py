@@ -8,8 +8,8 @@ import pytest
 
 import graphmind_jax as gm
 from graphmind_jax import judge
-from graphmind_jax.cli import main
-from graphmind_jax.gnn.folder import read_metrics, read_weights
+from graphmind_jax.commands import main
+from graphmind_jax.gnn.storage import read_metrics, read_weights
 
 
 class Own(nn.Module):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.methods import judging, sot
+from graphmind_jax.methods import sot, structured
 from tests.methods.harness import last_message, run, script
 
 RESOLUTIONS = ["The answer is 1.", "a\nb\nThe answer is 2.", "a\nThe answer is 3."]
@@ -120,7 +120,7 @@ def test_a_single_call_that_ignores_the_format_is_counted():
     ],
 )
 def test_verdicts_are_read_tolerantly(text, verdict):
-    assert judging.parse_verdict(text, "exact") is verdict
+    assert structured.parse_verdict(text, "exact") is verdict
 
 
 @pytest.mark.parametrize(
@@ -136,16 +136,16 @@ def test_verdicts_are_read_tolerantly(text, verdict):
     ],
 )
 def test_numbers_are_read_tolerantly_but_never_guessed(text, key, value):
-    assert judging.parse_integer(text, key, range(1, 11)) == value
+    assert structured.parse_integer(text, key, range(1, 11)) == value
 
 
 def test_a_denial_of_gaps_is_no_denial_of_exactness():
-    assert judging.parse_verdict("The solution is exact, with no gaps.", "exact") is True
+    assert structured.parse_verdict("The solution is exact, with no gaps.", "exact") is True
 
 
 def test_latex_survives_json_whether_or_not_it_is_escaped():
     for text in (r'["\boxed{\frac{1}{2}}"]', r'["\\boxed{\\frac{1}{2}}"]'):
-        assert judging.parse_json(text) == [r"\boxed{\frac{1}{2}}"]
+        assert structured.parse_json(text) == [r"\boxed{\frac{1}{2}}"]
 
 
 def test_a_preamble_is_no_condition():

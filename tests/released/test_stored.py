@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from graphmind_jax.cli.main import run
+from graphmind_jax.commands.main import run
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.core.requests import Select
 from graphmind_jax.embedding import encoders

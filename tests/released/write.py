@@ -14,7 +14,7 @@ import sqlite3
 from pathlib import Path
 
 import graphmind_jax
-from graphmind_jax.cli import main
+from graphmind_jax.commands import main
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.core.requests import Select
 from graphmind_jax.runtime import ModelConfig, encoders

@@ -3,7 +3,7 @@
 import json
 
 from graphmind_jax.selector.config import SelectorConfig
-from graphmind_jax.selector.folder import Manifest, write_manifest
+from graphmind_jax.selector.manifest import Manifest, write_manifest
 
 # A letter for each problem: right, wrong, no answer, error, and not run.
 _LETTERS = {

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from graphmind_jax.cli.main import run as graphmind
+from graphmind_jax.commands.main import run as graphmind
 from graphmind_jax.report import export_runs, write_report, write_solution
 from tests.report.folders import GRAPH, SOT, trace, write_run, write_selector
 

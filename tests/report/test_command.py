@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from graphmind_jax.cli.main import run as graphmind
+from graphmind_jax.commands.main import run as graphmind
 from graphmind_jax.report import write_report
 from graphmind_jax.selector import serving
 from tests.report.folders import GRAPH, write_run

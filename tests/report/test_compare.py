@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from graphmind_jax.cli.main import run as graphmind
+from graphmind_jax import compare
+from graphmind_jax.commands.main import run as graphmind
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.report import plots
 from graphmind_jax.selector import SHIPPED
-from graphmind_jax.workflows.comparison import ReportConfig, compare
 from tests.report.folders import samples, write_run, write_selector
 
 
@@ -35,7 +35,7 @@ def test_groups_come_from_whichever_run_has_the_column(tmp_path, capsys):
     grades = ["10", "9", "10", ""]
     write_run(tmp_path / "a", "rwwr", row=lambda i: {"columns": {"grade": grades[i]}})
     write_run(tmp_path / "b", "rerw", "sot")
-    found = compare(tmp_path, ReportConfig(group_by="grade"))
+    found = compare(tmp_path, group_by="grade")
     assert [(g.value, g.label, g.correct, g.n) for g in found.groups] == [
         ("9", "cot", 0, 1),
         ("10", "cot", 1, 2),
@@ -47,14 +47,14 @@ def test_groups_come_from_whichever_run_has_the_column(tmp_path, capsys):
     assert graphmind(["report", str(tmp_path), "--group_by=grade", f"--out={out}"]) == 0
     assert "| 10 | cot | 2 | 1 | 50.0 | 9.5 to 90.5 |" in out.read_text()
     with pytest.raises(GraphMindError, match="no column of these runs: theirs are grade"):
-        compare(tmp_path, ReportConfig(group_by="Grad"))
+        compare(tmp_path, group_by="Grad")
 
 
 def test_selectors_are_named_by_what_differs(tmp_path):
     write_selector(tmp_path / "a", 0.61, layer="my_pkg:MyLayer")
     write_selector(tmp_path / "b", None, layer="rgcn")
     for _ in range(2):
-        found = compare(tmp_path, ReportConfig(out=str(tmp_path / "out.md")))
+        found = compare(tmp_path, out=str(tmp_path / "out.md"))
     assert "| layer=my_pkg:MyLayer | 400 | 61.0 | 57.0 to 65.0 | 30.0 |" in str(found)
     assert "has not been probed" in str(found)
     assert list(found.to_frame().label) == ["layer=my_pkg:MyLayer", "layer=rgcn"]
@@ -73,8 +73,7 @@ def test_a_pools_curves_are_drawn_and_survive_an_export(tmp_path, monkeypatch):
     monkeypatch.setattr(plots, "sample_curves", drawn.extend)
     write_run(tmp_path / "runs" / "single", "rw")
     write_run(tmp_path / "runs" / "pool", "rw", "cot_sc", row=lambda i: samples(("778", "899")[i]))
-    config = ReportConfig(out=tmp_path / "out.html", export=tmp_path / "results")
-    found = compare(tmp_path / "runs", config)
+    found = compare(tmp_path / "runs", out=tmp_path / "out.html", export=tmp_path / "results")
     pool, single = drawn
     assert pool.vote == pytest.approx((1 / 3, 1 / 3, 1 / 2))
     assert pool.passes == pytest.approx((1 / 3, 1 / 2, 1 / 2))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from graphmind_jax.cli.main import run as graphmind
+from graphmind_jax.commands.main import run as graphmind
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.report.merging import load_runs
 from tests.fake_server import FakeServer

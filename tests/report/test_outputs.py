@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from graphmind_jax.cli.main import run as graphmind
+from graphmind_jax.commands.main import run as graphmind
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.report import export_runs, write_report, write_solution
 from tests.report.folders import trace, write_run

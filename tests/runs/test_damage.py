@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from graphmind_jax.cli.main import run
+from graphmind_jax.commands.main import run
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.runs.folder import read_run
 from tests.fake_server import error

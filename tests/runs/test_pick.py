@@ -10,13 +10,13 @@ import pytest
 
 import graphmind_jax as gm
 from graphmind_jax import answers
-from graphmind_jax.cli import demo
-from graphmind_jax.cli.main import run
+from graphmind_jax.commands import demo
+from graphmind_jax.commands.main import run
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.data import logs
 from graphmind_jax.gnn import parts
+from graphmind_jax.picking import choice, finance_vote
 from graphmind_jax.selector import overlap, shipped
-from graphmind_jax.workflows import finance_vote, judging
 
 LOGS = Path(__file__).parent / "logs"
 EGGS = "Ana has 4 boxes of 6 eggs. She eats 5 of the eggs. How many are left?"
@@ -174,13 +174,13 @@ def test_a_long_file_is_shared_among_processes_and_gives_the_same_rows(monkeypat
     path = write(
         "pool.jsonl", [{"id": n, "question": q, "replies": r} for n, (q, r) in enumerate(pools)]
     )
-    monkeypatch.setattr(judging, "_AT_ONCE", 2)
+    monkeypatch.setattr(choice, "_AT_ONCE", 2)
     alone = picks(path)
     Path("picks.jsonl").unlink()
     monkeypatch.setattr(parts, "_given", {})  # Another test's own layer would keep it here.
-    monkeypatch.setattr(judging, "_WORTH_A_PROCESS", 1)
-    monkeypatch.setattr(judging, "cores", lambda: 2)
-    monkeypatch.setattr(judging, "_opened", None)  # So this process cannot be the one to judge.
+    monkeypatch.setattr(choice, "_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(choice, "cores", lambda: 2)
+    monkeypatch.setattr(choice, "_opened", None)  # So this process cannot be the one to judge.
     assert picks(path) == alone
     assert [row["answer"] for row in alone] == ["19", "23", "Yes"] * 4
 

@@ -1,11 +1,7 @@
 import pandas
 
-from graphmind_jax.data import DataConfig
-from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax import evaluate
 from graphmind_jax.methods import MethodSpec, PromptConfig, attempt, conclude
-from graphmind_jax.runs.folder import read_run
-from graphmind_jax.workflows.evaluation import evaluate
-from graphmind_jax.workflows.job import EvalConfig, Evaluation
 from tests.runtime.support import chat
 
 
@@ -14,12 +10,11 @@ def test_a_spec_runs_on_a_frame_and_its_results_are_a_frame(server, tmp_path):
         return conclude((yield from attempt(problem, chat(problem.question))))
 
     def results(problems):
-        run = EvalConfig(MethodSpec(direct, PromptConfig), tmp_path / "run")
-        model = ModelConfig("fake", server.url, cache_dir=tmp_path / "cache")
-        assert (
-            evaluate(Evaluation(run, DataConfig(data=problems), model))["method"] == "custom:direct"
-        )
-        return read_run(str(tmp_path / "run")).to_frame()
+        model = {"model": "fake", "base_url": server.url, "cache_dir": tmp_path / "cache"}
+        spec = MethodSpec(direct, PromptConfig)
+        run = evaluate(method=spec, data=problems, out=tmp_path / "run", **model)
+        assert run["method"] == "custom:direct"
+        return run.to_frame()
 
     questions = [f"What is {n} plus 1000?" for n in (2, 3)]
     problems = pandas.DataFrame(

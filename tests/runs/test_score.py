@@ -4,11 +4,10 @@ import json
 
 import pytest
 
-from graphmind_jax.cli.main import run
-from graphmind_jax.data import DataConfig
+from graphmind_jax.commands.main import run
+from graphmind_jax.commands.score import score
 from graphmind_jax.runs.folder import read_run
 from graphmind_jax.runs.samples import sample_figures
-from graphmind_jax.workflows.scoring import ScoreConfig, score
 from tests.fake_server import completion
 from tests.runtime.support import number_in, write_problems
 
@@ -99,8 +98,7 @@ def test_one_compressed_file_serves_as_data_and_replies(tmp_path):
     path = tmp_path / "pool.jsonl.gz"
     path.write_bytes(gzip.compress(lines(rows).encode()))
     for place, selection in enumerate(({}, {"limit": 5}, {"split": "validation"})):
-        data = DataConfig(data=str(path), **selection)
-        summary = score(ScoreConfig(str(path), str(tmp_path / f"run{place or ''}")), data)
+        summary = score(replies=path, data=path, out=tmp_path / f"run{place}", **selection)
         assert (summary["model"], summary["pass_at_k"]) == ("pool", {"1": 0.5, "2": 1})
 
 
@@ -114,13 +112,13 @@ def test_one_compressed_file_serves_as_data_and_replies(tmp_path):
     ],
 )
 def test_replies_in_memory(tmp_path, replies):
-    data = DataConfig("custom", str(write_problems(tmp_path / "sums.jsonl", range(2))))
-    assert score(ScoreConfig(replies, str(tmp_path / "run")), data)["accuracy"] == 0.5
+    data = write_problems(tmp_path / "sums.jsonl", range(2))
+    assert score(replies=replies, data=data)["accuracy"] == 0.5
 
 
 def test_a_published_pool_scores_as_tabled(shared, tmp_path):
     path = str(shared / "data/pools/six_models_svamp.jsonl.gz")
-    summary = score(ScoreConfig(path, str(tmp_path)), DataConfig(data=path))
+    summary = score(replies=path, data=path)
     figures = summary["mean_accuracy"], summary["majority_accuracy"], summary["pass_at_k"]["6"]
     assert figures == pytest.approx((0.742, 0.879, 0.974), abs=0.005)
 
@@ -147,9 +145,7 @@ def test_a_run_exports_as_a_pool_that_scores_as_the_run_did(lab, flags):
     assert "What is" not in text
     tokens = sum(sum(json.loads(line)["reply_tokens"]) for line in text.splitlines())
     assert tokens == summary["completion_tokens"]
-    again = score(
-        ScoreConfig(str(pool), str(lab.folder / "s")), DataConfig("custom", str(lab.data))
-    )
+    again = score(replies=pool, data=lab.data)
     assert all(again[name] == summary[name] for name in FIGURES if name in summary)
     exported = sample_figures(read_run(lab.folder / "x/run").results)
     assert exported.get("pass_at_k") == summary.get("pass_at_k")

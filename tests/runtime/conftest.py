@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from graphmind_jax.cli.main import run
+from graphmind_jax.commands.main import run
 from graphmind_jax.llm import client
 from graphmind_jax.llm.config import ModelConfig
 from tests.fake_server import FakeServer

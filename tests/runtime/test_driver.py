@@ -5,6 +5,7 @@ import numpy as np
 import psutil
 import pytest
 
+from graphmind_jax.commands.evaluate import dry_run
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.core.machine import ask, from_plan, together
@@ -16,9 +17,8 @@ from graphmind_jax.llm.limiter import Limiter
 from graphmind_jax.runtime import tools
 from graphmind_jax.runtime.batching import Batcher
 from graphmind_jax.runtime.driver import open_driver
+from graphmind_jax.runtime.trace import trace_of
 from graphmind_jax.selector import SHIPPED
-from graphmind_jax.workflows import dry_run
-from graphmind_jax.workflows.evaluation import trace_of
 from tests.fake_server import FakeServer, error, last_message
 from tests.runtime.support import ASK, chat, replies, wait_until
 

@@ -3,16 +3,17 @@ import sys
 
 import pytest
 
-from graphmind_jax.cli import eval as command
-from graphmind_jax.cli.flags import Flags
-from graphmind_jax.cli.main import run
+from graphmind_jax.commands import evaluate as command
+from graphmind_jax.commands.evaluate.dry_run import estimate
+from graphmind_jax.commands.evaluate.plan import plan_job
+from graphmind_jax.commands.flags import Flags
+from graphmind_jax.commands.main import run
 from graphmind_jax.core import progress
 from graphmind_jax.core.tokens import estimate_tokens
 from graphmind_jax.data import DataConfig, is_validation, load
 from graphmind_jax.methods import registry
 from graphmind_jax.runs.folder import read_run
 from graphmind_jax.runs.summary import wilson
-from graphmind_jax.workflows.dry_run import estimate
 from tests.fake_server import Response, completion
 from tests.runtime.support import write_problems
 
@@ -135,7 +136,7 @@ def test_other_datasets_must_name_their_selector(lab):
 
 def estimated(lab, *flags):
     argv = lab.argv(*flags)[1:]
-    return estimate(command.read(Flags(argv, command.configs(argv))))
+    return estimate(plan_job(command.read(Flags(argv, command.configs(argv))), offline=True))
 
 
 @pytest.mark.parametrize("name", registry.NAMES)

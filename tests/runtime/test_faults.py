@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphmind_jax.cli.main import run
+from graphmind_jax.commands.main import run
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.requests import Chat, Completion, Message
 from graphmind_jax.llm import wire

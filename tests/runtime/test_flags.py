@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphmind_jax.cli import demo
-from graphmind_jax.cli.flags import Flags, peek
+from graphmind_jax.commands import demo
+from graphmind_jax.commands.evaluate import EvalConfig
+from graphmind_jax.commands.flags import Flags, peek
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.llm.redaction import public_flag
-from graphmind_jax.workflows.job import EvalConfig
 from tests.fake_server import error
 from tests.runtime.support import number_in, solver
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import graphmind_jax as gm
-from graphmind_jax.cli.main import run
+from graphmind_jax.commands.main import run
 
 ROW = {"question": "How many are left?", "premises": "Ana has 24 eggs. She eats 5."}
 ROW |= {"answer": "19", "final": "7", "replies": ["24 - 5 = 19. The answer is 19."]}

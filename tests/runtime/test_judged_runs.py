@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from graphmind_jax import judge
-from graphmind_jax.gnn.folder import weights_path
+from graphmind_jax.gnn.storage import weights_path
 
 QUESTION = "Li buys 6 pens at $3 each. He pays $50. How much change does he get?"
 RIGHT = "The pens cost 6 * 3 = 18 dollars.\nHe gets 50 - 18 = 32 dollars.\nThe answer is 32."

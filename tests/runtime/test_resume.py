@@ -69,7 +69,7 @@ def test_a_full_disk_loses_nothing(lab):
 
     flags = ("--method=cot_sc", "--concurrency=1")
     script = (
-        "import resource, sys; from graphmind_jax.cli.main import run;"
+        "import resource, sys; from graphmind_jax.commands.main import run;"
         f"resource.setrlimit({resource.RLIMIT_FSIZE}, (150_000, 150_000));"
         "status = run(sys.argv[1:]); assert 'jax' not in sys.modules; sys.exit(status)"
     )

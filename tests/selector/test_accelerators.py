@@ -8,7 +8,7 @@ import pytest
 from jax.sharding import AbstractMesh
 
 from graphmind_jax.gnn import devices, packing, update
-from graphmind_jax.gnn.schedule import Schedule
+from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.selector import inference
 from graphmind_jax.selector.network import Network
 from graphmind_jax.selector.training import task_of
@@ -21,7 +21,7 @@ def steps(prepared, jax_settings):
     """Two seeds' step on four devices, and the serving step: with arguments and loops allowed."""
     config, corpus = toys.TINY, build_corpus(prepared, toys.TINY, toys.WordEncoder().encode)
     task, mesh = task_of(corpus, config), AbstractMesh((4,), (devices.AXIS,))
-    batches = Schedule(task.graphs, task.examples, config, mesh.size, task.shared).batches(0, 2)
+    batches = BatchPlan(task.graphs, task.examples, config, mesh.size, task.shared).batches(0, 2)
     trainer = update.build_trainer(task.loss, config, 10, mesh, seeds=(0, 1))
     state = trainer.init(task.start())
     serve, _ = inference.jitted(Network(config, len(corpus.vocabulary)))

@@ -9,17 +9,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from graphmind_jax.cli import main
+from graphmind_jax.commands import main
+from graphmind_jax.commands import probe as probing
+from graphmind_jax.commands import train as training
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Step, Theorem, expand
 from graphmind_jax.core.problem import Problem
-from graphmind_jax.data import DataConfig
 from graphmind_jax.selector import open_selector, probe, trained_on
-from graphmind_jax.selector.folder import read_manifest
+from graphmind_jax.selector.manifest import read_manifest
 from graphmind_jax.selector.overlap import write_problems
 from graphmind_jax.selector.ranking import Forecast
 from graphmind_jax.theorems import save_prepared
-from graphmind_jax.workflows import probing, training
 from tests.selector import toys
 
 
@@ -101,8 +101,7 @@ def test_probing_training_problems_is_reported(prepared, trained, tmp_path, caps
     rows = [json.dumps({"question": q, "answer": "3-1=<<3-1=2>>2\n#### 2"}) for q in questions]
     (tmp_path / "all.jsonl").write_text("\n".join(rows))
     folder = shutil.copytree(trained, tmp_path / "selector")
-    config = probing.ProbeConfig(selector=folder, out=tmp_path / "probe")
-    figures = probing.probe(probing.Probing(config, DataConfig(data=tmp_path / "all.jsonl")))
+    figures = probing.probe(selector=folder, data=tmp_path / "all.jsonl")
     assert figures["trained_on"] == 2
     assert re.search("trained on 2 of these 3 problems.*--resplit", capsys.readouterr().err)
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 import graphmind_jax as gm
-from graphmind_jax.cli import demo
+from graphmind_jax.commands import demo
+from graphmind_jax.commands import train as training
 from graphmind_jax.selector.shipped import BY_DATASET
-from graphmind_jax.workflows import training
 from tests.fake_server import FakeServer, last_message
 
 RULES = [

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.graph import Chain, ReasoningGraph
 from graphmind_jax.gnn import packing
+from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.gnn.graphs import EMPTY
-from graphmind_jax.gnn.schedule import Schedule
 from graphmind_jax.selector import SelectorConfig, preset
 from graphmind_jax.selector.graph import layout, states, usage
 from graphmind_jax.selector.graph.layout import NodeType
@@ -144,7 +144,7 @@ def test_the_vocabulary_comes_from_training_chains_alone(prepared):
 @pytest.mark.parametrize("shards", [1, 3, 40])
 def test_an_epoch_holds_each_step_once_however_it_is_sharded(prepared, shards):
     corpus = build_corpus(prepared, toys.TINY, toys.WordEncoder().encode)
-    whole, split = (Schedule(corpus.graphs, corpus.train, toys.TINY, n) for n in (1, shards))
+    whole, split = (BatchPlan(corpus.graphs, corpus.train, toys.TINY, n) for n in (1, shards))
     batches = [set(split.slots(step).ravel()) - {EMPTY} for step in range(split.steps)]
     assert batches == [set(whole.slots(step).ravel()) - {EMPTY} for step in range(whole.steps)]
     epoch = batches[: split.steps_per_epoch]

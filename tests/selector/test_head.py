@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import graphmind_jax as gm
+from graphmind_jax.commands import train as training
 from graphmind_jax.core.graph import Chain, ReasoningGraph
-from graphmind_jax.gnn.folder import read_weights
+from graphmind_jax.gnn.storage import read_weights
 from graphmind_jax.selector import open_selector
 from graphmind_jax.theorems import Prepared, save_prepared
-from graphmind_jax.workflows import training
 from tests.selector import toys
 
 PAGE = (Path(__file__).parents[2] / "docs" / "python.md").read_text()

@@ -69,7 +69,7 @@ def test_ranks_and_top_lists_break_ties_alike():
     scores = np.array([0.5, 0.9, 0.5, 0.5])
     assert ranking.top(scores, 3).tolist() == [1, 0, 2]
     assert ranking.top(scores, 9).tolist() == [1, 0, 2, 3]
-    assert ranking.judge([scores] * 4, np.arange(4)).rank.tolist() == [2, 1, 3, 4]
+    assert ranking.grade([scores] * 4, np.arange(4)).rank.tolist() == [2, 1, 3, 4]
 
 
 class Untrained:

@@ -14,12 +14,13 @@ import numpy as np
 import pytest
 
 import graphmind_jax as gm
-from graphmind_jax.cli import main
+from graphmind_jax.commands import main
+from graphmind_jax.commands import probe as probing
+from graphmind_jax.commands import train as training
 from graphmind_jax.gnn import parts
-from graphmind_jax.gnn.folder import read_metrics
+from graphmind_jax.gnn.storage import read_metrics
 from graphmind_jax.selector import fingerprint, open_selector
 from graphmind_jax.theorems import save_prepared
-from graphmind_jax.workflows import probing, training
 from tests.selector import toys
 
 PAGE = (Path(__file__).parents[2] / "docs" / "layers.md").read_text()

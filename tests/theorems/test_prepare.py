@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from graphmind_jax import data
-from graphmind_jax.cli import main
+from graphmind_jax.commands import main
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.theorems import gold_chains, load_prepared, prepared

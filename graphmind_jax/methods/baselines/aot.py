@@ -10,7 +10,7 @@ from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
-from graphmind_jax.methods import judging
+from graphmind_jax.methods import structured
 from graphmind_jax.methods.baselines.cot import chain
 from graphmind_jax.methods.calls import SAMPLING, Attempt, ask_until, conclude, read_solution
 from graphmind_jax.methods.prompting import (
@@ -32,12 +32,12 @@ _CONTRACT = (
     "Rewrite the problem as a simpler one with the same answer. State the known results as "
     "facts, drop what they replace, and keep the question. Do not solve it."
 )
-_SCHEMA = judging.object_schema(
+_SCHEMA = structured.object_schema(
     parts={
         "type": "array",
         "minItems": 1,
         "maxItems": _MAX_PARTS,
-        "items": judging.object_schema(
+        "items": structured.object_schema(
             question={"type": "string"},
             answer={"type": "string"},
             needs={"type": "array", "items": {"type": "integer"}},
@@ -97,7 +97,7 @@ def aot(config: AotConfig, problem: Problem) -> Plan[Result]:
 
 def parse_parts(reply: Completion) -> tuple[Part, ...] | None:
     """The sub-questions of a reply. Links that do not point backwards are dropped."""
-    content = judging.parse_json(reply.text)
+    content = structured.parse_json(reply.text)
     rows = content.get("parts") if isinstance(content, dict) else content
     if not isinstance(rows, list):
         return None

@@ -8,7 +8,7 @@ from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat
-from graphmind_jax.methods import judging
+from graphmind_jax.methods import structured
 from graphmind_jax.methods.calls import Attempt, attempt, conclude
 from graphmind_jax.methods.prompting import PromptConfig, numbered, solution_prompt
 from graphmind_jax.methods.spec import MethodSpec
@@ -52,7 +52,7 @@ def got(config: GotConfig, problem: Problem) -> Plan[Result]:
         thoughts += yield from together(
             _think(config, problem, operation, parents, number) for number in numbers
         )
-    yield from judging.note_tie(problem, [(t.solution.answer, t.score) for t in thoughts])
+    yield from structured.note_tie(problem, [(t.solution.answer, t.score) for t in thoughts])
     graph = [
         {"name": t.name, "parents": t.parents, "answer": t.solution.answer, "score": t.score}
         for t in thoughts
@@ -76,7 +76,7 @@ def _think(
     solution = yield from attempt(problem, chat)
     warmth = _TEMPERATURE if config.got_scores > 1 else 0.0
     scores = yield from together(
-        judging.rate(
+        structured.rate(
             config, problem, solution.text, "correctness", warmth, number * config.got_scores + n
         )
         for n in range(config.got_scores if solution.answer is not None else 0)

@@ -8,7 +8,7 @@ from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat
-from graphmind_jax.methods import judging
+from graphmind_jax.methods import structured
 from graphmind_jax.methods.calls import ask_until, attempt, conclude
 from graphmind_jax.methods.prompting import (
     PromptConfig,
@@ -74,16 +74,16 @@ def _rank(
     options = range(1, len(thoughts) + 1)
     question = f'Which {label.lower()} is the most promising? Give its number as "best".'
     messages = review_prompt(problem, numbered(thoughts, label), question)
-    schema = judging.object_schema(best=judging.integer_schema(options))
+    schema = structured.object_schema(best=structured.integer_schema(options))
     votes: list[int | None] = []
     # One after another, so that the server reads the long prompt once.
     for sample in range(config.tot_votes if len(thoughts) > 1 else 0):
-        vote = yield from judging.judge(
+        vote = yield from structured.judge(
             config,
             "vote",
             messages,
             schema,
-            lambda text: judging.parse_integer(text, "best", options),
+            lambda text: structured.parse_integer(text, "best", options),
             _TEMPERATURE,
             sample,
         )

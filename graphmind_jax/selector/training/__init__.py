@@ -9,13 +9,13 @@ from typing import Any
 
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import devices, folder, loop, tracing
+from graphmind_jax.gnn import devices, loop, storage, tracing
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.head import Head, head_of
 from graphmind_jax.gnn.loop import Trained
 from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.transfer import Start, read_start, starting_from
-from graphmind_jax.selector import folder as stored
+from graphmind_jax.selector import manifest as stored
 from graphmind_jax.selector.config import FormulaConfig, SelectorConfig, preset, preset_for
 from graphmind_jax.selector.formulas import training as formulas
 from graphmind_jax.selector.graph.states import Embed
@@ -45,7 +45,7 @@ def train(
 ) -> Trained:
     """Trains one selector into the folder `out`, or resumes the run that is there."""
     config = config or preset(preset_for(prepared.library))()
-    outs = {config.seed: folder.local_path(out)}
+    outs = {config.seed: storage.local_path(out)}
     return train_seeds(prepared, outs, encoder, config, hardware or DeviceConfig(), cache)[0]
 
 
@@ -67,7 +67,7 @@ def train_seeds(
         raise GraphMindError("--held_out_theorems differ by seed: train each with its own --seed")
     embed, mesh, begun = embedder(prepared, encoder), devices.open_mesh(hardware), {}
     for seed, out in outs.items():
-        folder.check_destination(out, stored.MANIFEST)
+        storage.check_destination(out, stored.MANIFEST)
         if (out / stored.MANIFEST).exists():
             begun[seed] = stored.read_manifest(out)
             config = (
@@ -77,14 +77,14 @@ def train_seeds(
     manifest = _manifest(prepared, config, embed, start)
     for seed, before in begun.items():  # Before the slow part.
         now = replace(manifest, config=replace(config, seed=seed))
-        folder.check_resumable(outs[seed], _changes(before, now))
+        storage.check_resumable(outs[seed], _changes(before, now))
     task = _task(prepared, config, embed, cache, start)
     code = tracing.with_params(manifest.code, config, task.init)
     for seed, before in begun.items():
-        folder.check_resumable(outs[seed], tracing.changes(before.code, code))
+        storage.check_resumable(outs[seed], tracing.changes(before.code, code))
     with contextlib.ExitStack() as stack:
         for seed, out in outs.items():
-            if stack.enter_context(folder.writing(out)):
+            if stack.enter_context(storage.writing(out)):
                 own = replace(manifest, config=replace(config, seed=seed), code=code)
                 _describe(out, own, prepared, start)
         return loop.fit(task, outs, config, hardware, mesh)
@@ -102,7 +102,7 @@ def head(
     manifest = _manifest(prepared, config, embed, start)
 
     def describe(out: Path) -> None:
-        folder.check_destination(out, stored.MANIFEST)
+        storage.check_destination(out, stored.MANIFEST)
         if (out / stored.MANIFEST).exists() and _changes(stored.read_manifest(out), manifest):
             raise GraphMindError(f"{out} holds another selector: save to a new folder")
         _describe(out, manifest, prepared, start)
@@ -184,7 +184,7 @@ def _manifest(
 def _changes(before: stored.Manifest, now: stored.Manifest) -> list[str]:
     if isinstance(before.config, FormulaConfig) != isinstance(now.config, FormulaConfig):
         return ["another --preset"]
-    changes = folder.changed_settings(before.config, now.config)
+    changes = storage.changed_settings(before.config, now.config)
     if (before.encoder, before.data_hash) != (now.encoder, now.data_hash):
         changes.append("other prepared chains or --init_from")
     return changes or tracing.changes(before.code, now.code)

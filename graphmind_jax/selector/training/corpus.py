@@ -18,7 +18,7 @@ from graphmind_jax.gnn.graphs import EMPTY, Graphs
 from graphmind_jax.selector import ranking
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph import layout, states
-from graphmind_jax.selector.training import kept
+from graphmind_jax.selector.training import array_cache
 from graphmind_jax.theorems.prepared import Prepared
 
 FINISHED = -2  # The label of a state that has no step left to take.
@@ -105,16 +105,16 @@ def build_corpus(
     labels = np.pad(labels, (0, len(finished)), constant_values=FINISHED)
     library = tuple(theorems.values())
 
-    def build() -> kept.Arrays:
+    def build() -> array_cache.Arrays:
         built = states.from_chains(chains, theorems, config, finished)
         operations = {f for t in library for f in layout.theorem_features(t, config)}
         vocabulary = states.build_vocabulary(built, split, config.vocabulary, [*operations, *known])
         bags = inputs.bag_table(vocabulary, built.bags, config.bag_width)
-        return kept.Arrays(built.graphs, built.texts, bags, vocabulary)
+        return array_cache.Arrays(built.graphs, built.texts, bags, vocabulary)
 
     if cache:
         sources = [data_hash(prepared), split, sorted(hidden), len(finished), known]
-        arrays = kept.read_or_build(cache, sources, config, build)
+        arrays = array_cache.read_or_build(cache, sources, config, build)
     else:
         arrays = build()
     lookup = states.Lookup(

@@ -1,0 +1,150 @@
+"""absl flags in, frozen configs out."""
+
+import copy
+import difflib
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from absl import flags
+
+from graphmind_jax.core.config import Config, flag_type, options_of, with_home
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import user_path
+
+C = TypeVar("C", bound=Config)
+# Which flags a command has depends on a few of them, such as the method.
+Configs = Callable[[Sequence[str]], Sequence[type[Config]]]
+
+_DEFINERS: dict[Any, Any] = {
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    str: flags.DEFINE_string,
+    tuple: flags.DEFINE_list,
+}
+
+
+class Flags:
+    """One command's flags. Configs that name the same option share its flag."""
+
+    def __init__(self, argv: Sequence[str], configs: Sequence[type[Config]]) -> None:
+        values = _define(configs)
+        try:
+            rest = values(["graphmind", *with_flagfiles(argv)])[1:]
+        except flags.UnrecognizedFlagError as error:
+            raise _unknown(error.flagname, values) from None
+        except flags.Error as error:
+            raise GraphMindError(str(error)) from None
+        self.arguments: list[str] = list(map(with_home, rest))
+        self.given: dict[str, Any] = {n: values[n].value for n in values if values[n].present}
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any], configs_for: Configs) -> "Flags":
+        """Flags from Python's keywords, which override a `flagfile`. None is a flag left out."""
+        texts = [f"--{k}={v}" for k, v in keywords.items() if isinstance(v, str | os.PathLike)]
+        own = getattr(keywords.get("method"), "config", None)  # A spec brings flags of its own.
+        configs = [*filter(None, [own]), *configs_for(texts)]
+        given = {name: value for name, value in keywords.items() if value is not None}
+        parsed = cls([f"--flagfile={given.pop('flagfile', '')}"], configs)
+        known = names(*configs)
+        if unknown := [name for name in keywords if name not in (*known, "flagfile")]:
+            raise _unknown(unknown[0], known)
+        parsed.given |= given
+        return parsed
+
+    def or_else(self, **defaults: Any) -> "Flags":
+        """These flags, with a value for some that were not given."""
+        changed = copy.copy(self)
+        changed.given = self.given | {
+            k: v for k, v in defaults.items() if self.given.get(k) in (None, "")
+        }
+        return changed
+
+    def refuse(self, idle: Mapping[str, str]) -> None:
+        """Raises if one of these flags was given. Each maps to where it has no effect.
+
+        Flags that say only where or how fast work is done, such as --cache_dir, are never idle.
+        """
+        for name in self.given:
+            if name in idle:
+                raise GraphMindError(f"--{name} has no effect {idle[name]}")
+
+    def read(self, config: type[C]) -> C:
+        """The config, with its own default for each flag that was not given."""
+        return config(**{name: self.given[name] for name in names(config) & self.given.keys()})
+
+
+def names(*configs: type[Config]) -> set[str]:
+    return {field.name for config in configs for field in options_of(config)}
+
+
+def peek(argv: Sequence[str], name: str) -> str | None:
+    """One flag's value, flag files included, for a command whose other flags depend on it."""
+    values = flags.FlagValues()
+    flags.DEFINE_string(name, None, name, flag_values=values)
+    try:
+        values(["graphmind", *with_flagfiles(argv)], known_only=True)
+    except flags.Error as error:
+        raise GraphMindError(str(error)) from None
+    return with_home(value) if (value := values[name].value) else value
+
+
+def describe(configs: Sequence[type[Config]]) -> str:
+    """Help text: the flags, grouped under the first line of each config's docstring."""
+    lines: list[str] = []
+    seen: set[str] = set()
+    for config in configs:
+        fields = [field for field in options_of(config) if field.name not in seen]
+        seen.update(field.name for field in fields)
+        if fields:
+            lines += ["", (config.__doc__ or "").splitlines()[0]]
+        for field in fields:
+            choices = field.metadata["choices"]
+            text = field.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else "")
+            default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
+            lines.append(f"  --{field.name}" + ("" if default in (None, "") else f"={default}"))
+            lines.append(flags.text_wrap(text, 100, indent=" " * 6))
+    return "\n".join(lines)
+
+
+def with_flagfiles(argv: Iterable[str], within: tuple[Path, ...] = ()) -> list[str]:
+    """`argv` with each --flagfile replaced by its lines, which absl reads in one encoding only."""
+    words, found = iter(argv), []
+    for word in words:
+        flag, equals, name = word.partition("=")
+        if flag not in ("--flagfile", "-flagfile"):
+            found += [word, *words] if word == "--" else [word]
+        elif not equals and not (name := next(words, "")):
+            raise GraphMindError("--flagfile needs a file's name")
+        elif name and (path := user_path(name)).resolve() not in within:
+            found += with_flagfiles(_flag_lines(path), (*within, path.resolve()))
+    return found
+
+
+def _unknown(name: str, known: Iterable[str]) -> GraphMindError:
+    close = difflib.get_close_matches(name, sorted(known), n=1)
+    hint = f"did you mean --{close[0]}?" if close else "--help lists the flags"
+    return GraphMindError(f"unknown flag --{name}: {hint}")
+
+
+def _flag_lines(path: Path) -> list[str]:
+    from graphmind_jax.data.decoding import read_text
+
+    try:
+        lines = [line.strip() for line in read_text(path).split("\n")]
+    except GraphMindError as error:
+        cause = str(error).partition(": save ")[0].partition(": give ")[0]
+        raise GraphMindError(f"--flagfile must be text, one flag a line: {cause}") from None
+    return [line for line in lines if line and not line.startswith(("#", "//"))]
+
+
+def _define(configs: Sequence[type[Config]]) -> flags.FlagValues:
+    values = flags.FlagValues()
+    for config in configs:
+        for field in options_of(config):
+            if field.name not in values:
+                define = _DEFINERS[flag_type(config, field.name)]
+                define(field.name, None, field.metadata["help"], flag_values=values)
+    return values

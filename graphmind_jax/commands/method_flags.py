@@ -1,0 +1,91 @@
+"""What `solve` and `eval` share: a method's flags, and the selector and judge that it needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from graphmind_jax import judge as judges
+from graphmind_jax.commands.flags import Flags, names, peek
+from graphmind_jax.core.config import Config
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.methods import registry
+from graphmind_jax.methods.assessing import JudgedConfig
+from graphmind_jax.methods.retrieval import RetrievalConfig
+from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.runs.code import method_name
+from graphmind_jax.selector.config import FormulaConfig
+from graphmind_jax.selector.manifest import LIBRARY, read_manifest
+from graphmind_jax.theorems import read_library
+
+SHARED = {"seed", "cache_dir", "premise_tokens"}  # Several configs have these.
+_SHAPE_REPLIES = ("llm_temperature", "max_tokens", "extra_body", "prefill", "thinking")
+_RETRYING = ("sot", "graphmind_sot", "tot", "got", "aot")
+
+
+def method_configs(argv: Sequence[str]) -> list[type[Config]]:
+    """The chosen method's config, then every built-in one, for --help and `idle_flags`."""
+    names = filter(None, (peek(argv, "method"), *registry.NAMES))
+    return [registry.find(name).config for name in names]
+
+
+def read_method(flags: Flags, spec: MethodSpec) -> Config:
+    """A thinking model copies the worked examples' brevity, so by default it gets none."""
+    return (flags.or_else(shots=0) if flags.given.get("thinking") else flags).read(spec.config)
+
+
+def idle_flags(method: str | MethodSpec, config: Config) -> dict[str, str]:
+    """The flags that would change nothing for this method, each with the reason."""
+    name, spec = method_name(method), registry.find(method)
+    takers = {other: names(registry.find(other).config) for other in registry.NAMES}
+    idle = {
+        flag: f"on {name}, only on {', '.join(k for k, own in takers.items() if flag in own)}"
+        for flag in set().union(*takers.values()) - names(spec.config) - SHARED
+    }
+    if name in registry.NAMES and name not in _RETRYING:
+        idle["reply_retries"] = f"on {name}, only on {', '.join(_RETRYING)}"
+    if name == "selector_only":
+        idle |= dict.fromkeys(_SHAPE_REPLIES, f"on {name}, which asks no LLM")
+    if not uses_selector(spec, config):
+        idle["selector"] = f"here, as {name} asks no selector"
+    if not spec.setup:
+        idle["train_data"] = f"on {name}, which learns from no problems"
+    return idle | config.idle()
+
+
+def for_selector(
+    spec: MethodSpec,
+    config: Config,
+    retrieval: RetrievalConfig,
+    selector: Path | None,
+    dataset: str,
+    recorded: Mapping[str, Any] | None = None,
+) -> tuple[Config, RetrievalConfig]:
+    """The settings, with the defaults that depend on the selector. A begun run keeps its own."""
+    manifest = read_manifest(selector) if selector else None
+    if selector and (wanted := spec.theorem_fields):
+        theorems = read_library(selector / LIBRARY).theorems
+        if not any(getattr(theorem, name) for theorem in theorems for name in wanted):
+            raise GraphMindError(
+                f"this method needs theorems that have a {' or an '.join(wanted)}, as FinQA's "
+                f"do, and those of {selector} have none"
+            )
+    defaults = spec.defaults.get(
+        manifest.dataset if manifest else dataset, spec.defaults.get("", {})
+    )
+    unset = [name for name in defaults if getattr(config, name, "") is None]
+    config = replace(config, **{name: (recorded or defaults).get(name) for name in unset})
+    uses_gnn = getattr(config, "selection", "gnn") == "gnn"
+    return config, retrieval.settled(
+        uses_gnn and bool(manifest and isinstance(manifest.config, FormulaConfig))
+    )
+
+
+def uses_selector(spec: MethodSpec, config: Config) -> bool:
+    return spec.needs_selector and getattr(config, "selection", "") != "none"
+
+
+def judge_folder(config: Config) -> Path | None:
+    """The judge that a method's settings ask for."""
+    flag = config.judge if isinstance(config, JudgedConfig) else None
+    return judges.locate(flag) if flag else None

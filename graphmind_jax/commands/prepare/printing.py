@@ -1,0 +1,67 @@
+"""`prepare`'s figures, for a terminal."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from graphmind_jax.commands.prepare.chains import HOW_TO_NAME
+
+_LABELS = {
+    "named": "named",
+    "matched": "matched by operation",
+    "guessed": "guessed by meaning",
+    "left_out": "left out as too close to call",
+}
+FOR_A_JUDGE = """\
+problems: {problems:,}, of which {validation_problems:,} are for validation
+replies: {right_replies:,} right, {wrong_replies:,} wrong, {unread_replies:,} unanswered or unread
+gold solutions, corruptions and changed problems: {made_solutions:,}
+next: graphmind train --prepared={out} --out=FOLDER"""
+
+
+def describe_estimate(most: Mapping[str, Any]) -> str:
+    if not most["calls"]:
+        return f"{most['problems']:,} problems; --annotator=gold makes no LLM calls"
+    return (
+        f"{most['problems']:,} problems: at most {most['calls']:,} calls, about "
+        f"{most['prompt_tokens']:,} prompt tokens and at most {most['completion_tokens']:,} "
+        "completion tokens"
+    ) + ("" if most["cost"] is None else f", which would cost {most['cost']:,.2f}")
+
+
+def describe(record: Mapping[str, Any]) -> str:
+    out = Path(record["out"])
+    used = sum(count > 0 for count in record["steps_per_theorem"].values())
+    lines = [
+        f"yield: {record['train_chains'] + record['validation_chains']:,} chains from "
+        f"{record['problems']:,} problems ({record['yield']:.1%})",
+        f"train: {record['train_chains']:,} chains, {record['train_steps']:,} steps "
+        f"({record['balanced_steps']:,} with --balance_labels)",
+        f"validation: {record['validation_chains']:,} chains, {record['validation_steps']:,} steps",
+        f"library: {record['theorems']:,} theorems, {used:,} in use: {out / 'library.json'}",
+    ]
+    labels = record.get("step_labels", {})
+    if labels.keys() - {"matched"}:
+        lines.append(
+            "theorems of steps: "
+            + ", ".join(f"{labels.get(k, 0):,} {v}" for k, v in _LABELS.items())
+        )
+    if labels.keys() & {"guessed", "left_out"}:
+        lines.append(f"read the guesses in {out / 'train.jsonl'}; {HOW_TO_NAME}")
+    if "verdicts" in record:
+        verdicts = ", ".join(f"{count:,} {name}" for name, count in record["verdicts"].items())
+        counted = record.get("estimate", record)
+        tokens = counted["prompt_tokens"] + counted["completion_tokens"]
+        lines.append(f"attempts: {verdicts}; {record['calls']:,} calls, {tokens:,} tokens")
+    if record.get("rejected_requests"):
+        lines.append(
+            f"the endpoint rejected {record['rejected_requests']:,} requests"
+            f" ({record['first_rejection']})"
+        )
+    if record.get("refused_problems"):
+        lines.append(f"dropped: {record['refused_problems']:,} problems, refused at every attempt")
+    if record["premises_cut"]:
+        lines.append(f"premises cut to --premise_tokens: {record['premises_cut']:,} problems")
+    if shares := record.get("yield_by_answer"):
+        lines.append("by answer: " + ", ".join(f"{a} {k} of {n}" for a, (k, n) in shares.items()))
+    return "\n".join(lines)

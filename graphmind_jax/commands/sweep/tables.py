@@ -1,0 +1,190 @@
+"""A sweep's results as tables, and the files that hold them."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from graphmind_jax.commands.sweep.cells import Cell, Grid, SelectorCell
+from graphmind_jax.core.files import check_folder, write_text
+from graphmind_jax.report.comparison import subject
+from graphmind_jax.report.merging import Merged
+from graphmind_jax.report.outputs import Kind, check_replaceable, holds_tables
+from graphmind_jax.report.tables import FORMATS, Table, markdown
+
+_OPENINGS = ("Method", "Model"), ("Variant", "Seeds"), ("method", "model", "dataset", "seed")
+_TABLE = Kind("a sweep's table", lambda path: holds_tables(path, *_OPENINGS))
+_SPREAD = "± is the standard deviation over seeds."
+
+
+@dataclass(frozen=True)
+class Results:
+    grid: Grid[Cell]
+    runs: Mapping[Cell, Merged]  # The cells that are complete.
+
+    def groups(self, key: Callable[[Cell], Hashable]) -> dict[Any, "Results"]:
+        """The results split by `key`, in the grid's order. A part with no runs is left out."""
+        cells: dict[Hashable, list[Cell]] = {}
+        for cell in self.grid.cells:
+            cells.setdefault(key(cell), []).append(cell)
+        parts = {
+            name: Results(
+                Grid(self.grid.out, tuple(each)),
+                {cell: self.runs[cell] for cell in each if cell in self.runs},
+            )
+            for name, each in cells.items()
+        }
+        return {name: part for name, part in parts.items() if part.runs}
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.runs) == len(self.grid.cells)
+
+    @property
+    def model(self) -> str:
+        """The name of the first run's model."""
+        return next(iter(self.runs.values())).manifest["model"].rpartition("/")[2]
+
+    @property
+    def accuracies(self) -> list[float]:
+        """Of each run that has gold answers, in percent."""
+        return [100 * run.accuracy for run in self.runs.values() if run.accuracy is not None]
+
+    def accuracy_text(self) -> str:
+        """The mean and sample deviation of the runs, marked if some runs are missing."""
+        text = _mean_and_spread(self.accuracies)
+        return text + "†" * bool(text and not self.is_complete)
+
+    def notes(self) -> tuple[str, ...]:
+        """How much lies behind our figures."""
+        sizes = {
+            dataset: _counts(len(run.verdicts) for run in part.runs.values())
+            for dataset, part in self.groups(lambda cell: cell.dataset).items()
+        }
+        seeds = len({cell.seed for cell in self.grid.cells})
+        spread = f"Ours: over {seeds} seeds." if seeds > 1 else "Ours: one seed."
+        counts = ", ".join(f"{name} {n}" for name, n in sizes.items())
+        notes = [f"{spread} Problems: {counts}. runs.csv gives each run's 95% interval."]
+        if not self.is_complete:
+            notes.append(
+                f"Only {len(self.runs)} of {len(self.grid.cells)} runs are complete:"
+                " † marks a figure that lacks some."
+            )
+        return tuple(notes)
+
+    def publish(self, *tables: Table) -> list[Path]:
+        return publish(self.grid.out, tables)
+
+
+def accuracy_table(results: Results, title: str) -> Table:
+    """A row for each model and variant of a method, and a column for each dataset."""
+    datasets = list(dict.fromkeys(cell.dataset for cell in results.grid.cells))
+    rows = []
+    for of_model in results.groups(lambda cell: cell.model).values():
+        for variant, part in of_model.groups(lambda cell: cell.variant).items():
+            cells = {k: v.accuracy_text() for k, v in part.groups(lambda c: c.dataset).items()}
+            rows.append((variant, part.model, "ours", *(cells.get(name, "") for name in datasets)))
+    has_spread = any("±" in cell for row in rows for cell in row)
+    notes = (*results.notes(), *[_SPREAD] * has_spread)
+    ran = {k: subject([*v.runs.values()]) for k, v in results.groups(lambda c: c.dataset).items()}
+    names = (ran.get(name, name) for name in datasets)
+    return Table(title, ("Method", "Model", "Source", *names), tuple(rows), notes, labels=3)
+
+
+def probe_table(
+    grid: Grid[SelectorCell], scores: Mapping[SelectorCell, Mapping[str, Any]]
+) -> Table:
+    """A row for each variant of the selector."""
+    columns = {"next_op_accuracy": "Next operation (%)", "top1": "Top 1 (%)", "top5": "Top 5 (%)"}
+    variants: dict[str, list[Mapping[str, Any]]] = {cell.variant: [] for cell in grid.cells}
+    for cell, probed in scores.items():
+        variants[cell.variant].append(probed)
+    rows = []
+    for variant, seeds in variants.items():
+        values = ([100 * each[key] for each in seeds if each[key] is not None] for key in columns)
+        steps = _counts(each["steps"] for each in seeds)
+        rows.append((variant, str(len(seeds)), steps, *map(_mean_and_spread, values)))
+    notes = [f"On the validation chains, which also chose each selector's best epoch. {_SPREAD}"]
+    if len(scores) < len(grid.cells):
+        notes.append(f"Only {len(scores)} of {len(grid.cells)} selectors are complete.")
+    header = ("Variant", "Seeds", "Steps", *columns.values())
+    return Table("Probe scores", header, tuple(rows), tuple(notes))
+
+
+def judge_table(
+    grid: Grid[SelectorCell], scores: Mapping[SelectorCell, Mapping[str, Any]]
+) -> Table:
+    """A row for each variant of the judge."""
+    columns = {"val_accuracy": "Judge (%)", "val_majority_accuracy": "Vote (%)"}
+    rows = []
+    for variant in dict.fromkeys(cell.variant for cell in grid.cells):
+        seeds = [figures for cell, figures in scores.items() if cell.variant == variant]
+        values = ([100 * each[key] for each in seeds if key in each] for key in columns)
+        rows.append((variant, str(len(seeds)), *map(_mean_and_spread, values)))
+    note = f"On validation pools of four, which also chose each judge's best epoch. {_SPREAD}"
+    return Table("Judges", ("Variant", "Seeds", *columns.values()), tuple(rows), (note,))
+
+
+def runs_table(results: Results) -> Table:
+    """Every run's own figures, for further analysis."""
+
+    def number(value: float | None, scale: int = 1) -> str:
+        return "" if value is None else f"{scale * value:.2f}"
+
+    rows = []
+    for cell, run in results.runs.items():
+        metric, official = run.official or ("", None)
+        shares = (run.accuracy, *(run.interval if run.verdicts else (None, None)), official)
+        rows.append(
+            (
+                *(cell.variant, run.manifest["model"], cell.dataset, cell.seed, metric),
+                str(len(run.verdicts)),
+                *(number(share, 100) for share in shares),
+                *(number(run.paths), number(run.tokens)),
+            )
+        )
+    header = (
+        *("method", "model", "dataset", "seed", "official_metric", "n", "accuracy"),
+        *("ci95_low", "ci95_high", "official", "paths", "tokens"),
+    )
+    return Table("runs", header, tuple(rows), labels=5)
+
+
+def check_outputs(out: Path, draws: bool) -> None:
+    """Refuses, before anything runs, a folder in which a table or figure would replace a file."""
+    check_folder(out)
+    for name in ("runs.csv", *(f"table{suffix}" for suffix in FORMATS)):
+        check_replaceable(out / name, _TABLE)
+    for name in ("figure.png", "figure.pdf") if draws else ():
+        check_replaceable(out / name, Kind("a sweep's figure", _is_figure))
+
+
+def publish(out: Path, tables: Sequence[Table]) -> list[Path]:
+    """Prints the tables, and writes them in every form."""
+    print(markdown(tables))
+    return write_tables(out / "table", tables, FORMATS)
+
+
+def write_tables(stem: Path, tables: Sequence[Table], suffixes: Iterable[str]) -> list[Path]:
+    paths = [stem.with_suffix(suffix) for suffix in suffixes]
+    for path in paths:
+        check_replaceable(path, _TABLE)
+        write_text(path, FORMATS[path.suffix](tables))
+    return paths
+
+
+def _is_figure(path: Path) -> bool:
+    """Matplotlib signs its files, and ours lie beside a table that is titled as a figure."""
+    table = path.with_name("table.csv")
+    is_captioned = table.is_file() and b", Figure " in table.read_bytes()
+    return is_captioned and b"Matplotlib" in path.read_bytes()
+
+
+def _mean_and_spread(values: Sequence[float]) -> str:
+    spread = f" ± {stdev(values):.1f}" if len(values) > 1 else ""
+    return f"{fmean(values):.1f}{spread}" if values else ""
+
+
+def _counts(counts: Iterable[int]) -> str:
+    return " or ".join(f"{count:,}" for count in sorted(set(counts)))

@@ -1,0 +1,224 @@
+"""`graphmind train`, and `gm.head`, which gives the functions that it is made of."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from graphmind_jax.commands.flags import Flags, names, peek
+from graphmind_jax.core.config import Config, option
+from graphmind_jax.core.encoder import Encoder
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import cache_root, read_json, user_path
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
+from graphmind_jax.gnn import parts
+from graphmind_jax.gnn.config import DeviceConfig
+from graphmind_jax.gnn.storage import local_path
+from graphmind_jax.judge.config import JudgeConfig
+from graphmind_jax.judge.manifest import is_corpus, locate
+from graphmind_jax.judge.manifest import read_manifest as judge_manifest
+from graphmind_jax.selector import shipped
+from graphmind_jax.selector.config import PRESETS, FormulaConfig, SelectorConfig, preset, preset_for
+from graphmind_jax.selector.manifest import MANIFEST, VERSION, read_manifest
+from graphmind_jax.theorems.library import read_library
+from graphmind_jax.theorems.prepared import Prepared, finished_record, load_prepared
+
+if TYPE_CHECKING:
+    from graphmind_jax.gnn.head import Head
+
+_OF_THE_LOOP = (
+    "out",
+    "seeds",
+    "train_epoch",
+    "patience",
+    "averaging",
+    "optimizer",
+    "learning_rate",
+    "weight_decay",
+)
+_LINES = {
+    "val_majority_accuracy": "Best epoch {epoch}: on validation pools of four, the judge is right "
+    "in {val_accuracy:.1%} and the vote in {val_majority_accuracy:.1%}.",
+    "val_top1": "Best epoch {epoch}: validation top-1 {val_top1:.3f}, next-operation accuracy "
+    "{val_next_op_accuracy:.3f}.",
+    "val_answer_accuracy": "By itself it answers {val_answer_accuracy:.1%} of them.",
+    "start_val_accuracy": "Before training, the judge was right in {start_val_accuracy:.1%}.",
+    "start_val_top1": "Before training: top-1 {start_val_top1:.3f}, next-operation accuracy "
+    "{start_val_next_op_accuracy:.3f}.",
+}
+
+
+@dataclass(frozen=True)
+class TrainConfig(Config):
+    """Input and output."""
+
+    prepared: str | None = option(None, "What graphmind prepare wrote, for a selector or a judge.")
+    out: str | None = option(None, "The model's folder to write, or to resume.")
+    preset: str | None = option(
+        None,
+        "Where the other flags' defaults come from. Default: the one that suits the library.",
+        choices=tuple(PRESETS),
+    )
+    init_from: str | None = option(
+        None, "Start from these weights and their settings: `shipped`, or a trained folder."
+    )
+    seeds: tuple[str, ...] = option((), "Train a network for each, into OUT/seed=N.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        numbers = {int(each) for each in self.seeds if each.isdecimal() and int(each) < 2**31}
+        if len(numbers) < len(self.seeds):
+            raise GraphMindError("--seeds must list distinct whole numbers, as in 0,1,2")
+
+    def idle(self) -> dict[str, str]:
+        return {"seed": "with --seeds"} if self.seeds else {}
+
+    def start(self) -> Path | None:
+        """The folder that `--init_from` names. `shipped` is the one whose library is alike."""
+        if not self.init_from:
+            return None
+        if is_corpus(self.prepared):
+            return locate(self.init_from)
+        folder = user_path(self.prepared or "")
+        library = read_library(folder / "library.json") if finished_record(folder) else None
+        alike = {"formulas": "finqa", "rules": "legalbench"}.get(preset_for(library), "gsm8k")
+        return shipped.choose(self.init_from, alike)
+
+
+@dataclass(frozen=True)
+class Training:
+    """All the settings of one `train`. `model` has already taken its defaults from the preset."""
+
+    run: TrainConfig
+    model: SelectorConfig | FormulaConfig | JudgeConfig = field(default_factory=SelectorConfig)
+    hardware: DeviceConfig = field(default_factory=DeviceConfig)
+    encoder: EncoderConfig = field(default_factory=EncoderConfig)
+
+
+def train(**keywords: Any) -> dict[str, Any]:
+    """Trains or resumes, and returns the best epoch's figures.
+
+    `layer`, `readout`, `objective` and `optimizer` take a name or the object itself.
+    """
+    return execute(read(Flags.of(keywords, configs)))
+
+
+def head(prepared: str | Path, init_from: Any = None, **keywords: Any) -> "Head":
+    """A selector or a judge as pure functions: `init`, `apply`, `loss`, `batches` and `save`.
+
+    It takes those flags of `train` that shape the network, its loss and its batches.
+    """
+    flags = Flags.of({"prepared": prepared, "init_from": init_from, **keywords}, configs)
+    flags.refuse(
+        dict.fromkeys([*names(DeviceConfig), *_OF_THE_LOOP], "on a head, whose loop is yours")
+    )
+    job = read(flags)
+    if isinstance(job.model, JudgeConfig):
+        from graphmind_jax.judge import training as judge
+
+        return judge.head(_pools(job), job.model, job.run.start())
+    chains, encoder = _chains(job)
+    from graphmind_jax.selector import training as selector
+
+    return selector.head(chains, encoder, job.model, _cache(job), job.run.start())
+
+
+def main(flags: Flags) -> None:
+    job = read(flags)
+    figures = execute(job)
+
+    from graphmind_jax.gnn.devices import leads
+
+    for each in figures.get("seeds", {0: figures}).values() if leads() else ():
+        ending = "stopped early" if each["stopped_early"] else "finished"
+        kind = "judge" if isinstance(job.model, JudgeConfig) else "selector"
+        print(f"Training {ending} after {each['steps']} steps. The {kind} is in {each['out']}.")
+        print(*(line.format(**each) for key, line in _LINES.items() if key in each), sep="\n")
+        if not each.get("epoch", 1):
+            print(f"No epoch did as well as that start, so the {kind} keeps it.")
+
+
+def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
+    if is_corpus(peek(argv, "prepared")):
+        return (TrainConfig, JudgeConfig, DeviceConfig, EncoderConfig)
+    chosen = _preset(*(peek(argv, name) for name in ("preset", "prepared", "out")))
+    return (TrainConfig, chosen, DeviceConfig, EncoderConfig)
+
+
+def _preset(name: str | None, prepared: str | None, out: str | None) -> Any:
+    """Unless named, the one for the prepared library. A run from before those existed goes on."""
+    library = user_path(prepared or "") / "library.json"
+    manifest = user_path(out or "") / MANIFEST
+    is_older = manifest.is_file() and read_json(manifest, VERSION)["version"] < 3
+    suits = read_library(library) if prepared and library.is_file() and not is_older else None
+    return preset(name or preset_for(suits))
+
+
+def read(flags: Flags) -> Training:
+    job = settings(flags)
+    flags.refuse(job.run.idle() | job.model.idle())
+    return job
+
+
+def settings(flags: Flags) -> Training:
+    paths = flags.read(TrainConfig)
+    is_judge = is_corpus(paths.prepared)
+    if source := paths.start():
+        inherited = (judge_manifest if is_judge else read_manifest)(source).config.structure()
+        for part in {"layer", "readout"} - flags.given.keys():
+            parts.admit(part, inherited[part], source)
+        flags = flags.or_else(**inherited)
+    kind = JudgeConfig if is_judge else _preset(paths.preset, paths.prepared, paths.out)
+    return Training(paths, flags.read(kind), flags.read(DeviceConfig), flags.read(EncoderConfig))
+
+
+def execute(job: Training) -> dict[str, Any]:
+    """Trains or resumes. Returns `out`, `steps`, `stopped_early` and the best epoch's metrics.
+
+    With `--seeds`, it returns `out`, and those figures for each seed under `seeds`.
+    """
+    if not job.run.prepared or not job.run.out:
+        raise GraphMindError("train needs --prepared and --out")
+    out = local_path(job.run.out)
+    if job.run.seeds and (others := [p for p in out.glob("[!.]*") if p.is_file()]):
+        raise GraphMindError(f"--out={out} holds {others[0].name}: choose a new folder")
+    outs = {int(n): out / f"seed={int(n)}" for n in job.run.seeds} or {job.model.seed: out}
+    if isinstance(job.model, JudgeConfig):
+        from graphmind_jax.judge import training as judge
+
+        ended = judge.train(_pools(job), outs, job.model, job.hardware, job.run.start())
+    else:
+        prepared, encoder = _chains(job)
+        from graphmind_jax.selector.training import train_seeds
+
+        settings = job.model, job.hardware, _cache(job), job.run.start()
+        ended = train_seeds(prepared, outs, encoder, *settings)
+    figures = {
+        seed: {"out": str(folder), "steps": each.steps, "stopped_early": each.stopped_early}
+        | {f"start_{name}": value for name, value in each.start.items()}
+        | each.best
+        for (seed, folder), each in zip(outs.items(), ended, strict=True)
+    }
+    return {"out": str(out), "seeds": figures} if job.run.seeds else figures[job.model.seed]
+
+
+def _chains(job: Training) -> tuple[Prepared, Encoder]:
+    prepared = load_prepared(job.run.prepared or "")
+    name = job.encoder.encoder or prepared.encoder
+    return prepared, open_encoder(dataclasses.replace(job.encoder, encoder=name))
+
+
+def _pools(job: Training) -> Path:
+    source, encoder = user_path(job.run.prepared or ""), job.encoder
+    if job.run.preset not in (None, "default") or encoder.encoder or encoder.embedding_base_url:
+        raise GraphMindError(f"{source} is for a judge, which has no --preset and no --encoder")
+    _cache(job)
+    return source
+
+
+def _cache(job: Training) -> Path:
+    from graphmind_jax.gnn.devices import keep_compilations
+
+    keep_compilations(cache := cache_root(job.encoder.cache_dir))
+    return cache

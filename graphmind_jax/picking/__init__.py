@@ -1,0 +1,1 @@
+"""Ours: the choice among a problem's replies, behind `pick` and `score`."""

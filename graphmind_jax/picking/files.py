@@ -1,0 +1,86 @@
+"""`pick`'s files: rows that are grouped on disk, and an output that resumes."""
+
+import contextlib
+import dataclasses
+import json
+import pickle
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.hashing import digest
+from graphmind_jax.data import logs
+from graphmind_jax.data.logs import Pool
+
+
+@contextlib.contextmanager
+def grouped(rows: Iterable[Pool], source: Path) -> Iterator[tuple[int, Iterator[Pool]]]:
+    """The number of problems, and their pools. A problem's rows may lie anywhere in the file.
+
+    They wait in SQLite's own scratch file, so a fault in any row shows before anything is written.
+    """
+    with contextlib.closing(sqlite3.connect("")) as spool:
+        spool.execute("CREATE TABLE rows (key TEXT, id TEXT, pool BLOB)")
+        keyed = (
+            (digest(row.key or place), row.id * row.single, pickle.dumps(row))
+            for place, row in enumerate(rows)
+        )
+        spool.executemany("INSERT INTO rows VALUES (?, ?, ?)", keyed)
+        # Where samples of one question share an id, ids name problems, and not samples.
+        shared = "SELECT 1 FROM rows WHERE id != '' GROUP BY key, id HAVING COUNT(*) > 1"
+        if spool.execute(shared).fetchone():
+            spool.execute("UPDATE rows SET key = key || id")
+        spool.execute("CREATE INDEX by_key ON rows (key)")
+        (total,) = spool.execute("SELECT COUNT(DISTINCT key) FROM rows").fetchone()
+        if not total:
+            raise GraphMindError(f"{source} holds no replies")
+
+        def pools() -> Iterator[Pool]:
+            keys = spool.execute("SELECT key FROM rows GROUP BY key ORDER BY MIN(rowid)")
+            for number, key in enumerate(keys, 1):
+                parts = spool.execute("SELECT pool FROM rows WHERE key = ? ORDER BY rowid", key)
+                pool = logs.joined([pickle.loads(part) for (part,) in parts])
+                yield dataclasses.replace(pool, id=pool.id or f"row-{number}")
+
+        yield total, pools()
+
+
+@contextlib.contextmanager
+def held(out: Path) -> Iterator[None]:
+    if out.is_dir():
+        raise GraphMindError(f"--out={out} is a folder: name a file, such as picks.jsonl")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    path = out.with_name(f".{out.name}.lock")
+    try:
+        lock = filelock.FileLock(path).acquire(blocking=False)
+    except filelock.Timeout:
+        raise GraphMindError(f"another process is writing {out}: choose another --out") from None
+    with lock:
+        yield
+
+
+def written(out: Path, stamped: Iterator[tuple[Pool, str]]) -> Iterator[dict[str, Any]]:
+    """The rows that `out` already has, each checked against its problem. A torn last one is cut."""
+    if not out.exists():
+        return
+    with out.open("rb+") as file:
+        for line in file:
+            if not line.endswith(b"\n") and b'{"id": '.startswith(line[:7]) and not _row(line):
+                file.truncate(file.tell() - len(line))
+                return
+            if (row := _row(line)).get("input", "") != next(stamped, (None, None))[1]:
+                raise GraphMindError(
+                    f"{out} holds something other than these replies' picks: choose another --out"
+                )
+            yield row
+
+
+def _row(line: bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(line))
+    except (TypeError, ValueError):
+        return {}

@@ -1,1 +1,0 @@
-"""Whole jobs, one a command. Only they wire the other packages together."""

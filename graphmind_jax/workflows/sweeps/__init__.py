@@ -1,1 +1,0 @@
-"""A resumable sweep: its cells, their folders, running them, and their tables."""
