@@ -33,6 +33,7 @@ from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY
 from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.trial import Trial
 from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.judge.corpus import load as load_solutions
 from graphmind_jax.judge.training import build_task
@@ -174,17 +175,7 @@ def widened(corpus: Corpus, width: int) -> Corpus:
 
 def rounds_of(task: Task, config: GnnConfig, steps: int) -> Callable[..., Any]:
     """A function that packs `steps` batches, from its `first`, and trains on one device."""
-    mesh = devices.open_mesh(DeviceConfig(devices=1))
-    schedule = BatchPlan(task.graphs, task.examples, config, 1, task.shared)
-    trainer = update.build_trainer(task.loss, config, schedule.steps, mesh)
-    state, constants = devices.place((trainer.init(task.start()), task.constants), mesh)
-
-    def run(first: int = 0) -> None:
-        nonlocal state
-        batches = update.place_batches(schedule.batches(first, steps), mesh)
-        (state,), _ = jax.block_until_ready(trainer.advance([state], constants, [batches], steps))
-
-    return run
+    return Trial(task, [config], devices.open_mesh(DeviceConfig(devices=1)), steps)
 
 
 def peak_rss_mb() -> int:
@@ -203,7 +194,7 @@ def _loss_without_dropout(task: Task, schedule: BatchPlan) -> float:
     if task.shared:  # The selector's candidates: the rivals take the whole library.
         batch = batch._replace(shared=np.arange(len(task.constants.groups)))
     total = update.over_mesh(task.loss, devices.open_mesh(DeviceConfig(devices=1)))
-    return float(devices.jit(total)(task.start(), task.constants, batch, None)[0])
+    return float(devices.jit(total)(task.start(), task.constants, batch, None, {})[0])
 
 
 def _plain_product(size: int = 2048) -> Callable[[], float]:

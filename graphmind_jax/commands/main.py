@@ -16,6 +16,7 @@ COMMANDS = {
     "solve": "Answer one question and print its steps.",
     "prepare": "Build a theorem library and annotated chains, or a judge's data from replies.",
     "train": "Train a selector or a judge on what prepare built.",
+    "check": "Check training on this machine's devices against the CPU, and time it.",
     "probe": "Measure a selector's next-step quality on gold chains, without an LLM.",
     "eval": "Run a method on a benchmark.",
     "pick": "Choose the best of each problem's replies, with no gold answer.",

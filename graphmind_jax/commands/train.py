@@ -1,12 +1,12 @@
 """`graphmind train`, and `gm.head`, which gives the functions that it is made of."""
 
-import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.commands.flags import Flags, names, peek
+from graphmind_jax.core.buckets import Mirror, is_address, local_copy
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
@@ -14,8 +14,8 @@ from graphmind_jax.core.files import cache_root, read_json, user_path
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.config import DeviceConfig
-from graphmind_jax.gnn.storage import local_path
 from graphmind_jax.judge.config import JudgeConfig
+from graphmind_jax.judge.manifest import MANIFEST as JUDGE_MANIFEST
 from graphmind_jax.judge.manifest import is_corpus, locate
 from graphmind_jax.judge.manifest import read_manifest as judge_manifest
 from graphmind_jax.selector import shipped
@@ -80,7 +80,7 @@ class TrainConfig(Config):
             return None
         if is_corpus(self.prepared):
             return locate(self.init_from)
-        folder = user_path(self.prepared or "")
+        folder = local_copy(self.prepared or "")
         library = read_library(folder / "library.json") if finished_record(folder) else None
         alike = {"formulas": "finqa", "rules": "legalbench"}.get(preset_for(library), "gsm8k")
         return shipped.choose(self.init_from, alike)
@@ -94,6 +94,10 @@ class Training:
     model: SelectorConfig | FormulaConfig | JudgeConfig = field(default_factory=SelectorConfig)
     hardware: DeviceConfig = field(default_factory=DeviceConfig)
     encoder: EncoderConfig = field(default_factory=EncoderConfig)
+
+    def program(self) -> tuple[Any, ...]:
+        """Equal for jobs that can train together."""
+        return replace(self.run, out=None), self.model.program(), self.hardware, self.encoder
 
 
 def train(**keywords: Any) -> dict[str, Any]:
@@ -148,7 +152,7 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
 
 def _preset(name: str | None, prepared: str | None, out: str | None) -> Any:
     """Unless named, the one for the prepared library. A run from before those existed goes on."""
-    library = user_path(prepared or "") / "library.json"
+    library = local_copy(prepared or "") / "library.json"
     manifest = user_path(out or "") / MANIFEST
     is_older = manifest.is_file() and read_json(manifest, VERSION)["version"] < 3
     suits = read_library(library) if prepared and library.is_file() and not is_older else None
@@ -180,37 +184,69 @@ def execute(job: Training) -> dict[str, Any]:
     """
     if not job.run.prepared or not job.run.out:
         raise GraphMindError("train needs --prepared and --out")
-    out = local_path(job.run.out)
-    if job.run.seeds and (others := [p for p in out.glob("[!.]*") if p.is_file()]):
+    if not job.run.seeds:
+        return execute_together([job])[0]
+    out = job.run.out.rstrip("/")
+    if others := [path for path in Path(out).glob("[!.]*") if path.is_file()]:
         raise GraphMindError(f"--out={out} holds {others[0].name}: choose a new folder")
-    outs = {int(n): out / f"seed={int(n)}" for n in job.run.seeds} or {job.model.seed: out}
+    jobs = {
+        seed: replace(
+            job, run=replace(job.run, out=f"{out}/seed={seed}"), model=replace(job.model, seed=seed)
+        )
+        for seed in map(int, job.run.seeds)
+    }
+    return {"out": out, "seeds": dict(zip(jobs, execute_together([*jobs.values()]), strict=True))}
+
+
+def execute_together(jobs: Sequence[Training]) -> list[dict[str, Any]]:
+    """Each job's figures. The jobs must have one `program`."""
+    from graphmind_jax.gnn import devices
+
+    job, places = jobs[0], [str(each.run.out) for each in jobs]
+    mirrors = {place: _mirror(place) for place in places if is_address(place)}
+    folders = [mirrors[place].folder if place in mirrors else Path(place) for place in places]
+    outs: Any = {folder: each.model for folder, each in zip(folders, jobs, strict=True)}
+
+    def push(folder: Path) -> None:
+        if (place := places[folders.index(folder)]) in mirrors and devices.leads():
+            mirrors[place].push()
+
     if isinstance(job.model, JudgeConfig):
         from graphmind_jax.judge import training as judge
 
-        ended = judge.train(_pools(job), outs, job.model, job.hardware, job.run.start())
+        ended = judge.train(_pools(job), outs, job.hardware, job.run.start(), push)
     else:
         prepared, encoder = _chains(job)
-        from graphmind_jax.selector.training import train_seeds
+        from graphmind_jax.selector.training import train_together
 
-        settings = job.model, job.hardware, _cache(job), job.run.start()
-        ended = train_seeds(prepared, outs, encoder, *settings)
-    figures = {
-        seed: {"out": str(folder), "steps": each.steps, "stopped_early": each.stopped_early}
+        settings = job.hardware, _cache(job), job.run.start(), push
+        ended = train_together(prepared, outs, encoder, *settings)
+    for folder in folders:  # The weights of a start that no epoch beat are written last.
+        push(folder)
+    return [
+        {"out": place, "steps": each.steps, "stopped_early": each.stopped_early}
         | {f"start_{name}": value for name, value in each.start.items()}
         | each.best
-        for (seed, folder), each in zip(outs.items(), ended, strict=True)
-    }
-    return {"out": str(out), "seeds": figures} if job.run.seeds else figures[job.model.seed]
+        for place, each in zip(places, ended, strict=True)
+    ]
+
+
+def _mirror(address: str) -> Mirror:
+    mirror = Mirror(address)
+    if (found := mirror.names()) and not {MANIFEST, JUDGE_MANIFEST} & set(found):
+        raise GraphMindError(f"--out={address} holds other files: choose a new folder")
+    mirror.pull()
+    return mirror
 
 
 def _chains(job: Training) -> tuple[Prepared, Encoder]:
-    prepared = load_prepared(job.run.prepared or "")
+    prepared = load_prepared(local_copy(job.run.prepared or ""))
     name = job.encoder.encoder or prepared.encoder
-    return prepared, open_encoder(dataclasses.replace(job.encoder, encoder=name))
+    return prepared, open_encoder(replace(job.encoder, encoder=name))
 
 
 def _pools(job: Training) -> Path:
-    source, encoder = user_path(job.run.prepared or ""), job.encoder
+    source, encoder = local_copy(job.run.prepared or ""), job.encoder
     if job.run.preset not in (None, "default") or encoder.encoder or encoder.embedding_base_url:
         raise GraphMindError(f"{source} is for a judge, which has no --preset and no --encoder")
     _cache(job)

@@ -69,10 +69,10 @@ class BatchPlan:
         """The graphs of one update: [shards, G], padded with `EMPTY`."""
         return self._slots[step]
 
-    def batches(self, first: int, length: int) -> Batch:
-        """The batches of `length` steps, stacked. Past the end of the run, the last repeats."""
+    def batches(self, first: int, length: int, shards: Any = slice(None)) -> Batch:
+        """These shards of `length` steps, stacked. Past the end of the run, the last repeats."""
         steps = np.minimum(np.arange(first, first + length), self.steps - 1)
-        graph = packing.pack(self._graphs, self._slots[steps], self.capacity)
+        graph = packing.pack(self._graphs, self._slots[steps][:, shards], self.capacity)
         if self._shared is None:
             return Batch(graph, None)
         shared = (

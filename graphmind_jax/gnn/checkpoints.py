@@ -1,13 +1,18 @@
 """Orbax checkpoints, one folder for each step, with a checksum of each file."""
 
+import contextlib
 import json
 import logging
 import shutil
 import uuid
 import zlib
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import jax
+import numpy as np
 import orbax.checkpoint as ocp
 
 from graphmind_jax.core import files
@@ -17,6 +22,9 @@ from graphmind_jax.gnn.storage import CHECKPOINTS
 from graphmind_jax.gnn.update import TrainState
 
 _SUMS = "checksums.json"  # Orbax has none of its own for the arrays.
+_WRITER = ThreadPoolExecutor(1)  # For all members: Orbax's saves must not overlap in a process.
+
+Saved = Callable[[Path], None]  # Told of a network's folder after each of its checkpoints.
 
 
 class Progress(NamedTuple):
@@ -28,12 +36,24 @@ class Progress(NamedTuple):
 
 
 class Checkpoints:
-    """Keeps the best state and the two latest. A save is atomic."""
+    """Keeps the best state and the two latest. A save is atomic, and runs beside training.
 
-    def __init__(self, folder: Path) -> None:
+    Every device holds the whole state, so process 0 writes it alone, and each process reads it.
+    """
+
+    def __init__(self, folder: Path, saved: Saved | None = None) -> None:
         logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax warns of its own routine.
-        self._root = folder.resolve() / CHECKPOINTS
-        self._orbax = ocp.Checkpointer(ocp.CompositeCheckpointHandler())
+        self._folder, self._root, self._saved = folder, folder.resolve() / CHECKPOINTS, saved
+        alone = ocp.options.MultiprocessingOptions(
+            primary_host=jax.process_index(), active_processes={jax.process_index()}
+        )
+        handler = ocp.CompositeCheckpointHandler(
+            composite_options=ocp.CompositeOptions(multiprocessing_options=alone),
+            state=ocp.StandardCheckpointHandler(multiprocessing_options=alone),
+            progress=ocp.JsonCheckpointHandler(multiprocessing_options=alone),
+        )
+        self._orbax = ocp.Checkpointer(handler, multiprocessing_options=alone)
+        self._writing: list[Future[None]] = []
         self._root.mkdir(parents=True, exist_ok=True)
         for unfinished in self._root.glob("*.orbax-checkpoint-tmp*") if devices.leads() else ():
             shutil.rmtree(unfinished)
@@ -42,20 +62,32 @@ class Checkpoints:
         return sorted(int(path.name) for path in self._root.iterdir() if path.name.isdecimal())
 
     def save(self, step: int, state: TrainState, progress: Progress) -> None:
+        """Returns once the state is copied to the host. An earlier save's failure is raised."""
+        self.wait()
+        if devices.leads():
+            copy = jax.tree.map(np.array, jax.device_get(devices.local(state)))
+            self._writing.append(_WRITER.submit(self._write, step, copy, progress))
+
+    def wait(self) -> None:
+        while self._writing:
+            self._writing.pop().result()
+
+    def _write(self, step: int, state: TrainState, progress: Progress) -> None:
         path = self._root / str(step)
         items = ocp.args.Composite(
             state=ocp.args.StandardSave(state), progress=ocp.args.JsonSave(progress._asdict())
         )
         self._orbax.save(path, args=items)
-        if devices.leads():
-            saved = (each for each in sorted(path.rglob("*")) if each.is_file())
-            sums = {each.relative_to(path).as_posix(): _checksum(each) for each in saved}
-            files.write_text(path / _SUMS, json.dumps(sums))
-            for old in set(self.steps()[:-2]) - {progress.best_step}:
-                shutil.rmtree(self._root / str(old))
+        written = (each for each in sorted(path.rglob("*")) if each.is_file())
+        sums = {each.relative_to(path).as_posix(): _checksum(each) for each in written}
+        files.write_text(path / _SUMS, json.dumps(sums))
+        for old in set(self.steps()[:-2]) - {progress.best_step}:
+            shutil.rmtree(self._root / str(old))
+        if self._saved:
+            self._saved(self._folder)
 
     def latest(self, like: TrainState) -> tuple[TrainState, Progress] | None:
-        """The last good checkpoint, on the devices of `like`, whichever devices saved it."""
+        """The last good checkpoint, on the host, whichever devices saved it."""
         steps = self.steps()
         devices.gather(0)  # Every process has its list before any is set aside.
         return next(filter(None, (self.restore(step, like) for step in reversed(steps))), None)
@@ -80,7 +112,8 @@ class Checkpoints:
         return None
 
     def close(self) -> None:
-        self._orbax.close()
+        with contextlib.closing(self._orbax):
+            self.wait()
 
 
 def _first_damaged(path: Path) -> Path | None:

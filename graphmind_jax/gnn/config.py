@@ -7,6 +7,9 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import parts
 
+# Networks that differ in nothing else can train in one compiled program.
+VARIABLE = ("seed", "learning_rate", "weight_decay", "temperature")
+
 
 def part_option(kind: str, default: str, what: str) -> str:
     return option(default, f"{what}: {', '.join(parts.BUILT_IN[kind])}, or your package:NAME.")
@@ -40,6 +43,10 @@ class GnnConfig(Config):
         for kind in parts.BUILT_IN:
             object.__setattr__(self, kind, parts.name_of(kind, getattr(self, kind)))
         super().__post_init__()
+
+    def program(self) -> tuple[Any, ...]:
+        """Equal for configs that can share a compiled step."""
+        return type(self), *(value for name, value in vars(self).items() if name not in VARIABLE)
 
     def structure(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.STRUCTURE}

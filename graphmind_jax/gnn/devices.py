@@ -68,6 +68,23 @@ def place(tree: Any, mesh: Mesh, spec: PartitionSpec | None = None) -> Any:
         return jax.tree.map(put, tree)
 
 
+def own_shards(mesh: Mesh) -> list[int]:
+    """The places in the mesh of this process's devices."""
+    return [at for at, each in enumerate(mesh.devices.flat) if each in mesh.local_devices]
+
+
+def place_shards(tree: Any, mesh: Mesh) -> Any:
+    """Arrays [steps, `own_shards`, ...], as this process's part of arrays over the whole mesh."""
+    sharding = NamedSharding(mesh, PartitionSpec(None, AXIS))
+
+    def put(leaf: np.ndarray) -> jax.Array:
+        shape = (len(leaf), mesh.size, *leaf.shape[2:])
+        return jax.make_array_from_process_local_data(sharding, leaf, shape)
+
+    with jax.transfer_guard_host_to_device("allow"):
+        return jax.tree.map(put, tree)
+
+
 def local(tree: Any) -> Any:
     """This process's copy of replicated arrays, on one of its devices."""
     return jax.tree.map(lambda leaf: leaf.addressable_data(0), tree)

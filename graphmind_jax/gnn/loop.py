@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +11,12 @@ import numpy as np
 from jax.sharding import Mesh
 from tqdm import tqdm
 
+from graphmind_jax.core.children import cores
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.progress import say
 from graphmind_jax.gnn import devices, signals, storage, update
 from graphmind_jax.gnn.batching import Batch, BatchPlan
-from graphmind_jax.gnn.checkpoints import Checkpoints, Progress
+from graphmind_jax.gnn.checkpoints import Checkpoints, Progress, Saved
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.metrics import BOARD, MetricsLog
 from graphmind_jax.gnn.task import Task
@@ -33,30 +33,41 @@ class Trained(NamedTuple):
     start: Mapping[str, float]  # The first weights' metrics, if they compete.
 
 
+class Member(NamedTuple):
+    """One network to train. Members of one `fit` share their data, and `config.program()`."""
+
+    task: Task
+    config: GnnConfig
+    out: Path
+
+
 def fit(
-    task: Task, outs: Mapping[int, Path], config: GnnConfig, hardware: DeviceConfig, mesh: Mesh
+    members: Sequence[Member], hardware: DeviceConfig, mesh: Mesh, saved: Saved | None = None
 ) -> list[Trained]:
-    """Trains a network for each seed into its folder, or resumes the runs that are there."""
+    """Trains each member into its folder, or resumes the run that is there."""
+    task, configs = members[0].task, [each.config for each in members]
     with contextlib.ExitStack() as stack:
         received = stack.enter_context(signals.deferred())
-        configs = [replace(config, seed=seed) for seed in outs]
-        schedules = [
-            BatchPlan(task.graphs, task.examples, c, mesh.size, task.shared) for c in configs
-        ]
-        for schedule, other in itertools.product(schedules, repeat=2):
-            schedule.widen(other.capacity)
-        # A CPU's loops over blocks of edges gain nothing from `vmap`, and pay for its masks.
-        in_turn = mesh.devices.flat[0].platform == "cpu"
-        trainer = update.build_trainer(
-            task.loss, config, schedules[0].steps, mesh, [*outs], in_turn
-        )
+        plans, trainer = set_up(task, configs, mesh)
         constants = devices.place(task.constants, mesh)
         runs = [
-            _Run(task, constants, outs[own.seed], own, schedule, trainer, mesh, stack)
-            for own, schedule in zip(configs, schedules, strict=True)
+            _Run(member, constants, plan, trainer, mesh, stack, saved)
+            for member, plan in zip(members, plans, strict=True)
         ]
         _advance(runs, trainer, constants, hardware, mesh, received)
         return [run.result() for run in runs]
+
+
+def set_up(
+    task: Task, configs: Sequence[GnnConfig], mesh: Mesh
+) -> tuple[list[BatchPlan], update.Trainer]:
+    """Each member's batches, all of one shape, and the program that takes them."""
+    plans = [BatchPlan(task.graphs, task.examples, c, mesh.size, task.shared) for c in configs]
+    for plan, other in itertools.product(plans, repeat=2):
+        plan.widen(other.capacity)
+    # On a CPU an update keeps little more than one core busy, and gains nothing from `vmap`.
+    threads = cores() if mesh.size == 1 and mesh.devices.flat[0].platform == "cpu" else 0
+    return plans, update.build_trainer(task.loss, configs, plans[0].steps, mesh, threads)
 
 
 def _advance(
@@ -68,11 +79,12 @@ def _advance(
     received: Sequence[int],
 ) -> None:
     """A run that has ended keeps its place in the program, and nothing reads its state again."""
-    per_epoch, every = runs[0].schedule.steps_per_epoch, hardware.checkpoint_steps
+    per_epoch, every = runs[0].plan.steps_per_epoch, hardware.checkpoint_steps
     length = min(hardware.steps_per_call, per_epoch)
 
     def packed() -> list[Batch]:
-        return [update.place_batches(r.schedule.batches(r.step, length), mesh) for r in runs]
+        own = devices.own_shards(mesh)
+        return [update.place_batches(r.plan.batches(r.step, length, own), mesh) for r in runs]
 
     batches, states = packed(), [run.state for run in runs]
     with contextlib.ExitStack() as profile:
@@ -83,7 +95,7 @@ def _advance(
                 profile.enter_context(jax.profiler.trace(runs[0].out / BOARD))
             count = min(length, *(n - run.step % n for run in going for n in (per_epoch, every)))
             signalled = _poll(received, mesh)
-            placed = devices.place(np.int32(count), mesh)
+            placed = devices.place(np.array([count * (r in going) for r in runs], np.int32), mesh)
             states, figures = trainer.advance(states, constants, batches, placed)
             for run in going:
                 run.state, run.step = states[runs.index(run)], run.step + count
@@ -97,6 +109,7 @@ def _advance(
                 if stop or run.step % per_epoch == 0 or run.step % every == 0:
                     run.save(ends_epoch=run.step % per_epoch == 0)
                 if stop and run.log:
+                    run.checkpoints.wait()
                     say(f"Saved step {run.step} in {run.out}; the same command resumes.")
             if calls == _PROFILED_CALLS:
                 profile.close()
@@ -113,24 +126,23 @@ def _poll(received: Sequence[int], mesh: Mesh) -> Callable[[], int]:
 
 
 class _Run:
-    """One seed's folder. Every process computes; process 0 also logs and exports."""
+    """One member's folder. Every process computes; process 0 also logs and exports."""
 
     def __init__(
         self,
-        task: Task,
+        member: Member,
         constants: Any,
-        out: Path,
-        config: GnnConfig,
-        schedule: BatchPlan,
+        plan: BatchPlan,
         trainer: update.Trainer,
         mesh: Mesh,
         stack: contextlib.ExitStack,
+        saved: Saved | None,
     ) -> None:
-        self.task, self.constants, self.out = task, constants, out
-        self.config, self.schedule, self.first = config, schedule, task.start(config.seed)
-        self.checkpoints = stack.enter_context(contextlib.closing(Checkpoints(out)))
-        self.state, self.progress = self._resume(devices.place(trainer.init(self.first), mesh))
-        self.step = int(devices.local(self.state.step))
+        self.task, self.config, self.out = task, config, out = member
+        self.constants, self.plan, self.first = constants, plan, task.start(config.seed)
+        self.checkpoints = stack.enter_context(contextlib.closing(Checkpoints(out, saved)))
+        state, self.progress = self._resume(trainer.init(self.first))
+        self.state, self.step = devices.place(state, mesh), int(state.step)
         self.start: Mapping[str, float] = {}
         if task.starts_useful and task.validate:
             self.start = task.validate(self.first, devices.local(constants))
@@ -141,20 +153,20 @@ class _Run:
         if devices.leads():
             self.log = stack.enter_context(contextlib.closing(MetricsLog(out, self.step)))
         quiet = None if devices.leads() else True  # None: a bar on a terminal only.
-        bar = tqdm(desc="training", total=schedule.steps, initial=self.step, disable=quiet)
+        bar = tqdm(desc="training", total=plan.steps, initial=self.step, disable=quiet)
         self.bar = stack.enter_context(bar)
 
     @property
     def has_ended(self) -> bool:
         is_stale = 0 < self.config.patience <= self.progress.stale_epochs
-        return is_stale or self.step >= self.schedule.steps
+        return is_stale or self.step >= self.plan.steps
 
     def result(self) -> Trained:
         if self.start and not self.progress.best_step and self.log:
             storage.write_weights(self.out, self.first, self.task.extras)
         rows = [*storage.read_metrics(self.out), {"step": 0, "epoch": 0, **self.start}]
         best = next((row for row in rows if row["step"] == self.progress.best_step), {})
-        return Trained(self.step, self.step < self.schedule.steps, best, self.start)
+        return Trained(self.step, self.step < self.plan.steps, best, self.start)
 
     def _resume(self, fresh: update.TrainState) -> tuple[update.TrainState, Progress]:
         """The last good checkpoint. Lost weights are exported again, or else learned again."""
@@ -174,7 +186,7 @@ class _Run:
                 say(
                     f"note: {self.out / storage.WEIGHTS} is restored from step {progress.best_step}"
                 )
-                storage.write_weights(self.out, devices.local(best[0].average), self.task.extras)
+                storage.write_weights(self.out, best[0].average, self.task.extras)
         return state, progress
 
     def log_unread(self, metrics: Mapping[str, float] | None = None) -> None:
@@ -185,7 +197,7 @@ class _Run:
             self.bar.update(step - self.bar.n)
             if self.log:
                 row = {name: float(values[name]) for name in ("loss", "learning_rate")}
-                epoch = -(-step // self.schedule.steps_per_epoch)
+                epoch = -(-step // self.plan.steps_per_epoch)
                 self.log.write(step, epoch, row | dict(metrics or {}))
 
     def save(self, ends_epoch: bool) -> None:

@@ -1,6 +1,7 @@
 """The built-in optimizers. Like optax's, each takes a learning rate, here a schedule."""
 
 import inspect
+from typing import Any
 
 import jax
 import optax
@@ -28,20 +29,25 @@ def sgd(learning_rate: optax.Schedule) -> optax.GradientTransformation:
     return optax.chain(optax.stateless(_clip), optax.sgd(learning_rate, 0.9, nesterov=True))
 
 
-def learning_rates(config: GnnConfig, steps: int) -> optax.Schedule:
+def learning_rates(peak: Any, steps: int) -> optax.Schedule:
+    if isinstance(peak, jax.Array):  # optax's schedule would read its value.
+        return lambda step: peak * learning_rates(1.0, steps)(step)
     warmup = steps // 20
-    peak = config.learning_rate
     return optax.warmup_cosine_decay_schedule(peak / 20, peak, warmup, steps, peak / 20)
 
 
-def build(config: GnnConfig, steps: int) -> optax.GradientTransformation:
-    """The configured optimizer for a run of `steps`. A finished transformation is used as it is."""
+def build(config: GnnConfig, steps: int, **traced: Any) -> optax.GradientTransformation:
+    """The configured optimizer for a run of `steps`. A finished transformation is used as it is.
+
+    `traced` replaces the config's `learning_rate` or `weight_decay`.
+    """
+    settings = vars(config) | traced
     part = parts.find("optimizer", config.optimizer)
     if callable(part):
         decay = inspect.signature(part).parameters.get("weight_decay")
         takes_decay = decay and "weight_decay" not in getattr(part, "keywords", ())
-        keywords = {"weight_decay": config.weight_decay} if takes_decay else {}
-        part = part(learning_rates(config, steps), **keywords)
+        keywords = {"weight_decay": settings["weight_decay"]} if takes_decay else {}
+        part = part(learning_rates(settings["learning_rate"], steps), **keywords)
     if not isinstance(part, optax.GradientTransformation):
         raise GraphMindError(
             f"the optimizer {config.optimizer} must be an optax transformation, "

@@ -29,7 +29,7 @@ class Stack(nn.Module):
             update = call("layer", config.layer, layer, graph._replace(nodes=normed))
             if update.shape != x.shape:
                 update = nn.Dense(x.shape[1], name=f"projections_{index}")(update)
-            x = x + nn.relu(update) * keep(noise, 2 + index, x.shape[1], config.dropout)
+            x = x + dropout(config, noise, index, nn.relu(update))
         return nn.LayerNorm(name=f"norms_{config.layers}")(x)
 
 
@@ -42,6 +42,11 @@ class Readout(nn.Module):
     def __call__(self, graph: jraph.GraphsTuple) -> jax.Array:
         name = self.config.readout
         return call("readout", name, build("readout", name).copy(name="pool"), graph)[:-1]
+
+
+def dropout(config: GnnConfig, noise: jax.Array | None, index: int, update: jax.Array) -> jax.Array:
+    """Of the update of the layer at `index`."""
+    return update * keep(noise, 2 + index, update.shape[1], config.dropout)
 
 
 def dtype_of(config: GnnConfig) -> Any:

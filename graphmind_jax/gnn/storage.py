@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import json
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.core import files
+from graphmind_jax.core.buckets import is_address
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn.config import GnnConfig
 
@@ -24,11 +24,8 @@ CHECKPOINTS = "checkpoints"
 
 def local_path(out: str | Path) -> Path:
     """`out` as a path. A bucket's address would silently become a local folder, so is refused."""
-    if re.match(r"[a-z][a-z0-9+]+:/", str(out)):
-        raise GraphMindError(
-            f"--out={out} is an address, not a folder: mount the bucket, as gcsfuse does, "
-            "or train locally and copy the folder"
-        )
+    if is_address(out):
+        raise GraphMindError(f"{out} is an address: only `train` writes to one, so give a folder")
     return Path(out)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core import files
+from graphmind_jax.core.buckets import local_copy
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn.storage import weights_path
 from graphmind_jax.judge.config import JudgeConfig
@@ -29,12 +30,12 @@ class Manifest:
 
 def locate(folder: str | Path) -> Path:
     """The folder that `--judge` names."""
-    return SHIPPED if folder == "shipped" else files.user_path(folder)
+    return SHIPPED if folder == "shipped" else local_copy(folder)
 
 
 def is_corpus(folder: str | Path | None) -> bool:
     """Whether `--prepared` names a judge's data, and not a selector's."""
-    return bool(folder) and (files.user_path(folder or "") / CORPUS).is_file()
+    return bool(folder) and (local_copy(folder or "") / CORPUS).is_file()
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

@@ -1,5 +1,6 @@
 """Trains a judge: its data and its loss, handed to the shared loop."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import devices, loop, packing, tracing, update
-from graphmind_jax.gnn import storage as shared
+from graphmind_jax.gnn import devices, loop, packing, storage, tracing, update
+from graphmind_jax.gnn.checkpoints import Saved
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.graphs import Graphs
 from graphmind_jax.gnn.head import Head, head_of
@@ -27,39 +28,41 @@ _VALIDATION_SIZE = 4  # In larger pools the vote is nearly always right.
 
 def train(
     prepared: Path,
-    outs: Mapping[int, Path],
-    config: JudgeConfig,
+    outs: Mapping[Path, JudgeConfig],
     hardware: DeviceConfig,
     init_from: Path | None = None,
+    saved: Saved | None = None,
 ) -> list[loop.Trained]:
-    """Trains a judge for each seed into its folder, or resumes the runs that are there.
+    """Trains a judge into each folder, or resumes the run that is there.
 
-    A seed deals its own pools, and so has its own number of steps: they train one after another.
+    A seed deals its own pools, and so has its own number of steps: seeds train one after another.
     """
     mesh = devices.open_mesh(hardware)
-    start, corpus, described = _inputs(prepared, config, init_from)
-    olds = {
-        seed: _begun(out, described, seed) for seed, out in outs.items()
-    }  # Before the slow part.
-    ended = []
-    for seed, out in outs.items():
-        own = replace(config, seed=seed)
-        task = build_task(corpus, own, start)
-        code = tracing.with_params(described.code, own, task.init)
-        if old := olds[seed]:
-            shared.check_resumable(out, tracing.changes(old.code, code))
-        with shared.writing(out) as leads:
-            if leads:
-                manifest.write_manifest(out, replace(described, config=own, code=code))
-            ended += loop.fit(task, {seed: out}, own, hardware, mesh)
-    return ended
+    start, corpus, described = _inputs(prepared, next(iter(outs.values())), init_from)
+    # Before the slow part.
+    olds = {out: _begun(out, replace(described, config=config)) for out, config in outs.items()}
+    ended: dict[Path, loop.Trained] = {}
+    for seed in dict.fromkeys(config.seed for config in outs.values()):
+        own = {out: config for out, config in outs.items() if config.seed == seed}
+        task = build_task(corpus, next(iter(own.values())), start)
+        with contextlib.ExitStack() as stack:
+            for out, config in own.items():
+                code = tracing.describe(config, len(Edge) * config.edges)
+                code = tracing.with_params(code, config, task.init)
+                if old := olds[out]:
+                    storage.check_resumable(out, tracing.changes(old.code, code))
+                if stack.enter_context(storage.writing(out)):
+                    manifest.write_manifest(out, replace(described, config=config, code=code))
+            members = [loop.Member(task, config, out) for out, config in own.items()]
+            ended |= zip(own, loop.fit(members, hardware, mesh, saved), strict=True)
+    return [ended[out] for out in outs]
 
 
 def head(prepared: Path, config: JudgeConfig, init_from: Path | None = None) -> Head:
     start, corpus, described = _inputs(prepared, config, init_from)
 
     def describe(out: Path) -> None:
-        shared.check_destination(out, manifest.MANIFEST)
+        storage.check_destination(out, manifest.MANIFEST)
         if (out / manifest.MANIFEST).exists() and manifest.read_manifest(out) != described:
             raise GraphMindError(f"{out} holds another judge: save to a new folder")
         manifest.write_manifest(out, described)
@@ -109,13 +112,13 @@ def _inputs(
     return start, corpus, manifest.Manifest(sources, corpora.counts(corpus), config, code)
 
 
-def _begun(out: Path, now: manifest.Manifest, seed: int) -> manifest.Manifest | None:
-    shared.check_destination(out, manifest.MANIFEST)
+def _begun(out: Path, now: manifest.Manifest) -> manifest.Manifest | None:
+    storage.check_destination(out, manifest.MANIFEST)
     if not (out / manifest.MANIFEST).exists():
         return None
     old = manifest.read_manifest(out)
-    changes = shared.changed_settings(old.config, replace(now.config, seed=seed))
-    shared.check_resumable(
+    changes = storage.changed_settings(old.config, now.config)
+    storage.check_resumable(
         out, changes + ["other data or --init_from"] * (old.data_hash != now.data_hash)
     )
     return old

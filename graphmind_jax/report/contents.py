@@ -10,6 +10,7 @@ from graphmind_jax.report.comparison import Benchmark, compare
 from graphmind_jax.report.finding import Folders, find
 from graphmind_jax.report.judges import judge_table, load_judges
 from graphmind_jax.report.merging import merge
+from graphmind_jax.report.seeds import seeds_tables
 from graphmind_jax.report.selectors import Trained, load_selectors, selector_table
 from graphmind_jax.report.tables import Table
 from graphmind_jax.runs.folder import RUN
@@ -31,7 +32,8 @@ class Contents:
     def tables(self) -> list[Table]:
         made = [t for each in self.benchmarks for t in figures.tables(each, self.group_by).values()]
         heads = ((selector_table, self.selectors), (judge_table, self.judges))
-        return [*made, *(table(each) for table, each in heads if each)]
+        made += [table(each) for table, each in heads if each]
+        return made + seeds_tables([*self.selectors, *self.judges])
 
 
 def read_contents(folders: Folders, group_by: str | None = None) -> Contents:

@@ -1,6 +1,7 @@
 """Judge folders, as the report compares them. Reads their records and none of their code."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from graphmind_jax.judge.manifest import read_manifest
@@ -16,7 +17,8 @@ _COLUMNS = {
 
 
 def load_judges(folders: Sequence[Path]) -> tuple[Trained, ...]:
-    return labelled(folders, [portable(vars(read_manifest(each).config)) for each in folders])
+    found = labelled(folders, [portable(vars(read_manifest(each).config)) for each in folders])
+    return tuple(replace(each, data_hash=read_manifest(each.folder).data_hash) for each in found)
 
 
 def judge_table(judges: Sequence[Trained]) -> Table:

@@ -22,6 +22,7 @@ from graphmind_jax.report.judges import judge_table
 from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.outputs import REPORT, check_replaceable
 from graphmind_jax.report.sampling import sample_plot
+from graphmind_jax.report.seeds import seeds_tables
 from graphmind_jax.report.selectors import Trained, read_metrics, selector_table
 from graphmind_jax.report.tables import FORMATS
 from graphmind_jax.selector import serving
@@ -77,6 +78,7 @@ def _selectors(selectors: Sequence[Trained]) -> dict[str, Any]:
     return {
         "each": selectors,
         "table": selector_table(selectors),
+        "seeds": seeds_tables(selectors),
         "colours": [plots.colour(index) for index in range(len(selectors))],
         "range": (math.ceil(min(ends)) - 1, math.floor(max(ends)) + 1),
         "curves": plots.learning_curves([(each.label, each.metrics) for each in selectors]),
@@ -91,7 +93,7 @@ def _judges(judges: Sequence[Trained]) -> dict[str, Any]:
         "val_accuracy": "Validation accuracy",
     }
     curves = plots.learning_curves([(each.label, each.metrics) for each in judges], panels)
-    return {"table": judge_table(judges), "curves": curves}
+    return {"table": judge_table(judges), "seeds": seeds_tables(judges), "curves": curves}
 
 
 def _section(benchmark: Benchmark, browser: Browser, group_by: str | None) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from graphmind_jax.core import journal
 from graphmind_jax.core.files import read_json
-from graphmind_jax.gnn.storage import WEIGHTS
+from graphmind_jax.gnn.storage import CHECKPOINTS, WEIGHTS
 from graphmind_jax.report.comparison import folder_name, numbered
 from graphmind_jax.report.export import portable
 from graphmind_jax.report.tables import Table, percent, span
@@ -23,11 +23,26 @@ class Trained:
     settings: Mapping[str, Any]
     metrics: tuple[Mapping[str, Any], ...]  # The lines of metrics.jsonl.
     probe: Mapping[str, Any]  # Empty if it was never probed.
+    data_hash: str = ""
+
+    @property
+    def kept(self) -> Mapping[str, Any]:
+        """The line of the epoch whose weights were kept, as the latest checkpoint names it."""
+        saved = [path for path in self.folder.glob(f"{CHECKPOINTS}/*") if path.name.isdecimal()]
+        for latest in sorted(saved, key=lambda path: -int(path.name))[:1]:
+            for _, progress in journal.scan(latest / "progress" / "metadata"):
+                return next((r for r in self.metrics if r["step"] == progress["best_step"]), {})
+        return {}
 
 
 def load_selectors(folders: Sequence[Path]) -> tuple[Trained, ...]:
     found = labelled(folders, [_settings(folder) for folder in folders])
-    return tuple(replace(each, probe=_probe(each.folder)) for each in found)
+    return tuple(
+        replace(
+            each, probe=_probe(each.folder), data_hash=stored.read_manifest(each.folder).data_hash
+        )
+        for each in found
+    )
 
 
 def labelled(folders: Sequence[Path], settings: Sequence[Mapping[str, Any]]) -> tuple[Trained, ...]:

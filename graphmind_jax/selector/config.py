@@ -81,6 +81,12 @@ class SelectorConfig(GnnConfig):
         }
 
     @property
+    def has_paper_encoder(self) -> bool:
+        """Whether the layers and the readout are those of `model.py`, as in `--preset=paper`."""
+        ours = self.anchor or self.stop_weight or self.message_attention or self.bfloat16
+        return (self.layer, self.readout) == ("rgcn", "mean") and self.edges and not ours
+
+    @property
     def bag_width(self) -> int:
         """The word features of one node; the rest are dropped."""
         return 160 if self.phrases else 28

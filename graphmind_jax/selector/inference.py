@@ -11,10 +11,10 @@ import numpy as np
 
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.gnn import devices, packing, update
-from graphmind_jax.selector import ranking
+from graphmind_jax.selector import model, ranking
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph import states
-from graphmind_jax.selector.network import Network, example_inputs, next_step_chances
+from graphmind_jax.selector.network import Network, example_inputs, network_for, next_step_chances
 
 _PACK_NODES = 512  # At least. Padding costs milliseconds a call, and each new shape seconds.
 
@@ -45,7 +45,7 @@ class Matcher:
         lookup: states.Lookup,
     ) -> None:
         self._config, self._lookup = config, lookup
-        network = Network(config, len(lookup.vocabulary))
+        network = network_for(config, len(lookup.vocabulary))
         update.check_shapes(folder, params, network, *example_inputs(config, lookup.width))
         self._params = jax.device_put(params)
         self.encode_states, encode_theorems = jitted(network)
@@ -60,7 +60,9 @@ class Matcher:
         # A pack has a spare node, so the texts and bags of its nodes fit too.
         tables = self._lookup.tables(batch.texts, batch.bags, rows=len(pack.nodes.text))
         vectors, chances, stop = jax.device_get(self.encode_states(self._params, pack, tables))
-        scores = ranking.choose(vectors[: len(graphs)] @ self._vectors.T, self._groups, config)
+        scores = ranking.choose(
+            model.similarity(vectors[: len(graphs)], self._vectors), self._groups, config
+        )
         knows_operands = config.quantities and config.lookahead_weight
         starts, ends = batch.graphs.node_start, batch.graphs.n_node.cumsum()
         return [

@@ -1,10 +1,10 @@
-"""The selector's network: node inputs, the readout and the theorem encoder (GraphMind, eqs. 6-8).
+"""Our additions to the paper's model: words, marks, other layers, lookahead, stopping, an anchor.
 
 Shapes: N node slots, G graph slots, C theorems, D embedding width, H hidden width.
 """
 
 import functools
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -16,6 +16,7 @@ import numpy as np
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.gnn import inputs, packing, readouts, stack
 from graphmind_jax.gnn.layers import kernel_init
+from graphmind_jax.selector import model
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph.layout import MARK_VALUES, MARKS, NodeType
 from graphmind_jax.selector.graph.states import (
@@ -34,36 +35,34 @@ class Reading(NamedTuple):
     stop: Any  # [G]: logits that no step is left to take. None without `stop_weight`.
 
 
-class Network(nn.Module):
-    """Maps states and theorems to unit vectors in one space. No weight belongs to a theorem.
+class Network(model.GraphMind):
+    """Made by `network_for`. Each part is the paper's unless `config` asks for one of ours.
 
     With `anchor`, each vector goes on with the encoder's own, so the two cosines add up. A state's
     is a weighted mean of its facts. It starts as their plain mean, with the learned part at zero.
     """
 
-    config: SelectorConfig
-    vocabulary_size: int
+    config: SelectorConfig = field(default_factory=SelectorConfig)
+    vocabulary_size: int = 0
 
-    def setup(self) -> None:
-        config, hidden, normal = self.config, self.config.hidden, nn.initializers.normal
-        dense = functools.partial(nn.Dense, dtype=stack.dtype_of(config), kernel_init=kernel_init)
-        # The inputs are a unit vector and sums of a few rows, so fan-in is no guide to their scale.
-        self.text = dense(hidden, kernel_init=normal(0.3))
-        self.words = nn.Embed(self.vocabulary_size + 1, hidden, embedding_init=normal(0.03))
-        self.marks = dense(hidden, use_bias=False, kernel_init=normal(0.1))
+    def setup_encoder(self) -> None:
+        config, hidden, zeros = self.config, self.hidden, nn.initializers.zeros
+        small = nn.initializers.normal(0.03)
+        self.words = nn.Embed(self.vocabulary_size + 1, hidden, embedding_init=small)
+        self.node_head = nn.Dense(len(UseTime) + len(USE_OPERATIONS) + 1, kernel_init=kernel_init)
+        self.stop_head = nn.Sequential([self.dense(hidden // 2 + 1), nn.relu, self.dense(1)])
+        if config.has_paper_encoder:
+            super().setup_encoder()
+            return
         self.stack = stack.Stack(
             replace(config, layer="attention") if config.message_attention else config
         )
-        nn.share_scope(self, self.stack)  # Stored weights have the layers at the top level.
+        nn.share_scope(self, self.stack)  # Its weights then have the names of the paper's layers.
         self.readout = stack.Readout(config)
-        self.node_head = nn.Dense(len(UseTime) + len(USE_OPERATIONS) + 1, kernel_init=kernel_init)
-        last = dense(hidden, kernel_init=nn.initializers.zeros) if config.anchor else dense(hidden)
-        self.state_head = nn.Sequential([dense(2 * hidden), nn.relu, last])
-        self.relevance = nn.Dense(1, kernel_init=nn.initializers.zeros)
-        self.stop_head = nn.Sequential([dense(hidden // 2 + 1), nn.relu, dense(1)])
-        self.theorem_head = nn.Sequential([nn.LayerNorm(), dense(hidden)])
+        self.state_head = self.mlp(kernel_init=zeros) if config.anchor else self.mlp()
+        self.relevance = nn.Dense(1, kernel_init=zeros)
 
-    def __call__(
+    def __call__(  # type: ignore[override]
         self,
         graph: jraph.GraphsTuple,
         tables: Tables,
@@ -90,23 +89,29 @@ class Network(nn.Module):
     ) -> Reading:
         nodes = graph.nodes
         marks = jax.nn.one_hot(nodes.marks, MARK_VALUES).reshape(-1, MARKS * MARK_VALUES)
-        x = self.text(tables.embeddings[nodes.text])
-        x = x * inputs.keep(noise, 0, 1, self.config.text_dropout) + words + self.marks(marks)
+        text, marked = self.embed(tables.embeddings[nodes.text], marks)
+        x = text * inputs.keep(noise, 0, 1, self.config.text_dropout) + words + marked
+        if self.config.has_paper_encoder:
+            dropout = functools.partial(stack.dropout, self.config, noise)
+            x = self.propagate(graph._replace(nodes=x), dropout)
+            return Reading(
+                self.encode_states(graph._replace(nodes=x)), self.node_head(x)[:, :-1], None
+            )
         x = self.stack(graph._replace(nodes=x), noise)
         logits = self.node_head(x)
         pooled = self._readout(graph._replace(nodes=x), logits)
         stop = self.stop_head(pooled)[:, 0].astype(x.dtype) if self.config.stop_weight else None
         if not self.config.anchor:
-            return Reading(_unit(self.state_head(pooled)), logits[:, :-1], stop)
+            return Reading(model.unit(self.state_head(pooled)), logits[:, :-1], stop)
         is_fact = nodes.marks[:, 0] != NodeType.THEOREM  # Other nodes have no text.
         weights = is_fact * nn.sigmoid(self.relevance(x)[:, 0])
         mean = readouts.pool(graph._replace(nodes=tables.embeddings[nodes.text]), weights)[:-1]
         share = 1.0 if self.config.correction is None else self.config.correction
-        learned = share * _unit(self.state_head(pooled), softness=1.0)
-        return Reading(jnp.hstack([learned, _unit(mean)]), logits[:, :-1], stop)
+        learned = share * model.unit(self.state_head(pooled), softness=1.0)
+        return Reading(jnp.hstack([learned, model.unit(mean)]), logits[:, :-1], stop)
 
     def _theorems(self, tables: Tables, words: jax.Array) -> jax.Array:
-        learned = _unit(self.theorem_head(self.text(tables.embeddings) + words))
+        learned = self.encode_theorems(tables.embeddings, words)
         return jnp.hstack([learned, tables.embeddings]) if self.config.anchor else learned
 
     def _words(self, bags: jax.Array) -> jax.Array:
@@ -126,6 +131,10 @@ class Network(nn.Module):
         return jnp.concatenate([readouts.pool(graph, each) for each in weights], axis=1)[:-1]
 
 
+def network_for(config: SelectorConfig, vocabulary_size: int) -> Network:
+    return Network(config.hidden, config.layers, stack.dtype_of(config), config, vocabulary_size)
+
+
 def next_step_chances(logits: jax.Array) -> jax.Array:
     """The probability that the next step uses each node: [N]."""
     return nn.softmax(logits[:, : len(UseTime)])[:, int(UseTime.NEXT_STEP)]
@@ -136,9 +145,3 @@ def example_inputs(config: SelectorConfig, width: int) -> tuple[jraph.GraphsTupl
     graph = packing.pack_all(from_graphs([ReasoningGraph(("",))], {}, config).graphs)
     tables = Tables(np.zeros((1, width), np.float32), np.zeros((1, config.bag_width), np.int32))
     return graph, tables, tables
-
-
-def _unit(x: jax.Array, softness: float = 1e-12) -> jax.Array:
-    """With a `softness` of 1, a vector may also be short, or zero."""
-    x = x.astype(jnp.float32)
-    return x * jax.lax.rsqrt((x * x).sum(axis=-1, keepdims=True) + softness)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from graphmind_jax.core.buckets import local_copy
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import user_path
 from graphmind_jax.core.graph import split_sentences
@@ -34,7 +35,7 @@ def choose(flag: str | None, dataset: str, problems: Sequence[Problem] = ()) -> 
     if flag:
         word, _, named = flag.partition(":")
         if word != "shipped":
-            return user_path(flag)
+            return local_copy(flag)
         if named and named not in BY_DATASET:
             raise GraphMindError(
                 f"no selector is shipped for {named}: choose {', '.join(BY_DATASET)}"

@@ -58,7 +58,7 @@ def train(out, config=CONFIG, made=None, **hardware):
     hardware = DeviceConfig(steps_per_call=2, **hardware)
     mesh = devices.open_mesh(hardware)
     with storage.writing(out):
-        return loop.fit(made or task(config), {config.seed: out}, config, hardware, mesh)[0]
+        return loop.fit([loop.Member(made or task(config), config, out)], hardware, mesh)[0]
 
 
 def leaves(out):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import threading
 from dataclasses import replace
 
 import jax
@@ -28,7 +29,7 @@ def task(jax_settings):
 def trainer(task):
     """One compiled step for every run of this file."""
     mesh = devices.open_mesh(DeviceConfig())
-    built = update.build_trainer(task.loss, head.CONFIG, head.CONFIG.train_epoch * EPOCH, mesh)
+    built = update.build_trainer(task.loss, [head.CONFIG], head.CONFIG.train_epoch * EPOCH, mesh)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(update, "build_trainer", lambda *_: built)
         yield built
@@ -65,14 +66,14 @@ def test_early_stopping_keeps_the_best_and_compiles_once(task, trainer, tmp_path
 def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(
     task, trainer, tmp_path, monkeypatch
 ):
-    batches = loop.Schedule.batches
+    batches = loop.BatchPlan.batches
 
-    def poisoned(self, first, length):
-        stack = batches(self, first, length)
+    def poisoned(self, first, *rest):
+        stack = batches(self, first, *rest)
         stack.graph.nodes["x"][...] *= np.nan if first >= EPOCH else 1
         return stack
 
-    monkeypatch.setattr(loop.Schedule, "batches", poisoned)
+    monkeypatch.setattr(loop.BatchPlan, "batches", poisoned)
     with pytest.raises(GraphMindError, match="not finite by step 7"):
         head.train(tmp_path, made=task)
     assert checkpoints(tmp_path) == [EPOCH]
@@ -95,6 +96,24 @@ def test_signals_wait_for_a_save_even_during_the_first(task, unbroken, tmp_path,
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     head.train(tmp_path, made=task)
     assert_same_weights(tmp_path, unbroken)
+
+
+def test_a_save_runs_beside_training_and_its_failure_is_raised(
+    task, trainer, tmp_path, monkeypatch
+):
+    validations, trained_on = iter(range(9)), threading.Event()
+
+    def validate(*_):
+        if next(validations):
+            trained_on.set()
+        return {"val_margin": 0.0}
+
+    def write(*_):
+        raise OSError(f"full, and training went on: {trained_on.wait(60)}")
+
+    monkeypatch.setattr(Checkpoints, "_write", write)
+    with pytest.raises(OSError, match="went on: True"):
+        head.train(tmp_path, made=replace(task, validate=validate))
 
 
 def test_the_loop_never_waits_for_the_call_that_it_has_just_sent(

@@ -17,24 +17,29 @@ def task(jax_settings):
     return head.task()
 
 
+OWN = {3: {}, 5: {"learning_rate": 0.01, "weight_decay": 1.0}}
+
+
 @pytest.fixture(scope="module")
 def alone(task, tmp_path_factory):
-    outs = {seed: tmp_path_factory.mktemp("alone") for seed in (3, 5)}
+    outs = {seed: tmp_path_factory.mktemp("alone") for seed in OWN}
     for seed, out in outs.items():
-        head.train(out, replace(head.CONFIG, seed=seed), task)
+        head.train(out, replace(head.CONFIG, seed=seed, **OWN[seed]), task)
     return outs
 
 
 def fit(task, outs, config=head.CONFIG):
-    return loop.fit(task, outs, config, HARDWARE, devices.open_mesh(HARDWARE))
+    configs = {out: replace(config, seed=seed, **OWN.get(seed, {})) for seed, out in outs.items()}
+    members = [loop.Member(task, each, out) for out, each in configs.items()]
+    return loop.fit(members, HARDWARE, devices.open_mesh(HARDWARE))
 
 
-@pytest.mark.parametrize("in_turn", [True, False], ids=["map", "vmap"])
-def test_each_seed_equals_itself_alone_though_one_resumes(
-    task, alone, tmp_path, monkeypatch, in_turn
+@pytest.mark.parametrize("threads", [2, 0], ids=["threads", "vmap"])
+def test_each_member_equals_itself_alone_though_one_resumes(
+    task, alone, tmp_path, monkeypatch, threads
 ):
     build, outs = update.build_trainer, {seed: tmp_path / str(seed) for seed in alone}
-    monkeypatch.setattr(update, "build_trainer", lambda *given: build(*given[:-1], in_turn))
+    monkeypatch.setattr(update, "build_trainer", lambda *given: build(*given[:-1], threads))
     calls = iter(range(3))
 
     def killed(*arguments):

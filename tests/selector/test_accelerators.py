@@ -1,6 +1,7 @@
 """What can be checked of a GPU or a TPU without one: the programs that they would be given."""
 
 import re
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -10,7 +11,7 @@ from jax.sharding import AbstractMesh
 from graphmind_jax.gnn import devices, packing, update
 from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.selector import inference
-from graphmind_jax.selector.network import Network
+from graphmind_jax.selector.network import network_for
 from graphmind_jax.selector.training import task_of
 from graphmind_jax.selector.training.corpus import build_corpus
 from tests.selector import toys
@@ -22,12 +23,17 @@ def steps(prepared, jax_settings):
     config, corpus = toys.TINY, build_corpus(prepared, toys.TINY, toys.WordEncoder().encode)
     task, mesh = task_of(corpus, config), AbstractMesh((4,), (devices.AXIS,))
     batches = BatchPlan(task.graphs, task.examples, config, mesh.size, task.shared).batches(0, 2)
-    trainer = update.build_trainer(task.loss, config, 10, mesh, seeds=(0, 1))
+    members = [config, replace(config, seed=1, learning_rate=0.1, temperature=0.2)]
+    trainer = update.build_trainer(task.loss, members, 10, mesh)
     state = trainer.init(task.start())
-    serve, _ = inference.jitted(Network(config, len(corpus.vocabulary)))
+    serve, _ = inference.jitted(network_for(config, len(corpus.vocabulary)))
     _, pack = next(packing.packs_of(task.graphs, np.arange(4), 4))
     return {
-        "train": (trainer.advance, ([state] * 2, task.constants, [batches] * 2, np.int32(2)), 1),
+        "train": (
+            trainer.advance,
+            ([state] * 2, task.constants, [batches] * 2, np.int32([2, 2])),
+            1,
+        ),
         "serve": (serve, (task.start(), pack, task.constants.nodes), 0),
     }
 

@@ -11,7 +11,7 @@ from graphmind_jax.gnn.graphs import EMPTY
 from graphmind_jax.gnn.objectives import contrast
 from graphmind_jax.selector import SelectorConfig, inference, preset, ranking
 from graphmind_jax.selector.graph import states
-from graphmind_jax.selector.network import Network, example_inputs
+from graphmind_jax.selector.network import example_inputs, network_for
 from graphmind_jax.selector.training import losses
 from tests.selector import toys
 
@@ -78,7 +78,7 @@ class Untrained:
         vocabulary = states.build_vocabulary(arrays, 4, 500, ())
         lookup = states.Lookup(vocabulary, toys.WordEncoder().encode, 24, config.bag_width)
         self.graphs, self.tables = arrays.graphs, lookup.tables(arrays.texts, arrays.bags)
-        self.network = Network(config, len(vocabulary))
+        self.network = network_for(config, len(vocabulary))
         self.params = params or update.initialiser(self.network, *example_inputs(config, 24))(
             jax.random.key(0)
         )

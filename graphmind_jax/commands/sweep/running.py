@@ -1,6 +1,7 @@
 """Runs a sweep's cells. Each resumes, and other processes may be running other cells."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,8 @@ from graphmind_jax.report.merging import Merged, load_runs
 from graphmind_jax.runs.folder import RUN
 from graphmind_jax.runs.provenance import flags_of
 from graphmind_jax.selector import open_selector, shipped
+
+_TOGETHER = 8  # The most networks in one program, each with its own state and batches.
 
 
 def evaluate_cells(grid: Grid[Cell], *, in_array: bool = False) -> Iterator[tuple[Cell, Merged]]:
@@ -72,11 +75,18 @@ def train_cells(
     _try_encoders(cell.recipe for cell in grid.cells)
     budget, failures = Budget(grid.out), []
     prepared: set[Path] = set()
+    trained: dict[SelectorCell, Mapping[str, Any]] = {}
+    groups = _groups(grid.cells)
     for number, cell in enumerate(grid.cells, 1):
         _prepare(cell.recipe, prepared, budget, in_array)
         say(f"[{number}/{len(grid.cells)}] {cell}")
+        if len(group := groups.get(cell, ())) > 1:
+            # After a failure each resumes by itself, so that the error is its own.
+            with contextlib.suppress(GraphMindError):
+                jobs = [each.recipe.training for each in group]
+                trained |= zip(group, train.execute_together(jobs), strict=True)
         try:
-            figures = train.execute(cell.recipe.training)
+            figures = trained.get(cell) or train.execute(cell.recipe.training)
             scores = figures if cell.recipe.is_judge else probe_validation(cell.recipe)
         except GraphMindError as error:
             failures.append(f"{cell}: {error}")
@@ -84,6 +94,19 @@ def train_cells(
         else:
             yield cell, scores
     _raise_any(failures, grid.cells)
+
+
+def _groups(cells: Sequence[SelectorCell]) -> dict[SelectorCell, list[SelectorCell]]:
+    """Cells that can train in one program, under the first of them."""
+    alike = defaultdict(list)
+    for cell in cells:
+        alike[cell.recipe.training.program()].append(cell)
+    parts = (
+        each[at : at + _TOGETHER]
+        for each in alike.values()
+        for at in range(0, len(each), _TOGETHER)
+    )
+    return {part[0]: part for part in parts}
 
 
 def _try_encoders(recipes: Iterable[Recipe]) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any
 
 from graphmind_jax.commands.sweep.cells import Cell, Grid, SelectorCell
@@ -11,6 +10,7 @@ from graphmind_jax.core.files import check_folder, write_text
 from graphmind_jax.report.comparison import subject
 from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.outputs import Kind, check_replaceable, holds_tables
+from graphmind_jax.report.seeds import mean_and_spread
 from graphmind_jax.report.tables import FORMATS, Table, markdown
 
 _OPENINGS = ("Method", "Model"), ("Variant", "Seeds"), ("method", "model", "dataset", "seed")
@@ -53,7 +53,7 @@ class Results:
 
     def accuracy_text(self) -> str:
         """The mean and sample deviation of the runs, marked if some runs are missing."""
-        text = _mean_and_spread(self.accuracies)
+        text = mean_and_spread(self.accuracies)
         return text + "†" * bool(text and not self.is_complete)
 
     def notes(self) -> tuple[str, ...]:
@@ -104,7 +104,7 @@ def probe_table(
     for variant, seeds in variants.items():
         values = ([100 * each[key] for each in seeds if each[key] is not None] for key in columns)
         steps = _counts(each["steps"] for each in seeds)
-        rows.append((variant, str(len(seeds)), steps, *map(_mean_and_spread, values)))
+        rows.append((variant, str(len(seeds)), steps, *map(mean_and_spread, values)))
     notes = [f"On the validation chains, which also chose each selector's best epoch. {_SPREAD}"]
     if len(scores) < len(grid.cells):
         notes.append(f"Only {len(scores)} of {len(grid.cells)} selectors are complete.")
@@ -121,7 +121,7 @@ def judge_table(
     for variant in dict.fromkeys(cell.variant for cell in grid.cells):
         seeds = [figures for cell, figures in scores.items() if cell.variant == variant]
         values = ([100 * each[key] for each in seeds if key in each] for key in columns)
-        rows.append((variant, str(len(seeds)), *map(_mean_and_spread, values)))
+        rows.append((variant, str(len(seeds)), *map(mean_and_spread, values)))
     note = f"On validation pools of four, which also chose each judge's best epoch. {_SPREAD}"
     return Table("Judges", ("Variant", "Seeds", *columns.values()), tuple(rows), (note,))
 
@@ -179,11 +179,6 @@ def _is_figure(path: Path) -> bool:
     table = path.with_name("table.csv")
     is_captioned = table.is_file() and b", Figure " in table.read_bytes()
     return is_captioned and b"Matplotlib" in path.read_bytes()
-
-
-def _mean_and_spread(values: Sequence[float]) -> str:
-    spread = f" ± {stdev(values):.1f}" if len(values) > 1 else ""
-    return f"{fmean(values):.1f}{spread}" if values else ""
 
 
 def _counts(counts: Iterable[int]) -> str:

@@ -19,6 +19,7 @@ from graphmind_jax.gnn.objectives import Term, contrast
 from graphmind_jax.graphs.page_graph import Kind, page_graph
 from graphmind_jax.selector.config import FormulaConfig
 from graphmind_jax.selector.formulas.arrays import SLOTS, Figures, Formulas, Tabulator
+from graphmind_jax.selector.model import similarity, unit
 
 _RATIOS = np.log([1e-3, 0.01, 0.1, 0.3, 0.6, 0.85, 0.9999, 1.0001, 1.18, 1.7, 3.3, 10, 100, 1e3])
 
@@ -81,7 +82,7 @@ class Network(nn.Module):
         pooled = jnp.pad(self.readout(graph._replace(nodes=x)), ((0, 1), (0, 0)))
         states = self.state_head(jnp.hstack([x[first], pooled])) + self.question_head(question)
         theorems = self.text(library.embeddings) + inputs.embed_bags(self.table, library.words)
-        logits = _unit(states) @ _unit(self.theorem_head(theorems)).T / config.temperature
+        logits = similarity(unit(states), unit(self.theorem_head(theorems))) / config.temperature
         slots = inputs.embed_bags(self.table, library.slots.reshape(-1, library.slots.shape[2]))
         return Encoded(
             x,
@@ -153,12 +154,19 @@ def example_inputs(tabulator: Tabulator, library: Formulas) -> tuple[jraph.Graph
 
 
 def terms(
-    network: Ensemble, params: Any, library: Formulas, graph: jraph.GraphsTuple, _: Any, seed: Any
+    network: Ensemble,
+    params: Any,
+    library: Formulas,
+    graph: jraph.GraphsTuple,
+    _: Any,
+    seed: Any,
+    temperature: Any = None,
 ) -> dict[str, Term]:
     """InfoNCE on the theorem (eq. 13) and on its formula; then each operand's likelihood."""
+    scale = 1 if temperature is None else network.config.temperature / temperature
     found = [
-        _terms(network.config, library, graph, *each)
-        for each in network.bind(params)(graph, library, seed)
+        _terms(network.config, library, graph, scale * logits, pointed)
+        for logits, pointed in network.bind(params)(graph, library, seed)
     ]
     return {
         name: term._replace(values=jnp.stack([each[name].values for each in found]).mean(axis=0))
@@ -229,8 +237,3 @@ def _per_graph_logsumexp(values: jax.Array, graph: jraph.GraphsTuple) -> jax.Arr
 
 def _log_mean(members: list[jax.Array]) -> jax.Array:
     return jax.nn.logsumexp(jnp.stack(members), axis=0) - np.log(len(members))
-
-
-def _unit(x: jax.Array) -> jax.Array:
-    x = x.astype(jnp.float32)
-    return x * jax.lax.rsqrt((x * x).sum(axis=-1, keepdims=True) + 1e-12)

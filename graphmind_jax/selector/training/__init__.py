@@ -1,15 +1,17 @@
 """From prepared chains to a selector's folder, by our loop or by a user's own."""
 
 import contextlib
+import functools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, loop, storage, tracing
+from graphmind_jax.gnn.checkpoints import Saved
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.head import Head, head_of
 from graphmind_jax.gnn.loop import Trained
@@ -45,49 +47,55 @@ def train(
 ) -> Trained:
     """Trains one selector into the folder `out`, or resumes the run that is there."""
     config = config or preset(preset_for(prepared.library))()
-    outs = {config.seed: storage.local_path(out)}
-    return train_seeds(prepared, outs, encoder, config, hardware or DeviceConfig(), cache)[0]
+    outs = {storage.local_path(out): config}
+    return train_together(prepared, outs, encoder, hardware or DeviceConfig(), cache)[0]
 
 
-def train_seeds(
+def train_together(
     prepared: Prepared,
-    outs: Mapping[int, Path],
+    outs: Mapping[Path, AnyConfig],
     encoder: Encoder,
-    config: AnyConfig,
     hardware: DeviceConfig,
     cache: Path | None = None,
     init_from: Path | None = None,
+    saved: Saved | None = None,
 ) -> list[Trained]:
-    """Trains a selector for each seed into its folder, from one corpus and one compiled step.
+    """Trains a selector into each folder, from one corpus and one compiled step.
 
     `encoder` is asked only for texts that `prepared` has no embedding of. With `cache`, the
     graphs' arrays are kept under that folder.
     """
-    if len(outs) > 1 and isinstance(config, SelectorConfig) and config.held_out_theorems:
-        raise GraphMindError("--held_out_theorems differ by seed: train each with its own --seed")
-    embed, mesh, begun = embedder(prepared, encoder), devices.open_mesh(hardware), {}
-    for seed, out in outs.items():
+    embed, mesh = embedder(prepared, encoder), devices.open_mesh(hardware)
+    begun, manifests = {}, {}
+    for out, config in outs.items():
         storage.check_destination(out, stored.MANIFEST)
         if (out / stored.MANIFEST).exists():
-            begun[seed] = stored.read_manifest(out)
-            config = (
-                stored.as_resumed(out, config) if isinstance(config, SelectorConfig) else config
-            )
-    config, start = _settled(replace(config, seed=min(outs)), prepared, init_from)
-    manifest = _manifest(prepared, config, embed, start)
-    for seed, before in begun.items():  # Before the slow part.
-        now = replace(manifest, config=replace(config, seed=seed))
-        storage.check_resumable(outs[seed], _changes(before, now))
-    task = _task(prepared, config, embed, cache, start)
-    code = tracing.with_params(manifest.code, config, task.init)
-    for seed, before in begun.items():
-        storage.check_resumable(outs[seed], tracing.changes(before.code, code))
+            begun[out] = stored.read_manifest(out)
+            if isinstance(config, SelectorConfig):
+                config = stored.as_resumed(out, config)
+        config, start = _settled(config, prepared, init_from)
+        manifests[out] = _manifest(prepared, config, embed, start)
+    for out, before in begun.items():  # Before the slow part.
+        storage.check_resumable(out, _changes(before, manifests[out]))
+    if len({(each.config.program(), each.held_out) for each in manifests.values()}) > 1:
+        raise GraphMindError(
+            "these selectors differ in more than a seed, as with --held_out_theorems: "
+            "train each by itself"
+        )
+    task_at = functools.cache(_tasks(prepared, config, embed, cache, start))
+    members = [
+        loop.Member(task_at(m.config.temperature), m.config, o) for o, m in manifests.items()
+    ]
+    for task, config, out in cast(Any, members):
+        code = tracing.with_params(manifests[out].code, config, task.init)
+        manifests[out] = replace(manifests[out], code=code)
+        if out in begun:
+            storage.check_resumable(out, tracing.changes(begun[out].code, code))
     with contextlib.ExitStack() as stack:
-        for seed, out in outs.items():
+        for out, manifest in manifests.items():
             if stack.enter_context(storage.writing(out)):
-                own = replace(manifest, config=replace(config, seed=seed), code=code)
-                _describe(out, own, prepared, start)
-        return loop.fit(task, outs, config, hardware, mesh)
+                _describe(out, manifest, prepared, start)
+        return loop.fit(members, hardware, mesh, saved)
 
 
 def head(
@@ -107,18 +115,25 @@ def head(
             raise GraphMindError(f"{out} holds another selector: save to a new folder")
         _describe(out, manifest, prepared, start)
 
-    return head_of(_task(prepared, config, embed, cache, start), config, describe)
+    task = _tasks(prepared, config, embed, cache, start)(config.temperature)
+    return head_of(task, config, describe)
 
 
-def _task(
+def _tasks(
     prepared: Prepared, config: AnyConfig, embed: Embed, cache: Path | None, start: Start | None
-) -> Task:
+) -> Callable[[float], Task]:
+    """From a temperature, which validation reads, to the task."""
     known = start.vocabulary.tolist() if start else []
     if isinstance(config, FormulaConfig):
-        task = formulas.task_of(prepared, config, embed, known)
+        build: Any = functools.partial(formulas.task_of, prepared, embed=embed, known=known)
     else:
-        task = task_of(build_corpus(prepared, config, embed, cache, known), config)
-    return starting_from(start, task) if start else task
+        build = functools.partial(task_of, build_corpus(prepared, config, embed, cache, known))
+
+    def task_at(temperature: float) -> Task:
+        task = build(replace(config, temperature=temperature))
+        return starting_from(start, task) if start else task
+
+    return task_at
 
 
 def _describe(

@@ -11,6 +11,7 @@ import optax
 from graphmind_jax.gnn.graphs import EMPTY
 from graphmind_jax.gnn.objectives import Term, contrast
 from graphmind_jax.gnn.packing import real_graphs
+from graphmind_jax.selector import model
 from graphmind_jax.selector.graph.states import UseTime
 from graphmind_jax.selector.network import Network
 from graphmind_jax.selector.training.corpus import FINISHED, Constants
@@ -23,12 +24,9 @@ def draw_candidates(
     slots: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """A batch's positives and a sample of `theorems`, padded to `slots`.
-
-    Each theorem appears once, so a negative that equals a state's positive never counts against it.
-    """
-    sampled = rng.choice(theorems, min(negatives, len(theorems)), replace=False)
-    distinct = np.union1d(positives[positives != FINISHED], sampled).astype(np.int32)
+    """The paper's candidates for a batch, padded to `slots`."""
+    going = positives[positives != FINISHED]
+    distinct = model.draw_candidates(going, theorems, negatives, rng).astype(np.int32)
     return np.pad(distinct, (0, slots - len(distinct)), constant_values=EMPTY)
 
 
@@ -39,22 +37,33 @@ def terms(
     graph: jraph.GraphsTuple,
     candidates: jax.Array,
     seed: jax.Array | None,
+    temperature: Any = None,
 ) -> dict[str, Term]:
     """Each state against the candidate theorems, whose right one is in `graph.globals`."""
     config = network.config
+    temperature = config.temperature if temperature is None else temperature
     rows = jax.tree.map(lambda table: table[candidates], constants.theorems)
     (states, node_logits, stop), theorems = network.bind(params)(graph, constants.nodes, rows, seed)
-    logits = states @ theorems.T / config.temperature
+    scores, offered = model.similarity(states, theorems), (candidates != EMPTY)[None]
     gold, real = graph.globals[:-1], real_graphs(graph)
 
-    def matching(wanted: jax.Array, offered: jax.Array, weight: float) -> Term:
-        positive = (wanted[:, None] == offered[None]) & (real & (gold != FINISHED))[:, None]
-        return contrast(config.objective, logits, positive, candidates != EMPTY, weight)
+    def matches(wanted: jax.Array, given: jax.Array) -> jax.Array:
+        return (wanted[:, None] == given[None]) & (real & (gold != FINISHED))[:, None] & offered
 
-    found = {"theorem": matching(gold, candidates, 1.0)}
+    def ours(positive: jax.Array, weight: float) -> Term:
+        return contrast(config.objective, scores / temperature, positive, offered, weight)
+
+    positive = matches(gold, candidates)
+    if config.objective == "info_nce":
+        values = model.info_nce(scores, positive, offered, temperature)
+        found = {"theorem": Term(values, positive.any(axis=1))}
+    else:
+        found = {"theorem": ours(positive, 1.0)}
     if config.operation_weight:  # Any theorem with the right operation is a positive.
         groups = constants.groups
-        found["operation"] = matching(groups[gold], groups[candidates], config.operation_weight)
+        found["operation"] = ours(
+            matches(groups[gold], groups[candidates]), config.operation_weight
+        )
     if config.lookahead_weight:
         values = lookahead_loss(node_logits, graph.nodes.next_use)
         real_nodes = jraph.get_node_padding_mask(graph)

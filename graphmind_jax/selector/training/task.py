@@ -9,16 +9,17 @@ import numpy as np
 
 from graphmind_jax.gnn import update
 from graphmind_jax.gnn.task import Task
+from graphmind_jax.selector import model
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph.states import Tables
-from graphmind_jax.selector.network import Network, example_inputs
+from graphmind_jax.selector.network import example_inputs, network_for
 from graphmind_jax.selector.training import losses
 from graphmind_jax.selector.training.corpus import Constants, Corpus
 from graphmind_jax.selector.training.validation import Validator
 
 
 def task_of(corpus: Corpus, config: SelectorConfig) -> Task:
-    network = Network(config, len(corpus.vocabulary))
+    network = network_for(config, len(corpus.vocabulary))
     width, size = corpus.constants.nodes.embeddings.shape[1], len(corpus.theorems)
     room = min(size, config.batch_size + config.negatives)
     # A theorem that is only ever a negative would learn to lose everywhere.
@@ -31,7 +32,7 @@ def task_of(corpus: Corpus, config: SelectorConfig) -> Task:
 
     def logits(params: Any, constants: Constants, graph: jraph.GraphsTuple) -> jax.Array:
         reading, theorems = network.bind(params)(graph, constants.nodes, constants.theorems)
-        return reading.vectors @ theorems.T / config.temperature
+        return model.similarity(reading.vectors, theorems) / config.temperature
 
     return Task(
         init=update.initialiser(network, *example_inputs(config, width)),

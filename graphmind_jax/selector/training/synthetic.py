@@ -1,0 +1,44 @@
+"""Made-up word problems with random embeddings, to exercise training with no download."""
+
+import random
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphmind_jax.core import graph as graphs
+from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
+from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.training.corpus import Corpus, build_corpus
+from graphmind_jax.theorems import Library, Prepared
+
+_EVENTS = {
+    "+": ("She finds {} more beads.", int.__add__),
+    "-": ("She gives {} beads away.", int.__sub__),
+    "*": ("Then she has {} times as many beads.", int.__mul__),
+}
+_WIDTH = 384  # The default encoder's.
+
+
+def synthetic_corpus(problems: int, config: SelectorConfig) -> Corpus:
+    """A problem gives about four states, of about GSM8K's size."""
+    library = Library(tuple(Theorem(sign, f"Apply {sign}.", sign) for sign in _EVENTS))
+    chains = tuple(map(_chain, range(problems)))
+    return build_corpus(Prepared("custom", "random", library, chains, (), {}), config, _embed)
+
+
+def _chain(seed: int) -> Chain:
+    rng = random.Random(seed)
+    amount = rng.randrange(40, 90)
+    events = [(rng.choice([*_EVENTS]), n) for n in rng.sample(range(2, 10), rng.randint(2, 4))]
+    told = [_EVENTS[sign][0].format(change) for sign, change in events]
+    graph = ReasoningGraph((f"Ann has {amount} beads.", *told, "How many beads has she now?"))
+    for sign, change in events:
+        before, amount = amount, _EVENTS[sign][1](amount, change)
+        graph = graphs.expand(graph, sign, f"She has {before} {sign} {change} = {amount} beads.")
+    return Chain(str(seed), graph)
+
+
+def _embed(texts: Sequence[str]) -> np.ndarray:
+    rngs = (np.random.default_rng(zlib.crc32(text.encode())) for text in texts)
+    return np.stack([rng.standard_normal(_WIDTH, np.float32) / _WIDTH**0.5 for rng in rngs])
