@@ -1,4 +1,15 @@
-"""Which of a reply's numbers is its answer, and what that is worth in the question's terms."""
+"""Which of a reply's numbers is its answer, and what that is worth in the question's terms.
+
+    the question            the reply                               its answer
+    "in millions"           $1.2 billion; $3,500,000; $3,500        1200; 3.5; 3500
+    names no unit           $94 million                             94000000; in FinQA 94
+    asks for a change       a decrease of 4.5%                      -4.5%
+    asks for the decrease   a decrease of 4.5%                      4.5%
+    asks for no year        It was 1.75 in 2014                     1.75
+
+An amount with no scale is taken as written in full from 1,000,000. A multiple of 1,000 is from
+100,000, or from 10,000 where the question asks for thousands.
+"""
 
 import itertools
 import re

@@ -1,4 +1,8 @@
-"""Fetching a benchmark's files into the cache, once."""
+"""Fetching a benchmark's files into the cache, once.
+
+A file without a checksum, as one saved by hand, need only be readable: a cut at a line's end
+goes unnoticed there.
+"""
 
 from pathlib import Path
 

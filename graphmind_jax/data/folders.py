@@ -1,4 +1,9 @@
-"""Which of a folder's files make up a split."""
+"""Which of a folder's files make up a split.
+
+Subfolders are searched too. A file whose name and folder give no split counts as test. For a
+benchmark, SoT's files are taken only if asked for or if there are no others, and FinQA's `hard`
+files, a biased sample, are a last resort.
+"""
 
 import re
 from pathlib import Path

@@ -1,4 +1,13 @@
-"""Where each benchmark is published."""
+"""Where each benchmark is published.
+
+How the SoT authors' test files differ from the publishers':
+
+    MMLU        9,994 questions without subjects, of which 8 are in MMLU's test set
+    BBH         3,320 multiple-choice rows without task names, so there is no task mean
+    MATH        2,956 problems with plain numbers for answers
+    Date        358 free-form questions, 25 with another gold
+    others      2,097 of ASDiv's 2,305 rows, 596 of MultiArith's 600, and one other AQuA gold
+"""
 
 import re
 

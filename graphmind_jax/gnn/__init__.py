@@ -1,6 +1,6 @@
 """Graph learning that knows nothing of theorems or solutions. A head brings data and a loss.
 
-Importing this package, `config`, `parts` or `folder` does not import JAX.
+Importing this package, `config`, `parts` or `storage` does not import JAX.
 
 Data
   `graphs.collect` keeps many typed graphs as flat arrays. `packing.pack` pads some of them into a
@@ -21,7 +21,7 @@ Training
 
 Serving
   `tracing.verify(folder, config, code, relations)` refuses code that the user has not allowed, or
-  that has changed. `folder.read_weights` gives the parameters, `update.check_shapes` that they fit
+  that has changed. `storage.read_weights` gives the parameters, `update.check_shapes` that they fit
   the network, and `devices.jit` compiles at full precision.
 
 tests/gnn/head.py is a whole head in 60 lines.

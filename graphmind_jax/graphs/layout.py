@@ -2,6 +2,14 @@
 
 A problem is one block, and each of its solutions another, whose edges may start in the problem's.
 No edge leads from a later step to an earlier one, so a step's node knows only what came before.
+
+    sentence    each condition, and the goal: its words
+    given       each number in the problem: its unit, rate and owner, and its match with the goal
+    use         each operand: its role, and whether it is given, derived, implied or invented
+    step        each sum or product: whether it holds, is rounded, slips or was left unwritten
+    effect      how a given enters the answer: sign, power and how often, or not at all
+    term        each product in the answer, multiplied out: the units that do not cancel
+    answer      its form, dead ends, and whether it answers the goal
 """
 
 import collections

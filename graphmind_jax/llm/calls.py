@@ -1,4 +1,8 @@
-"""One LLM call as pure data: its cache key, its reply, and what it cost."""
+"""One LLM call as pure data: its cache key, its reply, and what it cost.
+
+A server gives one completion count for all of a request's samples, which is divided by their
+lengths. The embedded one counts only the first, so the others are scaled from it.
+"""
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Premise retrieval: keeps the part of a long context that a question needs."""
+"""Premise retrieval: keeps the part of a long context that a question needs.
+
+The weights of a premise's score were chosen on 100 train and 200 dev problems of FinQA, whose
+pages average about 1,000 tokens.
+"""
 
 import math
 import re

@@ -2,6 +2,28 @@
 
 A stage yields a note as it would a request. `tallied` answers the notes itself, so the driver
 never sees one.
+
+The fallbacks, and what the method then does:
+
+    STAGE_retried, STAGE_unusable   A reply was unreadable. Asks again, then goes on without it.
+    unanswered_solution             Leaves it out of votes.
+    unmarked_answer                 Takes the solution's last value.
+    several_steps, step_truncated   Keeps a GraphMind reply's first step.
+    step_limit, answer_requested    The loop ended with no answer. Asks for one.
+    selector_unsure                 Lets the LLM finish alone.
+    early_answer                    The selector is sure that a step is left. Goes on.
+    llm_overruled, no_formula_fits  Takes the selector's answer, or the LLM's.
+    duplicate_resolution, _branch   Keeps both, as agreeing.
+    premises_cut                    Keeps those that best match the question.
+    scores_tied                     Takes the shortest solution, or the first.
+    no_exact_resolution, _branch    Chooses among those with an answer.
+    syzygy_unstructured, _incomplete  Reads the reply as one solution, or takes the first valid.
+    judge_cannot_read               Uses the vote, or the method's own check.
+    condition_rejected              It invented a number or stated an answer. Leaves it out.
+    inexact_step_kept               Every theorem failed. Keeps the first try, and marks it.
+    ensemble_disagrees              Returns AoT's direct solution.
+    tests_still_fail, no_working_program  Returns the latest program's answer, or none.
+    reasoning_unfinished, repair_limit, no_selected_exemplars  Answers from what it has.
 """
 
 from dataclasses import dataclass

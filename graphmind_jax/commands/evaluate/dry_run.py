@@ -1,4 +1,8 @@
-"""`--dry_run`: what an evaluation would cost, found without asking any model."""
+"""`--dry_run`: what an evaluation would cost, found without asking any model.
+
+It measures the real prompts, and assumes replies of 30% of their limit. Once five problems are
+done it extrapolates from them, hidden reasoning included.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
