@@ -1,9 +1,10 @@
 """Training speed, beside the same models in PyTorch Geometric. Prints one JSON object last.
 
-    python experiments/benchmarks/bench_train.py --prepared=runs/prepared/gsm8k
+    python -m experiments.benchmarks.bench_train --prepared=prepared/gsm8k
 
-It first times one whole default run. Then, for each width, we and every rival train on the same
-batches from the same weights, in alternating rounds, with host batching included.
+It first times whole default runs of four seeds, apart and together. Then, for each width, we and
+every rival train on the same batches from the same weights, in alternating rounds, with host
+batching included.
 """
 
 import dataclasses
@@ -11,6 +12,7 @@ import functools
 import json
 import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -38,7 +40,10 @@ from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.judge.corpus import load as load_solutions
 from graphmind_jax.judge.training import build_task
 from graphmind_jax.selector import SelectorConfig
-from graphmind_jax.selector.training import task_of, train
+from graphmind_jax.selector.config import FormulaConfig
+from graphmind_jax.selector.formulas import training as formulas
+from graphmind_jax.selector.formulas.arrays import SLOTS
+from graphmind_jax.selector.training import task_of
 from graphmind_jax.selector.training.corpus import Corpus, build_corpus, embedder
 from graphmind_jax.theorems import Prepared, load_prepared
 
@@ -51,15 +56,15 @@ class BenchConfig(Config):
     """The training benchmark."""
 
     prepared: str | None = option(None, "The folder that graphmind prepare wrote.")
+    finqa_prepared: str | None = option(None, "FinQA's prepared folder, to race its selector too.")
     judge_prepared: str | None = option(None, "A judge's prepared folder, to race the judge too.")
     device: str = option("cpu", "Where both sides run.", choices=("cpu", "cuda"))
-    out: str | None = option(None, "A new folder in which to keep the default run's selector.")
-    seed: int = option(0, "The seed of the default run.", minimum=0)
-    whole_run: bool = option(True, "Begin with one whole default run.")
+    whole_run: bool = option(True, "Begin with whole default runs.")
     shapes: tuple[str, ...] = option(
         ("384", "384x384"),
         "WIDTH of the embeddings, or WIDTHxHIDDEN. The first is reported at the top level.",
     )
+    rivals: tuple[str, ...] = option((), "Those of pyg.RIVALS to race. Default: all.")
     rounds: int = option(5, "Timed rounds of each side; the median counts.", minimum=1)
     round_gflop: float = option(90.0, "Useful work in one round.", minimum=0)
 
@@ -73,24 +78,27 @@ class Entrant(NamedTuple):
     flops: float  # Of one graph's matrix products, forward and backward.
 
 
-def whole_run(prepared: Prepared, bench: BenchConfig) -> dict[str, Any]:
-    """A default run with nothing built or compiled before, from loaded chains to saved selector."""
-    compiled = []
+def whole_runs(bench: BenchConfig) -> dict[str, Any]:
+    """Each side starts with an empty cache, so only the first separate run builds and compiles."""
 
-    def listen(event: str, duration_secs: float, **details: Any) -> None:
-        if event.endswith("backend_compile_duration") and "advance" in details["fun_name"]:
-            compiled.append(duration_secs)
+    def timed(*runs: str) -> list[float]:
+        with tempfile.TemporaryDirectory() as scratch:
+            command = [sys.executable, "-m", "graphmind_jax", "train", f"--cache_dir={scratch}"]
+            command += [f"--prepared={bench.prepared}", "--noanchor"]
+            run = functools.partial(subprocess.run, check=True, stdout=sys.stderr)
+            lines = ([*command, each, f"--out={scratch}/{n}"] for n, each in enumerate(runs))
+            return [round(_seconds(functools.partial(run, line)), 1) for line in lines]
 
-    jax.monitoring.register_event_duration_secs_listener(listen)
-    encoder = open_encoder(EncoderConfig(prepared.encoder))
-    config = SelectorConfig(seed=bench.seed, anchor=False)
-    with tempfile.TemporaryDirectory() as scratch:
-        seconds = _seconds(lambda: train(prepared, bench.out or scratch, encoder, config))
+    apart = timed(*(f"--seed={seed}" for seed in range(4)))
+    memory = peak_rss_mb(resource.RUSAGE_CHILDREN)
+    (together,) = timed("--seeds=0,1,2,3")
     return {
-        "train_seconds": round(seconds, 1),
-        "compilations": len(compiled),
-        "compile_seconds": round(sum(compiled), 1),
-        "peak_rss_mb": peak_rss_mb(),
+        "train_seconds": apart[0],
+        "peak_rss_mb": memory,
+        "separate_seconds": apart,
+        "together_seconds": together,
+        "together_peak_rss_mb": peak_rss_mb(resource.RUSAGE_CHILDREN),
+        "seeds_speedup": round(sum(apart) / together, 2),
     }
 
 
@@ -108,7 +116,7 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
 
     loss, trials = _loss_without_dropout(task, schedule), {}
     sides = {"jax": rounds_of(task, config, steps)}
-    for name in pyg.RIVALS:
+    for name in bench.rivals or pyg.RIVALS:
         copies = schedule.capacity.edges * config.hidden**2 * 4
         if name == "FastRGCNConv" and copies > _MAX_EDGE_WEIGHT_BYTES:
             continue
@@ -155,6 +163,15 @@ def selector_entrant(corpus: Corpus, config: SelectorConfig) -> Entrant:
     return Entrant("selector", task, config, flops)
 
 
+def finqa_entrant(prepared: Prepared) -> Entrant:
+    config = FormulaConfig(members=1)
+    embed = embedder(prepared, open_encoder(EncoderConfig(prepared.encoder)))
+    task = formulas.task_of(prepared, config, embed)
+    pair = task.start()["params"]["members_0"]["pair"]["kernel"].size
+    pointer = task.graphs.n_node.mean() * (6 * 2 * config.hidden**2 + 4 * SLOTS * pair)
+    return Entrant("finqa", task, config, pointer + _stack_flops(task, config))
+
+
 def judge_entrant(prepared: Path) -> Entrant:
     config = JudgeConfig(train_epoch=1)
     task = build_task(load_solutions(prepared)[0], config)
@@ -178,8 +195,8 @@ def rounds_of(task: Task, config: GnnConfig, steps: int) -> Callable[..., Any]:
     return Trial(task, [config], devices.open_mesh(DeviceConfig(devices=1)), steps)
 
 
-def peak_rss_mb() -> int:
-    usage = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def peak_rss_mb(who: int = resource.RUSAGE_SELF) -> int:
+    usage = resource.getrusage(who).ru_maxrss
     return round(usage / (2**20 if sys.platform == "darwin" else 2**10))
 
 
@@ -217,14 +234,14 @@ def _seconds(run: Callable[[], Any]) -> float:
 def measure(bench: BenchConfig) -> dict[str, Any]:
     if not bench.prepared or not bench.shapes:
         raise GraphMindError(f"give --prepared and a shape. The flags:\n{describe([BenchConfig])}")
+    found = whole_runs(bench) if bench.whole_run else {}  # Before this process takes the device.
+    print(json.dumps(found), file=sys.stderr)
     try:
         jax.config.update("jax_platforms", bench.device)
         device = jax.devices()[0].device_kind
     except (RuntimeError, AssertionError):
         raise GraphMindError(f"JAX finds no {bench.device} device") from None
     prepared = load_prepared(bench.prepared)
-    found = whole_run(prepared, bench) if bench.whole_run else {}
-    print(json.dumps(found), file=sys.stderr)
     devices.keep_compilations(cache_root())
     embed = embedder(prepared, open_encoder(EncoderConfig(prepared.encoder)))
     corpus = build_corpus(prepared, SelectorConfig(), embed, cache_root())
@@ -235,6 +252,9 @@ def measure(bench: BenchConfig) -> dict[str, Any]:
         entrant = selector_entrant(widened(corpus, int(width)), config)
         shapes.append({"width": int(width)} | race(entrant, bench))
         print(json.dumps(shapes[-1]), file=sys.stderr)
+    if bench.finqa_prepared:
+        found["finqa"] = race(finqa_entrant(load_prepared(bench.finqa_prepared)), bench)
+        print(json.dumps(found["finqa"]), file=sys.stderr)
     if bench.judge_prepared:
         found["judge"] = race(judge_entrant(Path(bench.judge_prepared)), bench)
     return {"version": 1, "device": device, **shapes[0], **found, "shapes": shapes}

@@ -1,4 +1,4 @@
-"""The selector and the judge in PyTorch Geometric, for bench_train.py.
+"""The selectors and the judge in PyTorch Geometric, for bench_train.py.
 
 They load the JAX networks' weights, so the benchmark can check that both sides give the same loss.
 They also get their batches from our packer, which is quicker than `Batch.from_data_list`.
@@ -20,6 +20,8 @@ from torch_geometric.utils import scatter, softmax
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.task import Task
 from graphmind_jax.graphs.layout import WORD, Node
+from graphmind_jax.graphs.page_graph import Kind
+from graphmind_jax.selector.formulas.network import pairings
 from graphmind_jax.selector.graph.layout import MARK_VALUES
 from graphmind_jax.selector.graph.states import UseTime
 from graphmind_jax.selector.training.corpus import FINISHED
@@ -142,6 +144,75 @@ class Selector(nn.Module):
         )
 
 
+class FormulaSelector(nn.Module):
+    """One of the FinQA selector's networks, with all three terms of its loss."""
+
+    def __init__(self, task: Task, config: Any, conv: Any, device: str) -> None:
+        super().__init__()
+        weights, self.config = task.start()["params"]["members_0"], config
+        self.library = _tensors(task.constants, device)
+        self.table = nn.Parameter(torch.tensor(weights["features"]))
+        self.stack = Stack(weights, config, conv)
+        self.focus = _linear(weights["readout"]["pool"]["Dense_0"])
+        self.text, self.question, self.candidate, self.query, self.pair, self.score = (
+            _linear(weights[name])
+            for name in ("text", "question_head", "candidate", "query", "pair", "score")
+        )
+        first, last = (_linear(weights["state_head"][f"layers_{at}"]) for at in (0, 2))
+        self.state_head = nn.Sequential(first, nn.ReLU(), last)
+        last = _linear(weights["theorem_head"]["layers_1"])
+        self.theorem_head = nn.Sequential(_norm(config), last)
+        self.slot_norm, self.state_norm = _norm(config), _norm(config)
+
+    def bags(self, batch: Batch) -> tuple[Tensor, ...]:
+        def summed(bags: Tensor, rate: float = 0.0) -> Tensor:
+            rate *= self.training
+            shown = bags * (torch.rand(bags.shape, device=bags.device) >= rate)
+            return _sum_bags(self.table, shown) / (1 - rate)
+
+        nodes, words, traits = batch.nodes[0], self.config.word_dropout, self.config.trait_dropout
+        return (
+            summed(nodes.words, words) + summed(nodes.traits, traits),
+            summed(batch.labels.words, words),
+            summed(self.library.words),
+            summed(self.library.slots.flatten(0, 1)),
+        )
+
+    def forward(self, batch: Batch, bags: tuple[Tensor, ...]) -> Tensor:
+        (nodes, pairs, offered), gold, (x, question, words, slots) = batch.nodes, batch.labels, bags
+        count, first = len(batch.n_node), batch.n_node.cumsum(0) - batch.n_node
+        owner = _owners(batch.n_node, len(x))
+        shown = F.dropout(x.new_ones(count, 1), self.config.word_dropout, self.training)
+        question = question + self.text(gold.embedding) * shown
+        x = x + question[owner] * (nodes.kind == int(Kind.QUESTION))[:, None]
+        x = self.stack(x, batch.links)
+        gates = (1 / batch.n_node[owner][:, None], softmax(self.focus(x), owner, num_nodes=count))
+        pooled = [global_add_pool(x * gate, owner, count) for gate in gates]
+        states = self.state_head(torch.cat([x[first], *pooled], 1)) + self.question(question)
+        theorems = self.theorem_head(self.text(self.library.embeddings) + words)
+        cosines = F.normalize(states) @ F.normalize(theorems).T
+        chances = (cosines / self.config.temperature).log_softmax(1)
+
+        before = F.pad(gold.operands[:, :-1], (1, 0), value=-1)
+        context = [
+            self.slot_norm(slots).unflatten(0, (len(theorems), -1))[gold.theorem],
+            x[first[:, None] + before.clamp(min=0)] * (before >= 0)[..., None],
+            (self.state_norm(states) + x[first])[:, None].expand(-1, before.shape[1], -1),
+        ]
+        shift, gain = self.query(torch.cat(context, 2))[owner].chunk(2, 2)
+        hidden = self.candidate(x)[:, None] * (1 + gain) + shift + self.pair(pairs)
+        logits = self.score(F.relu(hidden))[..., 0].masked_fill(~offered, -1e4)
+        right = softmax(logits, owner, num_nodes=count) * nodes.fills
+        pointed = scatter(right, owner, dim_size=count).clamp(min=1e-30).log()
+
+        real, placed = F.pad(batch.n_node[:-1] > 0, (0, 1)), gold.operands >= 0
+        other = self.library.groups[gold.theorem][:, None] != self.library.groups[None]
+        by_theorem = F.nll_loss(chances, gold.theorem, reduction="none")
+        by_formula = -chances.masked_fill(other, -1e30).logsumexp(1)
+        by_operands = _mean(-(pointed * placed).sum(1), real & placed[:, 0])
+        return 0.5 * _mean(by_theorem + by_formula, real) + by_operands
+
+
 class Judge(nn.Module):
     """The default judge, with all four terms of its loss."""
 
@@ -229,10 +300,19 @@ class Trainer:
         return loss.item()
 
 
-HEADS: Mapping[str, Any] = {"selector": Selector, "judge": Judge}
+HEADS: Mapping[str, Any] = {"selector": Selector, "finqa": FormulaSelector, "judge": Judge}
+
+
+@jax.jit
+def _pairings(pack: jraph.GraphsTuple) -> tuple[jax.Array, ...]:
+    """These have no weights, so the rival takes our compiled ones: [N, SLOTS, ...]."""
+    before = jax.numpy.pad(pack.globals.operands.T[:-1], ((1, 0), (0, 0)), constant_values=-1)
+    return tuple(each.swapaxes(0, 1) for each in pairings(pack, before))
 
 
 def _batch(pack: jraph.GraphsTuple, padded: bool, device: str) -> Batch:
+    if hasattr(pack.nodes, "figures"):
+        pack = pack._replace(nodes=(pack.nodes, *map(np.array, _pairings(pack))))
     relation, order = np.nonzero(pack.edges.relation.T)
     counts = np.bincount(relation, minlength=len(pack.edges.limits))
     sizes = np.array(pack.edges.limits) if padded else counts

@@ -107,12 +107,9 @@ class Network(nn.Module):
         ]
         shift, gain = jnp.split(self.query(jnp.concatenate(context, axis=2))[:, owners], 2, axis=2)
         hidden = self.candidate(encoded.nodes)[None] * (1 + gain) + shift
-        figures = jax.tree.map(lambda field: jnp.asarray(field)[None], graph.nodes.figures)
-        earlier = jax.tree.map(lambda field: field[0, previous][:, owners], figures)
-        follows = ~is_first[:, owners]
+        pairs, offered = pairings(graph, before)
         if self.config.edges:
-            hidden += self.pair(_relations(earlier, figures) * follows[..., None])
-        offered = (figures.number > 0) & ~(follows & (earlier.number == figures.number))
+            hidden += self.pair(pairs)
         logits = jnp.where(offered, self.score(nn.relu(hidden))[..., 0].astype(jnp.float32), -1e4)
         return logits - _per_graph_logsumexp(logits, graph)[:, owners]
 
@@ -191,6 +188,16 @@ def _terms(
     placed = gold.operands.T != EMPTY
     losses = jnp.where(placed, -likelihoods, 0).sum(axis=0)
     return found | {"operands": Term(losses, real & placed[0])}
+
+
+def pairings(graph: jraph.GraphsTuple, before: Any) -> tuple[jax.Array, jax.Array]:
+    """How each node stands to the operand `before` it, [K, N, F]; and whether it may follow it."""
+    owners, previous = packing.owners(graph), _first_nodes(graph)[None] + jnp.maximum(before, 0)
+    figures = jax.tree.map(lambda field: jnp.asarray(field)[None], graph.nodes.figures)
+    earlier = jax.tree.map(lambda field: field[0, previous][:, owners], figures)
+    follows = (before != EMPTY)[:, owners]
+    offered = (figures.number > 0) & ~(follows & (earlier.number == figures.number))
+    return _relations(earlier, figures) * follows[..., None], offered
 
 
 def _relations(a: Figures, b: Figures) -> jax.Array:
