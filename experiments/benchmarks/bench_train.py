@@ -19,7 +19,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jraph
@@ -43,8 +43,11 @@ from graphmind_jax.selector import SelectorConfig
 from graphmind_jax.selector.config import FormulaConfig
 from graphmind_jax.selector.formulas import training as formulas
 from graphmind_jax.selector.formulas.arrays import SLOTS
+from graphmind_jax.selector.model import GnnLayer
+from graphmind_jax.selector.network import network_for
 from graphmind_jax.selector.training import task_of
 from graphmind_jax.selector.training.corpus import Corpus, build_corpus, embedder
+from graphmind_jax.selector.training.losses import terms
 from graphmind_jax.theorems import Prepared, load_prepared
 
 _MAX_EDGE_WEIGHT_BYTES = 1e9  # FastRGCNConv copies a weight matrix for every edge.
@@ -130,6 +133,13 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
         sides[name] = lambda rival=rival: rival.advance(packs(steps))
     stock, *slower = sorted(set(_STOCK) & set(trials), key=trials.__getitem__) or ["sliced"]
     sides = {name: run for name, run in sides.items() if name not in slower}
+    if head == "selector":  # The paper file's layer, to show what the tuned one gains.
+        plain = dataclasses.replace(config, layer=GnnLayer)  # type: ignore[arg-type]
+        loss_of = functools.partial(
+            terms, network_for(cast(Any, plain), len(task.extras["vocabulary"]))
+        )
+        sides["jax_plain"] = rounds_of(dataclasses.replace(task, loss=loss_of), config, steps)
+        sides["jax_plain"]()
     sides["jax"]()  # Compiles.
 
     product, times = _plain_product(), []
@@ -137,7 +147,7 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
         times.append({name: _seconds(run) for name, run in sides.items()} | {"peak": product()})
     graphs = sum(int((schedule.slots(step) != EMPTY).sum()) for step in range(steps))
     rates = {name: graphs / statistics.median(row[name] for row in times) for name in sides}
-    best = max(set(rates) - {"jax"}, key=rates.__getitem__)
+    best = max(set(rates) - {"jax", "jax_plain"}, key=rates.__getitem__)
     ratios, peak = [row[best] / row["jax"] for row in times], max(row["peak"] for row in times)
     return {
         "hidden": config.hidden,
