@@ -37,3 +37,11 @@ def no_default_model(request, monkeypatch):
         return obtain(model, cache)
 
     monkeypatch.setattr(weights, "obtain", guarded)
+
+
+@pytest.fixture(autouse=True)
+def no_real_bucket(monkeypatch):
+    def refuse(self, name):
+        pytest.fail(f"a test reached for a real {name} store")
+
+    monkeypatch.setattr("etils.epath.backend._FileSystemSpecBackend._get_filesystem", refuse)

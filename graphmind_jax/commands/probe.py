@@ -17,7 +17,6 @@ from graphmind_jax.data import DataConfig
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.config import CodeConfig
-from graphmind_jax.gnn.storage import local_path
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.runtime.tools import encoder_for
 from graphmind_jax.selector import (
@@ -87,7 +86,7 @@ def _probe(flags: Flags) -> dict[str, Any]:
     dataset, embedding = source.dataset, flags.read(EncoderConfig)
     if not config.out:
         raise GraphMindError("probe needs --out")
-    out = local_path(config.out)
+    out = Path(config.out)
     _check_destination(out)
     folder = shipped.choose(config.selector, dataset)
     parts.allow(*flags.read(CodeConfig).allow_code)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.commands.flags import Flags, names, peek
-from graphmind_jax.core.buckets import Mirror, is_address, local_copy
+from graphmind_jax.core.buckets import Mirror, local_copy
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import cache_root, read_json, user_path
+from graphmind_jax.core.files import cache_root, is_address, read_json, user_path
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.config import DeviceConfig
@@ -200,23 +200,27 @@ def execute(job: Training) -> dict[str, Any]:
 
 def execute_together(jobs: Sequence[Training]) -> list[dict[str, Any]]:
     """Each job's figures. The jobs must have one `program`."""
-    from graphmind_jax.gnn import devices
-
     job, places = jobs[0], [str(each.run.out) for each in jobs]
+    is_judge = isinstance(job.model, JudgeConfig)
+    data: Any = (
+        _pools(job) if is_judge else _chains(job)
+    )  # A slip here should not wait for a bucket.
     mirrors = {place: _mirror(place) for place in places if is_address(place)}
     folders = [mirrors[place].folder if place in mirrors else Path(place) for place in places]
     outs: Any = {folder: each.model for folder, each in zip(folders, jobs, strict=True)}
 
     def push(folder: Path) -> None:
+        from graphmind_jax.gnn import devices
+
         if (place := places[folders.index(folder)]) in mirrors and devices.leads():
             mirrors[place].push()
 
-    if isinstance(job.model, JudgeConfig):
+    if is_judge:
         from graphmind_jax.judge import training as judge
 
-        ended = judge.train(_pools(job), outs, job.hardware, job.run.start(), push)
+        ended = judge.train(data, outs, job.hardware, job.run.start(), push)
     else:
-        prepared, encoder = _chains(job)
+        prepared, encoder = data
         from graphmind_jax.selector.training import train_together
 
         settings = job.hardware, _cache(job), job.run.start(), push

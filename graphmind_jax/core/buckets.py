@@ -15,14 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.files import is_address, user_path
 
 _NOT_READ = ("checkpoints", "tensorboard")  # Only training needs these.
-
-
-def is_address(name: object) -> bool:
-    """`Path` turns gs://x into gs:/x, which must not become a local folder either."""
-    return bool(re.match(r"[a-z][a-z0-9+]+:/", str(name)))
 
 
 def local_copy(name: str | os.PathLike[str]) -> Path:
@@ -47,14 +42,14 @@ class Mirror:
     def names(self) -> list[str]:
         """What lies directly under the address."""
         with self._reaching():
-            return [each.name for each in self._root.iterdir()] if self._root.exists() else []
+            return _names_in(self._root) if self._root.exists() else []
 
     def pull(self, skipped: Collection[str] = ()) -> None:
         waiting = [Path(name) for name in self.names() if name not in skipped]
         with self._reaching():
             for name in waiting:
                 if (remote := self._remote(name)).is_dir():
-                    waiting += [name / e.name for e in remote.iterdir() if e.name not in ("", "..")]
+                    waiting += [name / each for each in _names_in(remote)]
                 else:
                     (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                     (self.folder / name).write_bytes(remote.read_bytes())
@@ -88,6 +83,11 @@ class Mirror:
             yield
         except Exception as error:  # Each store's library has errors of its own.
             raise GraphMindError(f"cannot use {self.address}: {error!r}") from error
+
+
+def _names_in(folder: Any) -> list[str]:
+    """A store may list a folder's own placeholder, and lets an object have any name."""
+    return [each.name for each in folder.iterdir() if each != folder and each.name != ".."]
 
 
 @functools.cache

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
@@ -24,6 +25,11 @@ def user_path(name: str | os.PathLike[str]) -> Path:
         if os.path.lexists(path.parts[0]):
             return path
         raise GraphMindError(f"{path.parts[0]} is not the home folder of any user") from None
+
+
+def is_address(name: object) -> bool:
+    """`Path` turns gs://x into gs:/x, which must not become a local folder either."""
+    return bool(re.match(r"[a-z][a-z0-9+]+:/", str(name)))
 
 
 def checksum(path: Path) -> str:
@@ -55,6 +61,8 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def check_folder(out: Path) -> None:
+    if is_address(out):
+        raise GraphMindError("--out is an address, not a folder: only `train` writes to a bucket")
     if out.exists() and not out.is_dir():
         raise GraphMindError(f"--out={out} is a file, not a folder")
 

@@ -86,7 +86,7 @@ def head_of(task: Task, config: GnnConfig, describe: Callable[[Path], None]) -> 
         return Batch(graph, tables, jax.tree.map(lambda leaf: leaf[0], shared))
 
     def save(params: Params, out: str | os.PathLike[str]) -> None:
-        place, params = user_path(storage.local_path(os.fspath(out))), jax.device_get(params)
+        place, params = user_path(out), jax.device_get(params)
         update.check_fit("these weights", params, jax.eval_shape(task.init, jax.random.key(0)))
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params)):
             raise GraphMindError("these weights are not all finite, so they are not saved")

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.core import files
-from graphmind_jax.core.buckets import is_address
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn.config import GnnConfig
 
@@ -20,13 +19,6 @@ if TYPE_CHECKING:
 WEIGHTS = "weights.npz"
 METRICS = "metrics.jsonl"
 CHECKPOINTS = "checkpoints"
-
-
-def local_path(out: str | Path) -> Path:
-    """`out` as a path. A bucket's address would silently become a local folder, so is refused."""
-    if is_address(out):
-        raise GraphMindError(f"{out} is an address: only `train` writes to one, so give a folder")
-    return Path(out)
 
 
 def check_destination(out: Path, manifest: str) -> None:

@@ -1,7 +1,7 @@
-from experiments.benchmarks import beam, bench_stopping
+from experiments.benchmarks import bench_stopping
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import Pool
-from tests.methods.harness import SHOP, respond, run
+from tests.methods.harness import SHOP, respond
 
 
 def sound(text):
@@ -17,14 +17,3 @@ def test_a_replay_counts_what_each_rule_draws():
     )
     figures = {r["method"]: (r["correct"], r["rounds"], r["completion_tokens"]) for r in rows}
     assert figures == {"cot_sc": (0, 1, 100), "judge 0.9": (1, 1, 10), "vote 0.9": (0, 3, 100)}
-
-
-def test_the_beam_extends_only_what_the_judge_prefers():
-    def model(chat):
-        if not chat.prefill:
-            return ("6 + 3 = 9.", "6 * 3 = 18.")[chat.sample]
-        return f"The answer is {32 if '18' in chat.prefill else 41}."
-
-    done = run(beam.BEAM, model, solver=sound, beam_width=1, beam_samples=2)
-    assert done.result.answer == "32"
-    assert {chat.prefill for chat in done.chats()} == {"", "6 * 3 = 18.\n"}

@@ -135,7 +135,7 @@ def test_overlap_follows_the_text_and_allows_for_cut_premises(tmp_path):
         ("train --prepared=p --out=o --temperature=0", "--temperature must be at least"),
         ("train --prepared=p --out=o --num_processes=2", "both --coordinator and"),
         ("train --prepared=p --out=o --process_id=1", "less than --num_processes"),
-        ("train --prepared=p --out=gs://bucket/x", "is an address, not a folder"),
+        ("prepare --replies=p --out=gs://bucket/x", "is an address, not a folder"),
         (
             "train --prepared=p --out=o --layer=gcn",
             "one of rgcn, attention, gated, or package:NAME",

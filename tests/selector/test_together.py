@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import fsspec
 import numpy as np
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
@@ -47,7 +46,6 @@ def bucket(monkeypatch):
             return super()._strip_protocol(str(path).removeprefix("gs://"))
 
     monkeypatch.setattr(type(buckets.Mirror("gs://b")._root._backend), "fs", lambda *_: Bucket())
-    monkeypatch.setattr(fsspec, "filesystem", pytest.fail)
     yield Bucket.store
     buckets._fetched.cache_clear()
 
@@ -72,6 +70,8 @@ def test_a_run_in_a_bucket_resumes_and_is_served(prepared, trained, bucket, tmp_
         gm.train(out=source.address, **flags)
     with pytest.raises(gm.GraphMindError, match="does not exist"):
         shipped.choose("gs://b/none", "custom")
+    with pytest.raises(gm.GraphMindError, match="neither a folder nor in gs://"):
+        gm.train(out="ftp://b/run", **flags)
 
 
 def test_the_check_passes_and_fails_when_a_device_computes_something_else(capsys, monkeypatch):

@@ -47,7 +47,7 @@ def train(
 ) -> Trained:
     """Trains one selector into the folder `out`, or resumes the run that is there."""
     config = config or preset(preset_for(prepared.library))()
-    outs = {storage.local_path(out): config}
+    outs = {Path(out): config}
     return train_together(prepared, outs, encoder, hardware or DeviceConfig(), cache)[0]
 
 
