@@ -14,6 +14,7 @@ from graphmind_jax.core.files import cache_root, is_address, read_json, user_pat
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.config import DeviceConfig
+from graphmind_jax.gnn.storage import CHECKPOINTS
 from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.judge.manifest import MANIFEST as JUDGE_MANIFEST
 from graphmind_jax.judge.manifest import is_corpus, locate
@@ -213,7 +214,8 @@ def execute_together(jobs: Sequence[Training]) -> list[dict[str, Any]]:
         from graphmind_jax.gnn import devices
 
         if (place := places[folders.index(folder)]) in mirrors and devices.leads():
-            mirrors[place].push()
+            (folder / CHECKPOINTS / "begun").touch()  # A bucket keeps no empty folder.
+            mirrors[place].push(first=(MANIFEST, JUDGE_MANIFEST))
 
     if is_judge:
         from graphmind_jax.judge import training as judge

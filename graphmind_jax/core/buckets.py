@@ -35,7 +35,7 @@ class Mirror:
         if not self.address.startswith(("gs://", "s3://", "az://")):
             raise GraphMindError(f"{address} is neither a folder nor in gs://, s3:// or az://")
         self.folder = Path(tempfile.mkdtemp(prefix="graphmind-"))
-        atexit.register(shutil.rmtree, self.folder, ignore_errors=True)
+        self._remove = atexit.register(functools.partial(shutil.rmtree, self.folder, True))
         self._root = epath.Path(self.address)
         self._copied: dict[Path, tuple[int, int]] = {}
 
@@ -55,18 +55,24 @@ class Mirror:
                     (self.folder / name).write_bytes(remote.read_bytes())
         self._copied = self._stamps()
 
-    def push(self) -> None:
+    def push(self, first: Collection[str] = ()) -> None:
         """Sends what changed, and only then deletes what is gone, so a cut loses no checkpoint.
 
-        The top level goes first: weights must be as new as the checkpoint that names them best.
+        After the files named `first` goes the top level: weights must be as new as the checkpoint
+        that names them best. If it fails, the local folder outlasts the process.
         """
         now = self._stamps()
-        with self._reaching():
-            for name in sorted(now, key=lambda name: len(name.parts)):
-                if now[name] != self._copied.get(name):
-                    self._remote(name).write_bytes((self.folder / name).read_bytes())
-            for name in self._copied.keys() - now.keys():
-                self._remote(name).unlink(missing_ok=True)
+        _fetched.cache_clear()
+        try:
+            with self._reaching():
+                for name in sorted(now, key=lambda name: (str(name) not in first, len(name.parts))):
+                    if now[name] != self._copied.get(name):
+                        self._remote(name).write_bytes((self.folder / name).read_bytes())
+                for name in self._copied.keys() - now.keys():
+                    self._remote(name).unlink(missing_ok=True)
+        except GraphMindError as error:
+            atexit.unregister(self._remove)
+            raise GraphMindError(f"{error}; what is not sent is kept in {self.folder}") from error
         self._copied = now
 
     def _remote(self, name: Path) -> Any:

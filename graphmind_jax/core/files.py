@@ -46,6 +46,7 @@ def cache_root(cache_dir: str | None = None) -> Path:
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a scratch name for a file or new folder, and moves it to `path` on success."""
+    check_local(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.partial.{path.name}")
     try:
@@ -60,9 +61,13 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def check_folder(out: Path) -> None:
+def check_local(out: Path) -> None:
     if is_address(out):
-        raise GraphMindError("--out is an address, not a folder: only `train` writes to a bucket")
+        raise GraphMindError("the output is an address, not a folder: only `train` writes to one")
+
+
+def check_folder(out: Path) -> None:
+    check_local(out)
     if out.exists() and not out.is_dir():
         raise GraphMindError(f"--out={out} is a file, not a folder")
 

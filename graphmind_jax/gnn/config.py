@@ -46,7 +46,9 @@ class GnnConfig(Config):
 
     def program(self) -> tuple[Any, ...]:
         """Equal for configs that can share a compiled step."""
-        return type(self), *(value for name, value in vars(self).items() if name not in VARIABLE)
+        # Someone's own optimizer may read its decay's value, which is traced where it varies.
+        decay = None if self.optimizer in parts.BUILT_IN["optimizer"] else self.weight_decay
+        return type(self), decay, *(v for name, v in vars(self).items() if name not in VARIABLE)
 
     def structure(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.STRUCTURE}

@@ -54,7 +54,13 @@ def fit(
             _Run(member, constants, plan, trainer, mesh, stack, saved)
             for member, plan in zip(members, plans, strict=True)
         ]
+        if saved:  # A place that cannot be written should show before any work is done.
+            for run in runs:
+                saved(run.out)
         _advance(runs, trainer, constants, hardware, mesh, received)
+        for run in runs:
+            run.finish()
+        devices.gather(0)  # No process reads a folder before process 0 has written it.
         return [run.result() for run in runs]
 
 
@@ -161,9 +167,12 @@ class _Run:
         is_stale = 0 < self.config.patience <= self.progress.stale_epochs
         return is_stale or self.step >= self.plan.steps
 
-    def result(self) -> Trained:
+    def finish(self) -> None:
+        self.checkpoints.wait()
         if self.start and not self.progress.best_step and self.log:
             storage.write_weights(self.out, self.first, self.task.extras)
+
+    def result(self) -> Trained:
         rows = [*storage.read_metrics(self.out), {"step": 0, "epoch": 0, **self.start}]
         best = next((row for row in rows if row["step"] == self.progress.best_step), {})
         return Trained(self.step, self.step < self.plan.steps, best, self.start)

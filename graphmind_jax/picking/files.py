@@ -12,6 +12,7 @@ from typing import Any
 import filelock
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.files import check_local
 from graphmind_jax.core.hashing import digest
 from graphmind_jax.data import logs
 from graphmind_jax.data.logs import Pool
@@ -51,6 +52,7 @@ def grouped(rows: Iterable[Pool], source: Path) -> Iterator[tuple[int, Iterator[
 
 @contextlib.contextmanager
 def held(out: Path) -> Iterator[None]:
+    check_local(out)
     if out.is_dir():
         raise GraphMindError(f"--out={out} is a folder: name a file, such as picks.jsonl")
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
+from graphmind_jax.report.comparison import folder_name
 from graphmind_jax.report.selectors import Trained
 from graphmind_jax.report.tables import Table
 
@@ -14,6 +15,10 @@ _VALIDATED = {
     "val_answer_accuracy": "Validation answers (%)",
     "val_accuracy": "Validation judge (%)",
 }
+_NOTES = (
+    "Mean ± sample deviation. Validation figures are those of the best epoch so far.",
+    "A blank has a seed without that figure: it kept its start, or has no checkpoint or probe.",
+)
 
 
 def mean_and_spread(values: Sequence[float]) -> str:
@@ -37,13 +42,13 @@ def seeds_tables(networks: Sequence[Trained]) -> list[Table]:
         (_name(group), str(len(group)), *cells)
         for group, *cells in zip(several, *columns.values(), strict=True)
     )
-    note = "Mean ± sample deviation. Validation figures are the kept epoch's, which they chose."
-    return [Table("Over seeds", ("Variant", "Seeds", *columns), rows, (note,))] if rows else []
+    return [Table("Over seeds", ("Variant", "Seeds", *columns), rows, _NOTES)] if rows else []
 
 
 def _name(group: Sequence[Trained]) -> str:
     words = [word for word in group[0].label.split() if not word.startswith("seed=")]
-    return " ".join(words) or "all"
+    own = [word for word in words if not word.startswith("#")]
+    return " ".join(own) or folder_name(group[0].folder.resolve().parent)
 
 
 def _cell(group: Sequence[Trained], key: str) -> str:

@@ -48,6 +48,11 @@ def test_the_paper_preset_is_that_file_and_the_tuned_stack_agrees(prepared, monk
     def scores():
         return jax.jit(lambda *x: task.logits(*x))(params, corpus.constants, graph) * 0.1
 
+    # Stored selectors of this preset have these names.
+    stored = (
+        "layers_0 layers_1 marks node_head norms_0 norms_1 norms_2 state_head text theorem_head"
+    )
+    assert sorted(params["params"]) == stored.split()
     assert config.has_paper_encoder and not SelectorConfig().has_paper_encoder
     np.testing.assert_allclose(scores(), plain, atol=1e-5)
     monkeypatch.setattr(SelectorConfig, "has_paper_encoder", False)

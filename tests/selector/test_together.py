@@ -1,5 +1,6 @@
 """`train` for several networks at once, in a bucket, and `check`."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -56,22 +57,35 @@ def test_a_run_in_a_bucket_resumes_and_is_served(prepared, trained, bucket, tmp_
     save_prepared(source.folder, prepared)
     source.push()
     flags = {"prepared": source.address, "cache_dir": tmp_path, **toys.HARDWARE, **vars(toys.TINY)}
-    push, pushes = buckets.Mirror.push, iter(range(2))
+    push, pushes = buckets.Mirror.push, iter(range(3))
     with monkeypatch.context() as patch, pytest.raises(StopIteration):
-        patch.setattr(buckets.Mirror, "push", lambda self: (next(pushes), push(self)))
+        patch.setattr(buckets.Mirror, "push", lambda self, first: (next(pushes), push(self)))
         gm.train(out="gs://b/run", **flags)
     first = bucket["/b/run/selector.json"]
     assert gm.train(out="gs://b/run", **flags)["out"] == "gs://b/run"
     assert bucket["/b/run/selector.json"] is first  # It resumed, and sent only what changed.
     assert fingerprint(shipped.choose("gs://b/run", "custom")) == fingerprint(trained)
     steps = {name.split("/")[4] for name in bucket if "/checkpoints/" in name}
-    assert steps == {path.name for path in (trained / "checkpoints").iterdir()}
+    assert steps == {"begun", *(path.name for path in (trained / "checkpoints").iterdir())}
     with pytest.raises(gm.GraphMindError, match="holds other files"):
         gm.train(out=source.address, **flags)
     with pytest.raises(gm.GraphMindError, match="does not exist"):
         shipped.choose("gs://b/none", "custom")
     with pytest.raises(gm.GraphMindError, match="neither a folder nor in gs://"):
         gm.train(out="ftp://b/run", **flags)
+
+
+def test_what_cannot_be_sent_is_kept_and_a_copy_is_not_stale(bucket, monkeypatch):
+    mirror = buckets.Mirror("gs://b/x")
+    for text in ("old", "newer"):
+        (mirror.folder / "a").write_text(text)
+        mirror.push()
+        assert (buckets.local_copy("gs://b/x") / "a").read_text() == text
+    (mirror.folder / "b").touch()
+    monkeypatch.setattr(MemoryFileSystem, "_open", None)
+    with pytest.raises(gm.GraphMindError, match=f"is kept in {mirror.folder}"):
+        mirror.push()
+    shutil.rmtree(mirror.folder)
 
 
 def test_the_check_passes_and_fails_when_a_device_computes_something_else(capsys, monkeypatch):

@@ -15,7 +15,7 @@ from graphmind_jax.commands.sweep.cells import Cell, Grid, Recipe, SelectorCell
 from graphmind_jax.commands.sweep.folders import run_folder, selector_folder
 from graphmind_jax.core.config import Config
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.files import check_local, user_path
 from graphmind_jax.embedding.encoders import DEFAULT_ENCODER
 from graphmind_jax.gnn import parts
 from graphmind_jax.llm.config import ModelConfig
@@ -40,6 +40,7 @@ def read_grid(name: str, axes: Axes, given: Sequence[str] | None = None) -> Grid
     _check(axes)
     limit = f"-limit{config.limit}" if config.limit else ""
     out = user_path(config.out or f"runs/{name}{limit}")
+    check_local(out)
     has_chains = peek(axes.rest, "prepared") or "prepared" in axes.varied
     trains_only = not config.method and (has_chains or _of_selectors(axes.varied))
     made: Iterator[Any] = (_selector_cells if trains_only else _evaluation_cells)(axes, out)

@@ -6,6 +6,7 @@ from typing import Any
 from graphmind_jax.commands.probe import VERSION
 from graphmind_jax.commands.sweep.cells import Recipe
 from graphmind_jax.core import files
+from graphmind_jax.core.buckets import local_copy
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.embedding.encoders import open_encoder
 from graphmind_jax.gnn import parts
@@ -25,7 +26,7 @@ def probe_validation(recipe: Recipe) -> dict[str, Any]:
 
     from graphmind_jax.selector import probe
 
-    prepared = load_prepared(recipe.prepared)
+    prepared = load_prepared(local_copy(job.run.prepared or ""))
     if not prepared.validation:
         raise GraphMindError(f"{recipe.prepared} has no validation chains: prepare more problems")
     parts.allow(job.model.layer, job.model.readout)  # The user's own flags named them.
