@@ -33,7 +33,6 @@ from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn import devices, update
 from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
-from graphmind_jax.gnn.graphs import EMPTY
 from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.trial import Trial
 from graphmind_jax.judge.config import JudgeConfig
@@ -118,7 +117,8 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
         return (jax.tree.map(lambda leaf, at=at: leaf[at, 0], stacked) for at in range(count))
 
     loss, trials = _loss_without_dropout(task, schedule), {}
-    sides = {"jax": rounds_of(task, config, steps)}
+    ours = rounds_of(task, config, steps)
+    sides: dict[str, Callable[..., Any]] = {"jax": ours}
     for name in bench.rivals or pyg.RIVALS:
         copies = schedule.capacity.edges * config.hidden**2 * 4
         if name == "FastRGCNConv" and copies > _MAX_EDGE_WEIGHT_BYTES:
@@ -145,8 +145,7 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
     product, times = _plain_product(), []
     for _ in range(bench.rounds):
         times.append({name: _seconds(run) for name, run in sides.items()} | {"peak": product()})
-    graphs = sum(int((schedule.slots(step) != EMPTY).sum()) for step in range(steps))
-    rates = {name: graphs / statistics.median(row[name] for row in times) for name in sides}
+    rates = {name: ours.graphs / statistics.median(row[name] for row in times) for name in sides}
     best = max(set(rates) - {"jax", "jax_plain"}, key=rates.__getitem__)
     ratios, peak = [row[best] / row["jax"] for row in times], max(row["peak"] for row in times)
     return {
@@ -200,7 +199,7 @@ def widened(corpus: Corpus, width: int) -> Corpus:
     return dataclasses.replace(corpus, constants=type(corpus.constants)(nodes, theorems, groups))
 
 
-def rounds_of(task: Task, config: GnnConfig, steps: int) -> Callable[..., Any]:
+def rounds_of(task: Task, config: GnnConfig, steps: int) -> Trial:
     """A function that packs `steps` batches, from its `first`, and trains on one device."""
     return Trial(task, [config], devices.open_mesh(DeviceConfig(devices=1)), steps)
 

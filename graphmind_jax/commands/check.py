@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import tempfile
-import time
+import timeit
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -77,7 +77,7 @@ def main(flags: Flags) -> None:
     for size, count in itertools.product(sizes, map(int, config.members)):
         seeds = [replace(model, batch_size=size, seed=seed) for seed in range(count)]
         trial = Trial(task_of(corpus, seeds[0]), seeds, mesh, _TIMED_UPDATES)
-        rate = trial.graphs / min(_seconds(trial) for _ in range(3))  # The first compiles.
+        rate = trial.graphs / min(timeit.repeat(trial, number=1, repeat=3))  # The first compiles.
         print(f"{size:>6}{count:>7}{rate:>18,.0f}", flush=True)
 
 
@@ -112,9 +112,3 @@ def _checks(corpus: Corpus, model: SelectorConfig, mesh: Mesh) -> Iterator[tuple
     back = devices.place(restored[0], mesh) if restored else None
     same = back is not None and jax.tree.all(jax.tree.map(np.array_equal, state, back))
     yield "a save and a restore", same, f"the state {'is the same' if same else 'differs'}"
-
-
-def _seconds(trial: Trial) -> float:
-    start = time.perf_counter()
-    trial()
-    return time.perf_counter() - start

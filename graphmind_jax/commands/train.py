@@ -203,9 +203,8 @@ def execute_together(jobs: Sequence[Training]) -> list[dict[str, Any]]:
     """Each job's figures. The jobs must have one `program`."""
     job, places = jobs[0], [str(each.run.out) for each in jobs]
     is_judge = isinstance(job.model, JudgeConfig)
-    data: Any = (
-        _pools(job) if is_judge else _chains(job)
-    )  # A slip here should not wait for a bucket.
+    # First, so that a slip in --prepared does not wait for a bucket.
+    data: Any = _pools(job) if is_judge else _chains(job)
     mirrors = {place: _mirror(place) for place in places if is_address(place)}
     folders = [mirrors[place].folder if place in mirrors else Path(place) for place in places]
     outs: Any = {folder: each.model for folder, each in zip(folders, jobs, strict=True)}
@@ -227,8 +226,6 @@ def execute_together(jobs: Sequence[Training]) -> list[dict[str, Any]]:
 
         settings = job.hardware, _cache(job), job.run.start(), push
         ended = train_together(prepared, outs, encoder, *settings)
-    for folder in folders:  # The weights of a start that no epoch beat are written last.
-        push(folder)
     return [
         {"out": place, "steps": each.steps, "stopped_early": each.stopped_early}
         | {f"start_{name}": value for name, value in each.start.items()}

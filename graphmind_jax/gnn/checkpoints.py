@@ -24,7 +24,7 @@ from graphmind_jax.gnn.update import TrainState
 _SUMS = "checksums.json"  # Orbax has none of its own for the arrays.
 _WRITER = ThreadPoolExecutor(1)  # For all members: Orbax's saves must not overlap in a process.
 
-Saved = Callable[[Path], None]  # Told of a network's folder as it begins, and after each save.
+Saved = Callable[[Path], None]  # Told of a network's folder at its start, each save and its end.
 
 
 class Progress(NamedTuple):

@@ -60,6 +60,8 @@ def fit(
         _advance(runs, trainer, constants, hardware, mesh, received)
         for run in runs:
             run.finish()
+            if saved:  # `finish` may have written the weights of a start that no epoch beat.
+                saved(run.out)
         devices.gather(0)  # No process reads a folder before process 0 has written it.
         return [run.result() for run in runs]
 
@@ -87,9 +89,9 @@ def _advance(
     """A run that has ended keeps its place in the program, and nothing reads its state again."""
     per_epoch, every = runs[0].plan.steps_per_epoch, hardware.checkpoint_steps
     length = min(hardware.steps_per_call, per_epoch)
+    own = devices.own_shards(mesh)
 
     def packed() -> list[Batch]:
-        own = devices.own_shards(mesh)
         return [update.place_batches(r.plan.batches(r.step, length, own), mesh) for r in runs]
 
     batches, states = packed(), [run.state for run in runs]

@@ -1,7 +1,6 @@
 """Judge folders, as the report compares them. Reads their records and none of their code."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from graphmind_jax.judge.manifest import read_manifest
@@ -17,8 +16,9 @@ _COLUMNS = {
 
 
 def load_judges(folders: Sequence[Path]) -> tuple[Trained, ...]:
-    found = labelled(folders, [portable(vars(read_manifest(each).config)) for each in folders])
-    return tuple(replace(each, data_hash=read_manifest(each.folder).data_hash) for each in found)
+    manifests = [*map(read_manifest, folders)]
+    settings = [portable(vars(each.config)) for each in manifests]
+    return labelled(folders, settings, [each.data_hash for each in manifests])
 
 
 def judge_table(judges: Sequence[Trained]) -> Table:

@@ -23,7 +23,7 @@ class Trained:
     settings: Mapping[str, Any]
     metrics: tuple[Mapping[str, Any], ...]  # The lines of metrics.jsonl.
     probe: Mapping[str, Any]  # Empty if it was never probed.
-    data_hash: str = ""
+    data_hash: str
 
     @property
     def kept(self) -> Mapping[str, Any]:
@@ -36,16 +36,14 @@ class Trained:
 
 
 def load_selectors(folders: Sequence[Path]) -> tuple[Trained, ...]:
-    found = labelled(folders, [_settings(folder) for folder in folders])
-    return tuple(
-        replace(
-            each, probe=_probe(each.folder), data_hash=stored.read_manifest(each.folder).data_hash
-        )
-        for each in found
-    )
+    manifests = [*map(stored.read_manifest, folders)]
+    found = labelled(folders, [*map(_settings, manifests)], [m.data_hash for m in manifests])
+    return tuple(replace(each, probe=_probe(each.folder)) for each in found)
 
 
-def labelled(folders: Sequence[Path], settings: Sequence[Mapping[str, Any]]) -> tuple[Trained, ...]:
+def labelled(
+    folders: Sequence[Path], settings: Sequence[Mapping[str, Any]], data_hashes: Sequence[str]
+) -> tuple[Trained, ...]:
     """The networks in these very folders, each named by the settings in which they differ."""
     varied = [
         name
@@ -59,8 +57,10 @@ def labelled(folders: Sequence[Path], settings: Sequence[Mapping[str, Any]]) -> 
         for name, folder in zip(names, folders, strict=True)
     ]
     return tuple(
-        Trained(label, folder, each, read_metrics(folder), {})
-        for label, folder, each in zip(numbered(labels), folders, settings, strict=True)
+        Trained(label, folder, each, read_metrics(folder), {}, data)
+        for label, folder, each, data in zip(
+            numbered(labels), folders, settings, data_hashes, strict=True
+        )
     )
 
 
@@ -98,8 +98,7 @@ def selector_table(selectors: Sequence[Trained]) -> Table:
     return Table("Selectors: probe scores", header, tuple(rows), tuple(notes))
 
 
-def _settings(folder: Path) -> dict[str, Any]:
-    manifest = stored.read_manifest(folder)
+def _settings(manifest: stored.Manifest) -> dict[str, Any]:
     inputs = {"dataset": manifest.dataset, "encoder": manifest.encoder}
     return portable(inputs | vars(manifest.config))
 

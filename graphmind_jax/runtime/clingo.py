@@ -15,14 +15,10 @@ _FORBIDDEN = re.compile(r"#\s*(script|include)", re.IGNORECASE)
 _MEMORY_BYTES = 1 << 30
 
 
-def require_clingo() -> None:
-    if not importlib.util.find_spec("clingo"):
-        raise GraphMindError('logic programs need clingo: in the clone, run pip install ".[logic]"')
-
-
 def run_program(request: RunProgram, seconds: int = 5) -> ProgramRun:
     """The program's first answer sets, or why there are none to give."""
-    require_clingo()
+    if not importlib.util.find_spec("clingo"):
+        raise GraphMindError('logic programs need clingo: in the clone, run pip install ".[logic]"')
     if directive := _FORBIDDEN.search(request.program):
         return ProgramRun(error=f"#{directive[1]} is not allowed")
     # One message for both limits: which is met first depends on the machine, and the message

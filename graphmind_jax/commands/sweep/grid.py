@@ -13,7 +13,6 @@ from graphmind_jax.commands.method_flags import method_configs
 from graphmind_jax.commands.sweep.axes import WITH_TASKS, Axes, take
 from graphmind_jax.commands.sweep.cells import Cell, Grid, Recipe, SelectorCell
 from graphmind_jax.commands.sweep.folders import run_folder, selector_folder
-from graphmind_jax.core.config import Config
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.files import check_local, user_path
 from graphmind_jax.embedding.encoders import DEFAULT_ENCODER
@@ -92,7 +91,7 @@ def _selector_cells(axes: Axes, out: Path) -> Iterator[SelectorCell]:
         argv = [*axes.rest, *_argv(varied)]
         _step_flags(axes, argv)
         commands = (train,) if peek(argv, "prepared") else (train, prepare)
-        known = _names(config for command in commands for config in command.configs(argv))
+        known = names(*(config for command in commands for config in command.configs(argv)))
         taken = {flag: value for flag, value in varied.items() if flag in known - {"split"}}
         recipe = _recipe(axes, out, dataset, model, taken, seed)
         sources = {"dataset": dataset, "model": model} if recipe.preparation else {}
@@ -150,7 +149,7 @@ def _recipe(
         if annotator == "gold":  # One selector then serves every model.
             argv, model = take(argv, ["model"])[1], ""
         source = "-".join(filter(None, (dataset, model)))
-        of_chains = tuple(i for i in varied.items() if i[0] in _names(prepare.configs(())))
+        of_chains = tuple(i for i in varied.items() if i[0] in names(*prepare.configs(())))
         chains = str(selector_folder(out, source, of_chains) / "prepared")
         preparation = prepare.settings(_step_flags(axes, [*argv, f"--out={chains}"]))
         if preparation.data.is_one_file and not seed:
@@ -199,14 +198,14 @@ def _held_by(job: object) -> set[str]:
 
 def _of_selectors(flags: Iterable[str]) -> set[str]:
     """Those of the flags that only `prepare` and `train` have."""
-    making = _names([*prepare.configs(()), *train.configs(())])
-    return (making - _names(evaluate.configs(()))) & set(flags)
+    making = names(*prepare.configs(()), *train.configs(()))
+    return (making - names(*evaluate.configs(()))) & set(flags)
 
 
 def _reaching_selectors() -> set[str]:
     """The flags whose values each need their own selector. A model's or a method's share one."""
-    making = _names([*prepare.configs(()), *train.configs(())])
-    solving = _names([ModelConfig, *method_configs(())])
+    making = names(*prepare.configs(()), *train.configs(()))
+    solving = names(ModelConfig, *method_configs(()))
     return making - solving - _OF_TEST_PROBLEMS
 
 
@@ -230,10 +229,6 @@ def _step_flags(axes: Axes, argv: Sequence[str]) -> Flags:
     if flags.arguments:
         raise GraphMindError(f"unexpected argument {flags.arguments[0]!r}: write --flag=value")
     return flags
-
-
-def _names(configs: Iterable[type[Config]]) -> set[str]:
-    return names(*configs)
 
 
 def _argv(values: Mapping[str, str | None]) -> list[str]:

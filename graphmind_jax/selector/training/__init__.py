@@ -66,7 +66,7 @@ def train_together(
     graphs' arrays are kept under that folder.
     """
     embed, mesh = embedder(prepared, encoder), devices.open_mesh(hardware)
-    begun, manifests = {}, {}
+    begun, manifests, chains_hash = {}, {}, data_hash(prepared)
     for out, config in outs.items():
         storage.check_destination(out, stored.MANIFEST)
         if (out / stored.MANIFEST).exists():
@@ -74,7 +74,7 @@ def train_together(
             if isinstance(config, SelectorConfig):
                 config = stored.as_resumed(out, config)
         config, start = _settled(config, prepared, init_from)
-        manifests[out] = _manifest(prepared, config, embed, start)
+        manifests[out] = _manifest(prepared, chains_hash, config, embed, start)
     for out, before in begun.items():  # Before the slow part.
         storage.check_resumable(out, _changes(before, manifests[out]))
     if len({(each.config.program(), each.held_out) for each in manifests.values()}) > 1:
@@ -107,7 +107,7 @@ def head(
 ) -> Head:
     embed = embedder(prepared, encoder)
     config, start = _settled(config, prepared, init_from)
-    manifest = _manifest(prepared, config, embed, start)
+    manifest = _manifest(prepared, data_hash(prepared), config, embed, start)
 
     def describe(out: Path) -> None:
         storage.check_destination(out, stored.MANIFEST)
@@ -178,7 +178,7 @@ def _settled(
 
 
 def _manifest(
-    prepared: Prepared, config: AnyConfig, embed: Embed, start: Start | None
+    prepared: Prepared, chains_hash: str, config: AnyConfig, embed: Embed, start: Start | None
 ) -> stored.Manifest:
     theorems = prepared.library.theorems
     counts = Counter(
@@ -188,7 +188,7 @@ def _manifest(
         dataset=prepared.dataset,
         encoder=prepared.encoder,
         width=embed([theorems[0].statement]).shape[1],
-        data_hash=data_hash(prepared) + (f"+{start.digest}" if start else ""),
+        data_hash=chains_hash + (f"+{start.digest}" if start else ""),
         config=config,
         counts=dict(counts.most_common()),
         held_out=held_out(theorems, config) if isinstance(config, SelectorConfig) else (),
