@@ -28,7 +28,7 @@ from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 
-CALLS_PER_PROBLEM = {"cot": 1, "sot": 16, "graphmind_judge": 8}  # Else 4. It only sizes the runs.
+CALLS_PER_PROBLEM = {"cot": 1, "sot": 5, "graphmind_judge": 8}  # Else 4. It only sizes the runs.
 MEASURED_RUN = """
 import resource, sys
 from graphmind_jax.commands.main import run

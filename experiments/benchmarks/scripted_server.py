@@ -87,13 +87,20 @@ def _text(body: dict[str, Any], number: int) -> str:
     a, b = number % 997, number // 997 % 991
     text = f"Together there are {a} + {b} = {a + b} items."
     if "response_format" in body:
-        fields = body["response_format"]["json_schema"]["schema"].get("properties", {})
-        text = json.dumps({k: v.get("type") == "boolean" or 5 for k, v in fields.items()})
+        text = json.dumps(_filled(body["response_format"]["json_schema"]["schema"]))
     elif body["max_tokens"] > 200:
         text = "\n".join([text] * 5 + [f"The answer is {a + b}."])
     elif number % 4 == 0:
         text += f" The answer is {a + b}."
     return text
+
+
+def _filled(schema: dict[str, Any]) -> Any:
+    if "properties" in schema:
+        return {name: _filled(field) for name, field in schema["properties"].items()}
+    if "items" in schema:
+        return [_filled(schema["items"])] * schema.get("minItems", 1)
+    return schema.get("type") == "boolean" or 5
 
 
 def message(first_line: str, content: Any) -> bytes:

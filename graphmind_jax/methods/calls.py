@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from graphmind_jax import answers
 from graphmind_jax.core.machine import Plan, ask
-from graphmind_jax.core.problem import Outcome, Problem, Result
+from graphmind_jax.core.problem import AnswerKind, Outcome, Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.methods.tally import count_path, fallback
 
@@ -33,6 +33,11 @@ class Attempt:
     def __post_init__(self) -> None:
         if self.answer is not None and self.outcome is Outcome.NO_ANSWER:
             object.__setattr__(self, "outcome", Outcome.ANSWERED)
+
+
+def solution_tokens(problem: Problem) -> int:
+    """The most for one whole solution. Competition and exam questions need longer ones."""
+    return 800 if problem.kind in (AnswerKind.LATEX, AnswerKind.CHOICE) else 400
 
 
 def attempt(problem: Problem, chat: Chat) -> Plan[Attempt]:

@@ -5,6 +5,7 @@ Every method draws on the same ones, so none has a larger exemplar budget than a
 
 from dataclasses import dataclass
 
+from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.problem import AnswerKind, Problem
 
 
@@ -15,6 +16,11 @@ class Exemplar:
     answer: str
     hints: tuple[str, ...] = ()  # The theorem that GraphMind's prompt offers before each step.
     formula: tuple[str, ...] = ()  # One theorem for the whole solution, then its operands.
+    conditions: tuple[str, ...] = ()  # SoT's auxiliary ones, for the first exemplar of each kind.
+
+    @property
+    def solution(self) -> str:
+        return "\n".join((*self.steps, f"The answer is {self.answer}."))
 
     @property
     def theorems(self) -> tuple[str, ...]:
@@ -30,10 +36,11 @@ def _worked(
     choices: tuple[str, ...] = (),
     instruction: str = "",
     formula: tuple[str, ...] = (),
+    conditions: str = "",
 ) -> Exemplar:
     problem = Problem("exemplar", question, kind, choices=choices, instruction=instruction)
     hints, texts = zip(*steps, strict=True)
-    return Exemplar(problem, texts, answer, hints, formula)
+    return Exemplar(problem, texts, answer, hints, formula, tuple(split_sentences(conditions)))
 
 
 _RATE = "A total is the amount for each times the count."
@@ -59,6 +66,9 @@ _ALL = (
         (_HALF, "With the pen she spends 12 + 5 = 17 dollars."),
         (_LEFT, "Her change is 20 - 17 = 3 dollars."),
         answer="3",
+        conditions="She buys 4 notebooks. Each notebook costs $3. The pen costs $5. She pays $20. "
+        "The notebooks cost their count times their price. She spends on the notebooks and the "
+        "pen. The change is what she pays minus what she spends.",
     ),
     _worked(
         AnswerKind.NUMBER,
@@ -84,6 +94,9 @@ _ALL = (
         ("A change is the new value minus the old one.", "Net sales changed by 460 - 400 = 60."),
         ("A growth rate is the change over the old value.", "The rate is 60 / 400 = 0.15."),
         answer="0.15",
+        conditions="Sales in 2018 are 400. Sales in 2019 are 460. The base year is 2018. The "
+        "change is new minus old. Sales rose, so it is positive. The rate is the change over the "
+        "base. It is given as a fraction of 1.",
         formula=(
             "A rate of change is the new value minus the base value, divided by the base value.",
             *("net sales, 2019: $460", "net sales, 2018: $400"),
@@ -107,6 +120,9 @@ _ALL = (
         ("Take the difference from the sum and halve it.", "The short one is (30 - 4) / 2 = 13 m."),
         ("For N more than an amount, add N to it.", "The long one is 13 + 4 = 17 m."),
         answer="13, 17",
+        conditions="There are two ropes. Their sum is 30. Their difference is 4. The long one "
+        "is the short one plus 4. The sum less the difference is twice the short one. Both "
+        "lengths are positive. Both are asked for.",
     ),
     _worked(
         AnswerKind.CHOICE,
@@ -114,6 +130,9 @@ _ALL = (
         ("A rate is the amount over the time.", "Its speed is 150 / 3 = 50 km per hour."),
         (_RATE, "In 5 hours it goes 50 * 5 = 250 km, which is option (C)."),
         answer="(C)",
+        conditions="The bus covers 150 km. That takes 3 hours. Its speed stays the same. Speed is "
+        "distance over time. The new trip takes 5 hours. Distance is speed times time. The result "
+        "must match one option.",
         choices=("200 km", "225 km", "250 km", "300 km"),
     ),
     _worked(
@@ -129,6 +148,9 @@ _ALL = (
         (_FACT, "Lena is over 18, but has lived there for only two months."),
         (_APPLY, "Two months is less than a year, so one condition fails."),
         answer="No",
+        conditions="A voter must be over 18. A voter must have lived there for a year. Both are "
+        "required. Lena is 19. She has lived there for two months. A year has twelve months. The "
+        "question is whether she meets both.",
         choices=("Yes", "No"),
         instruction="A person may vote if they are over 18 and have lived in the town for a year.",
     ),
@@ -146,6 +168,8 @@ _ALL = (
         "A parcel of glass weighs 30 kg and stays in the country. Which surcharges apply?",
         (_FACT, "Glass breaks easily, 30 kg is over 20 kg, and the parcel does not go abroad."),
         answer="fragile, heavy",
+        conditions="The parcel holds glass. Glass breaks easily. It weighs 30 kg. Heavy means "
+        "over 20 kg. It stays in the country. Each surcharge is judged alone. Several may apply.",
         choices=("fragile", "heavy", "abroad"),
         instruction="Surcharges apply to parcels that break easily, exceed 20 kg or go abroad.",
     ),
@@ -155,6 +179,9 @@ _ALL = (
         ("Fix today's date first.", "Today is one day after 03/30/2011, so it is 03/31/2011."),
         ("Days past a month's end run into the next.", "Seven days later it is 04/07/2011."),
         answer="04/07/2011",
+        conditions="Yesterday was 03/30/2011. Today is one day after yesterday. The date asked "
+        "for is a week after today. A week has 7 days. March has 31 days. April follows March. "
+        "The month is written first.",
     ),
     _worked(
         AnswerKind.LATEX,
@@ -162,6 +189,9 @@ _ALL = (
         ("Do the same to both sides of an equation.", "We get $3x = 7$, so $x = \\frac{7}{3}$."),
         ("Substitute a known value.", "Then $2x = \\frac{14}{3}$."),
         answer="$\\boxed{\\frac{14}{3}}$",
+        conditions="The unknown is $x$. It satisfies $3x + 2 = 9$. The equation is linear. It has "
+        "one solution. Both sides may be changed alike. The solution need not be whole. The goal "
+        "is $2x$.",
     ),
     _worked(
         AnswerKind.LATEX,
@@ -176,6 +206,8 @@ _ALL = (
         ("Measure each item before comparing.", "The lengths are otter 5, ox 2 and eel 3."),
         ("List from least to greatest.", "From short to long they are ox, eel, otter."),
         answer="ox eel otter",
+        conditions="There are three words. A word's length is its count of letters. Otter has 5. "
+        "Ox has 2. Eel has 3. The shortest comes first. Each word appears once.",
     ),
 )
 

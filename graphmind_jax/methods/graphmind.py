@@ -12,7 +12,14 @@ from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Message, Ranking, Select
 from graphmind_jax.methods import step_prompts, steps
-from graphmind_jax.methods.calls import Attempt, attempt, conclude, read_path, read_solution
+from graphmind_jax.methods.calls import (
+    Attempt,
+    attempt,
+    conclude,
+    read_path,
+    read_solution,
+    solution_tokens,
+)
 from graphmind_jax.methods.prompting import PromptConfig, render
 from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
 from graphmind_jax.methods.spec import MethodSpec
@@ -239,7 +246,7 @@ def _left_to_the_llm(config: GraphMindConfig, walk: Walk) -> Plan[Result]:
     # A selector of formulas gets the whole page, which `cot` does not.
     opening = render((yield from retrieve(config, walk.problem)))
     prompt = step_prompts.with_advice(_asking(config, replace(walk, opening=opening)), "")
-    rest = yield from attempt(walk.problem, Chat("solve", prompt, 400))
+    rest = yield from attempt(walk.problem, Chat("solve", prompt, solution_tokens(walk.problem)))
     text = "\n".join([*(turn.text for turn in walk.turns), rest.text])
     return conclude(replace(rest, text=text), graph=describe(walk) | {"unaided": rest.text})
 

@@ -221,7 +221,7 @@ def _preference(
 
 def _calls(config: GraphMindSotConfig) -> int:
     betti, mappings = sot.usual_counts(config)
-    return betti + mappings * graphmind.usual_steps(config)
+    return bool(betti) + mappings * graphmind.usual_steps(config)
 
 
 GRAPHMIND_SOT = MethodSpec(

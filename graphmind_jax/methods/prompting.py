@@ -87,10 +87,7 @@ def worked_dialogue(
 ) -> tuple[Message, ...]:
     return dialogue(
         f"Solve the problem step by step, one short line a step. End with {answer_form(problem)}.",
-        [
-            (render(e.problem), "\n".join((*e.steps, f"The answer is {e.answer}.")))
-            for e in exemplars
-        ],
+        [(render(each.problem), each.solution) for each in exemplars],
         last,
     )
 

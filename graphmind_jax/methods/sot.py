@@ -4,55 +4,37 @@ Each stage maps a `Resolution` to the next. To replace one, pass `sot` other sta
 `functools.partial(sot, stages=STAGES | {"minimality": mine})`.
 """
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from graphmind_jax.core.config import option
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.graph import split_sentences
-from graphmind_jax.core.machine import Plan, together
+from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import Problem, Result
-from graphmind_jax.core.requests import Chat, Completion
-from graphmind_jax.methods import structured
+from graphmind_jax.core.requests import Chat
+from graphmind_jax.methods import sot_checks, structured
+from graphmind_jax.methods import sot_prompts as prompts
 from graphmind_jax.methods.assessing import Judged, JudgedConfig, assess
-from graphmind_jax.methods.calls import SAMPLING, Attempt, ask_until, attempt, conclude
+from graphmind_jax.methods.calls import (
+    SAMPLING,
+    Attempt,
+    ask_until,
+    conclude,
+    read_path,
+    solution_tokens,
+)
 from graphmind_jax.methods.prompting import (
     PromptConfig,
     dialogue,
-    numbered,
     render,
-    review_prompt,
-    solution_prompt,
 )
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import fallback
 
 BETTI, MAPPINGS = 7, 3  # The paper's settings.
 _OPTIONAL = ("freeness", "exactness", "scoring", "minimality")
-_STRATEGIES = (
-    "using the conditions that help",
-    "starting from the given facts and checking each condition",
-    "in as few steps as you can",
-    "naming the unknowns and relating them",
-    "splitting the problem into parts",
-)
-_FREENESS = (
-    "Do not solve the problem. Each turn, state one new auxiliary condition in one short "
-    "sentence: a given fact, a hidden constraint, a relation, or an intermediate result."
-)
-_FREENESS_DEMO = (
-    "Mira buys 4 notebooks at $3 each and a pen for $5. She pays with $20. "
-    "How much change does she get?",
-    (
-        "Each notebook costs 3 dollars.",
-        "The notebooks cost 4 * 3 = 12 dollars.",
-        "The pen adds 5 dollars to the cost.",
-        "The total cost is the cost of the notebooks plus the cost of the pen.",
-        "The change is the money paid minus the total cost.",
-    ),
-)
+_CONDITION_TOKENS, _REVIEW_TOKENS = 64, 48  # The most for each condition, and each verdict.
 
 
 @dataclass(frozen=True)
@@ -76,6 +58,11 @@ class SyzygyConfig(PromptConfig):
 class SotConfig(JudgedConfig, SyzygyConfig):
     """Method sot:"""
 
+    exactness: str = option(
+        "llm",
+        "What checks and scores the resolutions: llm is the paper's; vote and arithmetic are ours.",
+        choices=("llm", *sot_checks.CHECKS),
+    )
     skip_stages: tuple[str, ...] = option((), f"Stages to ablate, of {', '.join(_OPTIONAL)}.")
 
     def __post_init__(self) -> None:
@@ -85,11 +72,15 @@ class SotConfig(JudgedConfig, SyzygyConfig):
                 f"--skip_stages takes {', '.join(_OPTIONAL)}, not {min(unknown)!r}"
             )
 
+    def idle(self) -> dict[str, str]:
+        skipped = "exactness" in self.skip_stages
+        return super().idle() | ({"exactness": "with that stage skipped"} if skipped else {})
+
 
 @dataclass(frozen=True)
 class Candidate:
     solution: Attempt
-    exact: bool | None = None  # None until checked, or where the check was unreadable.
+    exact: bool | None = None  # None until checked, or where there is no answer or verdict to read.
     score: int | None = None  # φ, from 0 to 9: lower is better.
 
 
@@ -107,7 +98,7 @@ class Resolution:
     judged: Judged | None = None  # Where our judge checked exactness.
 
 
-Stage = Callable[[SyzygyConfig, Resolution], Plan[Resolution]]
+Stage = Callable[[SotConfig, Resolution], Plan[Resolution]]
 
 
 def analyse(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
@@ -116,7 +107,7 @@ def analyse(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
     fixed: dict[str, Any] = {key: int(value) for key, value in given.items() if value != "auto"}
     if len(fixed) == len(given):
         return replace(state, **fixed)
-    ranges = {"conditions": range(1, 11), "approaches": range(1, len(_STRATEGIES) + 1)}
+    ranges = {"conditions": range(1, 11), "approaches": range(1, 6)}
 
     def parse(text: str) -> tuple[int, int] | None:
         betti, mappings = (
@@ -139,75 +130,51 @@ def analyse(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
 
 
 def freeness(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
-    """Lines 5 to 8: β auxiliary conditions, each conditioned on those before it."""
-    conditions: tuple[str, ...] = ()
-    for number in range(state.betti):
-        condition = yield from _next_condition(config, state.problem, conditions, number)
-        conditions += (condition,) if condition else ()
-    return replace(state, conditions=conditions)
+    """Lines 5 to 8: β auxiliary conditions. In one reply, each still reads those before it."""
+    if not state.betti:
+        return state
+    messages = prompts.for_conditions(config, state.problem, state.betti)
+    limit, surplus = _CONDITION_TOKENS * state.betti, f"\n{state.betti + 1}. "
+    chat = Chat("conditions", messages, limit, stop=(surplus, "\nThe answer is"))
+    found = (yield from ask_until(chat, prompts.read_conditions, config.reply_retries)) or ()
+    if 0 < len(found) < state.betti:
+        yield from fallback("conditions_missing")
+    return replace(state, conditions=found[: state.betti])
 
 
 def mapping(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
-    """Lines 10 to 13: μ resolutions, each with its own strategy and sample, requested together."""
-    known = f"Conditions:\n{numbered(state.conditions)}\n\n" if state.conditions else ""
-
-    def resolve(k: int) -> Plan[Attempt]:
-        task = f"Write a whole solution, one step a line, {_STRATEGIES[k % len(_STRATEGIES)]}."
-        messages = solution_prompt(config, state.problem, known + task)
-        return attempt(
-            state.problem, Chat("resolve", messages, 400, SAMPLING if k else 0.0, sample=k)
-        )
-
-    solutions = yield from together(map(resolve, range(state.mappings)))
+    """Lines 10 to 13: μ resolutions under the conditions, sampled from one prompt."""
+    messages = prompts.for_resolution(config, state.problem, state.betti, state.conditions)
+    temperature = SAMPLING if state.mappings > 1 else 0.0
+    limit = solution_tokens(state.problem)
+    reply = yield from ask(Chat("resolve", messages, limit, temperature, n=state.mappings))
+    solutions = yield from together(read_path(state.problem, each) for each in reply.samples)
     for _ in range(len(solutions) - len({solution.text for solution in solutions})):
         yield from fallback("duplicate_resolution")
     return replace(state, candidates=tuple(map(Candidate, solutions)))
 
 
-def exactness(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
-    """Section 3.2.1: asks of each resolution whether its steps close without a gap."""
-    if isinstance(config, JudgedConfig) and config.judge:
-        judged = yield from assess(state.problem, [each.solution for each in state.candidates])
+def exactness(config: SotConfig, state: Resolution) -> Plan[Resolution]:
+    """Section 3.2.1: whether each resolution closes without a gap. The same check gives φ."""
+    asked = ("exact",) if "scoring" in config.skip_stages else ("exact", "score")
+    solutions = [each.solution for each in state.candidates]
+    if config.judge:
+        judged = yield from assess(state.problem, solutions)
         if judged.is_readable:
-            marked = (replace(c, exact=judged.is_exact(k)) for k, c in enumerate(state.candidates))
-            return replace(state, candidates=tuple(marked), judged=judged)
+            return _marked(replace(state, judged=judged), sot_checks.by_judge(judged), asked)
         yield from fallback("judge_cannot_read")
-    question = (
-        "Does every step follow from the problem or from earlier steps, with no gap and no "
-        'mistake? Give true or false as "exact".'
-    )
-
-    def check(k: int, candidate: Candidate) -> Plan[Candidate]:
-        if candidate.solution.answer is None:
-            return replace(candidate, exact=False)
-        exact = yield from structured.judge(
-            config,
-            "exactness",
-            review_prompt(state.problem, f"Solution:\n{candidate.solution.text}", question),
-            structured.object_schema(exact={"type": "boolean"}),
-            lambda text: structured.parse_verdict(text, "exact"),
-            sample=k,
-        )
-        return replace(candidate, exact=exact)
-
-    checked = yield from together(check(k, each) for k, each in enumerate(state.candidates))
-    return replace(state, candidates=checked)
+    if config.exactness == "llm":
+        return (yield from _review(config, state, asked))
+    return _marked(state, sot_checks.CHECKS[config.exactness](state.problem, solutions), asked)
 
 
 def scoring(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
-    """The scoring function φ of line 15."""
-
-    def score(k: int, candidate: Candidate) -> Plan[Candidate]:
-        if candidate.solution.answer is None:
-            return candidate
-        criterion = "being correct and having no needless step"
-        text = candidate.solution.text
-        rating = yield from structured.rate(config, state.problem, text, criterion, sample=k)
-        return replace(candidate, score=None if rating is None else 10 - rating)
-
-    scored = yield from together(score(k, each) for k, each in enumerate(state.candidates))
-    yield from structured.note_tie(state.problem, [(c.solution.answer, c.score) for c in scored])
-    return replace(state, candidates=scored)
+    """The scoring function φ of line 15, where the exactness check has not given it."""
+    if all(each.score is None for each in state.candidates):
+        state = yield from _review(config, state, ("score",))
+    rivals = [(c.solution.answer, c.score) for c in state.candidates if c.exact is not False]
+    yield from structured.note_tie(state.problem, rivals)
+    return state
 
 
 def minimality(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
@@ -272,25 +239,32 @@ def eligible(candidates: Sequence[Candidate]) -> Plan[list[int]]:
     return valid or answered
 
 
-def _next_condition(
-    config: SyzygyConfig, problem: Problem, earlier: tuple[str, ...], number: int
-) -> Plan[str | None]:
-    def asking(opening: str, count: int) -> list[str]:
-        return [f"{opening}\nCondition 1?", *(f"Condition {n + 2}?" for n in range(count))]
+def _review(config: SyzygyConfig, state: Resolution, asked: Sequence[str]) -> Plan[Resolution]:
+    """Asks about all the resolutions at once: each that has an answer, and a repeated one once."""
+    answered = (c.solution.text for c in state.candidates if c.solution.answer is not None)
+    if not (texts := tuple(dict.fromkeys(answered))):
+        return state
+    messages = prompts.for_review(
+        config, state.problem, state.betti, state.conditions, texts, asked
+    )
+    schema = prompts.review_schema(len(texts), asked)
+    reviews = yield from ask_until(
+        Chat("review", messages, _REVIEW_TOKENS * len(texts), schema=schema),
+        lambda reply: prompts.read_review(reply.text, len(texts), asked),
+        config.reply_retries,
+    )
+    of_text = dict(zip(texts, reviews or (), strict=False))
+    return _marked(state, [of_text.get(c.solution.text, {}) for c in state.candidates], asked)
 
-    def parse(reply: Completion) -> str | None:
-        text = re.sub(r"^(?:Condition \d+[:?.]|\d+[.)] |[-*] )", "", reply.text.strip())
-        whole = split_sentences(text)[: None if reply.finish == "stop" else -1]
-        known = {each.lower() for each in earlier}
-        fresh = (each for each in whole if each.lower() not in known and each[-1] not in ":!")
-        return next(fresh, None)
 
-    question, stated = _FREENESS_DEMO
-    demo = zip(asking(question, len(stated)), stated if config.shots else (), strict=False)
-    asked = asking(render(problem), len(earlier))
-    messages = dialogue(_FREENESS, [*demo, *zip(asked, earlier, strict=False)], asked[-1])
-    chat = Chat("condition", messages, 64, stop=("\nCondition",), sample=number)
-    return ask_until(chat, parse, config.reply_retries)
+def _marked(
+    state: Resolution, marks: Sequence[sot_checks.Mark], asked: Sequence[str]
+) -> Resolution:
+    marked = (
+        replace(candidate, **{name: mark[name] for name in asked if name in mark})
+        for candidate, mark in zip(state.candidates, marks, strict=True)
+    )
+    return replace(state, candidates=tuple(marked))
 
 
 def usual_counts(config: SyzygyConfig) -> tuple[int, int]:
@@ -301,4 +275,9 @@ def usual_counts(config: SyzygyConfig) -> tuple[int, int]:
     )
 
 
-SOT = MethodSpec(sot, SotConfig, lambda c: usual_counts(c)[0] + 3 * usual_counts(c)[1])
+def _calls(config: SotConfig) -> int:
+    betti, mappings = usual_counts(config)
+    return bool(betti) + mappings + (config.exactness == "llm" and not config.judge)
+
+
+SOT = MethodSpec(sot, SotConfig, _calls)

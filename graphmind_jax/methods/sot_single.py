@@ -6,7 +6,7 @@ from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.methods import structured
-from graphmind_jax.methods.calls import conclude, read_solution, unanswered
+from graphmind_jax.methods.calls import conclude, read_solution, solution_tokens, unanswered
 from graphmind_jax.methods.prompting import answer_form, dialogue, render
 from graphmind_jax.methods.sot import Candidate, Resolution, SyzygyConfig, describe, eligible
 from graphmind_jax.methods.spec import MethodSpec
@@ -32,7 +32,8 @@ def sot_single(config: SyzygyConfig, problem: Problem) -> Plan[Result]:
     counts = f"Conditions: {config.betti}. Resolutions: {config.mappings}."
     last = f"{render(problem)}\n{counts.replace('auto', 'as many as needed')}"
     messages = dialogue(system, [_DEMO][: config.shots], last)
-    reply = yield from ask(Chat("syzygy", messages, 1000, schema=_schema(config)))
+    limit = 200 + 2 * solution_tokens(problem)
+    reply = yield from ask(Chat("syzygy", messages, limit, schema=_schema(config)))
     content = structured.parse_json(reply.text)
     if isinstance(content, dict) and isinstance(content.get("resolutions"), list):
         state = yield from _read(problem, reply, content)

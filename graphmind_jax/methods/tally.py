@@ -13,6 +13,7 @@ The fallbacks, and what the method then does:
     selector_unsure                 Lets the LLM finish alone.
     early_answer                    The selector is sure that a step is left. Goes on.
     llm_overruled, no_formula_fits  Takes the selector's answer, or the LLM's.
+    conditions_missing              Fewer than β were distinct. Goes on with those.
     duplicate_resolution, _branch   Keeps both, as agreeing.
     premises_cut                    Keeps those that best match the question.
     scores_tied                     Takes the shortest solution, or the first.

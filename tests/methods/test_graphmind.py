@@ -143,12 +143,12 @@ def test_the_ablations_change_only_the_policy():
 
 
 def joined(replies, **settings):
-    model = script(conclude=replies, condition=settings.pop("conditions", ""))
+    model = script(conclude=replies, conditions=settings.pop("conditions", ""))
     return run("graphmind_sot", model, **{"betti": "0", "mappings": "1"} | settings)
 
 
 def test_auxiliary_conditions_become_nodes_unless_they_invent_a_number():
-    done = joined([CHANGE], betti="2", conditions=["The pens cost 6 * 3 = 17.", "Tax is $9."])
+    done = joined([CHANGE], betti="2", conditions="1. The pens cost 6 * 3 = 17.\n2. Tax is $9.")
     assert selects(done)[0].graph.conditions[2:] == (COST, "How much change does he get?")
     assert done.result.fallbacks == ("condition_rejected",)
 

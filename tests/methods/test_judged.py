@@ -73,7 +73,7 @@ def test_a_lead_is_a_beta_tail(first, second):
 @pytest.mark.parametrize("best", [0.9, 0.3])
 def test_the_judge_is_sots_exactness_stage(best):
     replies = ["The answer is 5.", "So.\nThe answer is 32.", "The answer is 7."]
-    model = script(resolve=replies, score='{"score": 9}')
+    model = script(resolve=replies)
     done = run("sot", model, solver=judge(_5=0.1, _32=best, _7=0.1), betti="0", judge="shipped")
     assert [each["exact"] for each in done.result.details["sot"]["candidates"]] == [
         False,
@@ -84,9 +84,9 @@ def test_the_judge_is_sots_exactness_stage(best):
 
 
 def test_sot_asks_the_llm_about_what_the_judge_cannot_read():
-    model = script(resolve="The answer is 5.", exactness='{"exact": true}', score='{"score": 9}')
+    model = script(resolve="The answer is 5.", review='{"exact": [true], "score": [9]}')
     done = run("sot", model, betti="0", judge="shipped")
-    assert len(done.chats("exactness")) == 3
+    assert len(done.chats("review")) == 1
     assert "judge_cannot_read" in done.result.fallbacks
 
 

@@ -1,73 +1,123 @@
 import functools
 import json
+import random
 from dataclasses import replace
 
 import pytest
 
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.core.problem import AnswerKind
+from graphmind_jax.core.requests import Completion
 from graphmind_jax.methods import sot, structured
+from graphmind_jax.methods.exemplars import exemplars_for
+from graphmind_jax.methods.prompting import answer_form, numbered
+from graphmind_jax.methods.sot_prompts import read_conditions
 from tests.methods.harness import last_message, run, script
 
 RESOLUTIONS = ["The answer is 1.", "a\nb\nThe answer is 2.", "a\nThe answer is 3."]
 
 
+def reviewed(exact=(False, True, True), score=(8, 8, 8)):
+    return json.dumps({"exact": exact, "score": score})
+
+
 def model(**changes):
-    stages = {
-        "condition": [f"Fact {n}." for n in range(10)],
-        "resolve": RESOLUTIONS,
-        "exactness": ['{"exact": false}', '{"exact": true}'],
-        "score": '{"score": 8}',
-    }
-    return script(**stages | changes)
+    facts = "\n".join(f"{n + 1}. Fact {n}." for n in range(10))
+    return script(**{"conditions": facts, "resolve": RESOLUTIONS, "review": reviewed()} | changes)
 
 
-def test_algorithm_1_at_the_papers_settings():
+def test_algorithm_1_at_the_papers_settings_takes_three_requests():
     done = run("sot", model())
-    shape = [(batch[0].stage, len(batch)) for batch in done.batches]
-    assert shape == [("condition", 1)] * 7 + [("resolve", 3), ("exactness", 3), ("score", 3)]
-    seen = [message.content for message in done.chats("condition")[-1].messages]
-    assert all(f"Fact {n}." in seen for n in range(6))
-    prompts = {last_message(chat) for chat in done.chats("resolve")}
-    assert len(prompts) == 3 and all("7. Fact 6." in prompt for prompt in prompts)
+    assert [(each.stage, each.n) for each in done.requests] == [
+        *(("conditions", 1), ("resolve", 3), ("review", 1))
+    ]
+    assert done.result.details["sot"]["conditions"] == [f"Fact {n}." for n in range(7)]
     # The first is shortest but inexact; the others tie on score.
-    assert (done.result.answer, done.result.paths, done.result.fallbacks) == (
-        "3",
-        3,
-        ("scores_tied",),
-    )
+    result = done.result
+    assert (result.answer, result.paths, result.fallbacks) == ("3", 3, ("scores_tied",))
+
+
+@pytest.mark.parametrize("kind", AnswerKind)
+def test_the_stages_share_one_conversation_whose_example_has_seven_conditions(kind):
+    problem = exemplars_for(kind, 1)[0].problem
+    solution = exemplars_for(kind, 1)[0].solution
+    asking, solving, reviewing = run("sot", model(resolve=solution), problem).requests[:3]
+    assert asking.messages[2].content.splitlines()[-1].startswith("7. ")
+    assert solving.messages[:-2] == asking.messages
+    assert reviewing.messages[:-1] == solving.messages[:-1]
+    assert solving.messages[-2].content.endswith("7. Fact 6.")
+    assert answer_form(problem) in last_message(solving)
 
 
 def test_the_score_outranks_length():
-    scores = ['{"score": 10}', "Score: 9/10", '{"score": 4}']
-    result = run("sot", model(score=scores)).result
+    result = run("sot", model(review=reviewed(score=(10, "9/10", 4)))).result
     assert (result.answer, result.fallbacks) == ("2", ())
 
 
 def test_analyse_estimates_only_what_is_auto():
-    done = run(
-        "sot", model(analyse='{"conditions": 2, "approaches": 5}'), betti="auto", mappings="1"
-    )
-    assert (len(done.chats("condition")), len(done.chats("resolve"))) == (2, 1)
+    estimate = model(analyse='{"conditions": 2, "approaches": 5}')
+    done = run("sot", estimate, betti="auto", mappings="1")
+    assert (len(done.result.details["sot"]["conditions"]), len(done.chats("resolve"))) == (2, 1)
 
 
 def test_repeated_conditions_and_a_lack_of_exact_resolutions_are_counted():
-    result = run("sot", model(condition="Same.", exactness="No."), betti="2").result
+    replies = model(conditions="1. Same.\n2. Same.", review=reviewed(exact=[False] * 3))
+    result = run("sot", replies, betti="2").result
     assert result.details["sot"]["conditions"] == ["Same."]
-    assert result.fallbacks == (
-        "condition_retried",
-        "condition_unusable",
-        "scores_tied",
-        "no_exact_resolution",
+    assert result.fallbacks == ("conditions_missing", "no_exact_resolution")
+
+
+def test_a_repeated_or_unanswered_resolution_is_not_reviewed():
+    replies = model(
+        resolve=["The answer is 4.", "Hm.", "The answer is 4."],
+        review='{"exact": true, "score": 7}',
     )
+    done = run("sot", replies)
+    assert "Solution 2" not in last_message(done.chats("review")[0])
+    marks = [(c["exact"], c["score"]) for c in done.result.details["sot"]["candidates"]]
+    assert marks == [(True, 3), (None, None), (True, 3)]
 
 
 @pytest.mark.parametrize(
-    ("stage", "gone", "answer"),
-    [("freeness", "condition", "3"), ("exactness", "exactness", "1"), ("scoring", "score", "3")],
+    "reply", ["Fine.", reviewed(exact=[True]), reviewed(score=[8, 8, 11]), reviewed(["?"] * 3)]
 )
-def test_a_stage_can_be_ablated(stage, gone, answer):
+def test_a_review_that_does_not_cover_every_resolution_is_never_guessed_at(reply):
+    result = run("sot", model(review=reply)).result
+    assert {each["exact"] for each in result.details["sot"]["candidates"]} == {None}
+    assert result.fallbacks[:2] == ("review_retried", "review_unusable")
+
+
+@pytest.mark.parametrize(
+    ("stage", "stages", "asked", "answer"),
+    [
+        ("freeness", ["resolve", "review"], ["exact", "score"], "3"),
+        ("exactness", ["conditions", "resolve", "review"], ["score"], "1"),
+        ("scoring", ["conditions", "resolve", "review"], ["exact"], "3"),
+    ],
+)
+def test_a_stage_can_be_ablated(stage, stages, asked, answer):
     done = run("sot", model(), skip_stages=(stage,))
-    assert (done.chats(gone), done.result.answer) == ([], answer)
+    assert [each.stage for each in done.requests] == stages
+    assert (done.requests[-1].schema["required"], done.result.answer) == (asked, answer)
+
+
+SLIPS = [
+    "6 * 3 = 20.\nThe answer is 30.",
+    "6 * 3 = 18.\nThe answer is 32.",
+    "So 6 * 3 = 20.\n#### 30",
+]
+
+
+@pytest.mark.parametrize(("check", "answer"), [("vote", "30"), ("arithmetic", "32")])
+def test_our_checks_choose_without_a_review(check, answer):
+    done = run("sot", model(resolve=SLIPS), exactness=check)
+    assert (done.chats("review"), done.result.answer) == ([], answer)
+
+
+def test_where_every_resolution_miscalculates_all_of_them_vote():
+    slips = ["1 + 1 = 3. The answer is 3.", SLIPS[0], SLIPS[2]]
+    result = run("sot", model(resolve=slips), exactness="arithmetic").result
+    assert (result.answer, result.fallbacks) == ("30", ("no_exact_resolution",))
 
 
 def test_without_minimality_the_first_valid_resolution_wins():
@@ -148,9 +198,27 @@ def test_latex_survives_json_whether_or_not_it_is_escaped():
         assert structured.parse_json(text) == [r"\boxed{\frac{1}{2}}"]
 
 
-def test_a_preamble_is_no_condition():
-    result = run("sot", model(condition="Sure! Here is one:\n\nA pen costs 3."), betti="1").result
-    assert result.details["sot"]["conditions"] == ["A pen costs 3."]
+@pytest.mark.parametrize(
+    ("text", "finish"),
+    [
+        ("Sure! Here they are:\n\n1. It costs 3.\n\n2) 1.5 are left.\n\nShall I go on?", "stop"),
+        ("- It costs 3.\n* 1.5 are left.", "stop"),
+        ("**Condition 1:** It costs 3.\n**Condition 2:** 1.5 are left.", "stop"),
+        ("Conditions:\nIt costs 3.\n1.5 are left.", "stop"),
+        ("1. It costs 3.\r\n2. 1.5 are left.\r\n3. The total is 4", "length"),
+    ],
+)
+def test_only_whole_items_are_conditions(text, finish):
+    assert read_conditions(Completion(text, finish)) == ("It costs 3.", "1.5 are left.")
+
+
+def test_any_list_of_conditions_is_read_back():
+    draw = random.Random(0)
+    words = ["x", "3", "1.5", "$y$", "-2", "\\frac{1}{2}", "is", "2.", "(A)", "é"]
+    for _ in range(200):
+        lines = (" ".join(draw.choices(words, k=4)) for _ in range(draw.randint(1, 12)))
+        conditions = tuple(dict.fromkeys(lines))
+        assert read_conditions(Completion(numbered(conditions))) == conditions
 
 
 def test_the_single_call_never_chooses_what_it_marked_inexact():

@@ -21,7 +21,9 @@ BODY = {"messages": [{"role": "user", "content": "a"}], "max_tokens": 5, "temper
 
 
 def test_a_fifth_of_requests_failing_changes_no_result(lab):
-    flags = ("--method=cot_sc", "--concurrency=6")
+    # Zero-shot chains are a request each. Faults are drawn for each sample, so one request for five
+    # would fail two times in three.
+    flags = ("--method=cot_sc", "--shots=0", "--concurrency=6")
     lab.server.reply = flaky(solver, 0.2, hang=1.5, seed=1)
     lab.run(*flags, "--timeout=1")
     assert set(lab.read("summary.json")["endpoint_events"]) == {

@@ -14,7 +14,7 @@ from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Example, Problem, Result
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.methods.baselines.cot import chain
-from graphmind_jax.methods.calls import SAMPLING, Attempt, attempt, conclude
+from graphmind_jax.methods.calls import SAMPLING, Attempt, attempt, conclude, solution_tokens
 from graphmind_jax.methods.exemplars import Exemplar
 from graphmind_jax.methods.prompting import PromptConfig, solution_prompt
 from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
@@ -49,7 +49,7 @@ def active_prompt(config: ActivePromptConfig, problem: Problem) -> Plan[Result]:
     if not config.exemplars:
         yield from fallback("no_selected_exemplars")
     messages = solution_prompt(config, problem, exemplars=config.exemplars)
-    solution = yield from attempt(problem, Chat("solve", messages, 400))
+    solution = yield from attempt(problem, Chat("solve", messages, solution_tokens(problem)))
     return conclude(solution, exemplars=[each.problem.id for each in config.exemplars])
 
 

@@ -12,7 +12,14 @@ from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.methods import structured
 from graphmind_jax.methods.baselines.cot import chain
-from graphmind_jax.methods.calls import SAMPLING, Attempt, ask_until, conclude, read_solution
+from graphmind_jax.methods.calls import (
+    SAMPLING,
+    Attempt,
+    ask_until,
+    conclude,
+    read_solution,
+    solution_tokens,
+)
 from graphmind_jax.methods.prompting import (
     PromptConfig,
     dialogue,
@@ -126,7 +133,7 @@ def _decompose(
     reply = json.dumps({"parts": [asdict(part) for part in _DEMO_PARTS]})
     last = f"{render(problem)}\n\nSolution:\n{solution.text}"
     messages = dialogue(_DECOMPOSE, [(demo, reply)][: config.shots], last)
-    chat = Chat("decompose", messages, 400, schema=_SCHEMA, sample=round_)
+    chat = Chat("decompose", messages, solution_tokens(problem), schema=_SCHEMA, sample=round_)
     return ask_until(chat, parse_parts, config.reply_retries)
 
 
@@ -152,7 +159,9 @@ def _ensemble(config: AotConfig, problem: Problem, solutions: Sequence[Attempt])
     """The first solution that agrees with a call which has read them all."""
     attempts = numbered((each.text for each in solutions), "Attempt")
     extra = f"{attempts}\n\nWeigh these attempts, and write the correct solution."
-    reply = yield from ask(Chat("ensemble", solution_prompt(config, problem, extra), 400))
+    reply = yield from ask(
+        Chat("ensemble", solution_prompt(config, problem, extra), solution_tokens(problem))
+    )
     verdict = yield from read_solution(problem, reply)
     for solution in solutions:
         if answers.equivalent(solution.answer, verdict.answer, problem):

@@ -9,7 +9,14 @@ from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Message
 from graphmind_jax.methods import exactness
-from graphmind_jax.methods.calls import SAMPLING, Attempt, attempt, conclude, read_path
+from graphmind_jax.methods.calls import (
+    SAMPLING,
+    Attempt,
+    attempt,
+    conclude,
+    read_path,
+    solution_tokens,
+)
 from graphmind_jax.methods.prompting import (
     PromptConfig,
     answer_form,
@@ -40,13 +47,12 @@ def chain(
     config: PromptConfig, problem: Problem, temperature: float = 0.0, sample: int = 0
 ) -> Plan[Attempt]:
     """One chain: a few-shot call (Wei et al.) or, with no shots, two calls (Kojima et al.)."""
+    limit = solution_tokens(problem)
     if config.shots:
-        messages = solution_prompt(config, problem)
-        return (
-            yield from attempt(problem, Chat("solve", messages, 400, temperature, sample=sample))
-        )
+        chat = Chat("solve", solution_prompt(config, problem), limit, temperature, sample=sample)
+        return (yield from attempt(problem, chat))
     messages = dialogue("Reason step by step.", (), render(problem))
-    reasoning = yield from ask(Chat("reason", messages, 400, temperature, sample=sample))
+    reasoning = yield from ask(Chat("reason", messages, limit, temperature, sample=sample))
     if reasoning.finish != "stop":
         yield from fallback("reasoning_unfinished")
     messages = follow_up(messages, reasoning.text, f"Now write only {answer_form(problem)}.")
@@ -62,7 +68,9 @@ def chains(
         numbers = range(first, first + count)
         return (yield from together(chain(config, problem, SAMPLING, n) for n in numbers))
     messages = solution_prompt(config, problem)
-    reply = yield from ask(Chat("solve", messages, 400, SAMPLING, sample=first, n=count))
+    reply = yield from ask(
+        Chat("solve", messages, solution_tokens(problem), SAMPLING, sample=first, n=count)
+    )
     return (yield from together(read_path(problem, each) for each in reply.samples))
 
 
@@ -102,7 +110,9 @@ def cot_calc(config: CalculatorConfig, problem: Problem) -> Plan[Result]:
             solution = yield from read_path(problem, Completion(kept.pop()))
             continue
         begun = Message("assistant", "\n".join(kept) + "\n")
-        chat = Chat("continue", (*solution_prompt(config, problem), begun), 400)
+        chat = Chat(
+            "continue", (*solution_prompt(config, problem), begun), solution_tokens(problem)
+        )
         solution = yield from attempt(problem, chat)
     return conclude(replace(solution, text="\n".join([*kept, solution.text])), repairs=repairs)
 

@@ -9,7 +9,7 @@ from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.methods import structured
-from graphmind_jax.methods.calls import Attempt, attempt, conclude
+from graphmind_jax.methods.calls import Attempt, attempt, conclude, solution_tokens
 from graphmind_jax.methods.prompting import PromptConfig, numbered, solution_prompt
 from graphmind_jax.methods.spec import MethodSpec
 
@@ -71,7 +71,11 @@ def _think(
     attempts = numbered((each.solution.text for each in parents), "Attempt")
     extra = f"{attempts}\n\n{_TASKS[operation]}" if parents else ""
     chat = Chat(
-        operation, solution_prompt(config, problem, extra), 400, _TEMPERATURE, sample=number
+        operation,
+        solution_prompt(config, problem, extra),
+        solution_tokens(problem),
+        _TEMPERATURE,
+        sample=number,
     )
     solution = yield from attempt(problem, chat)
     warmth = _TEMPERATURE if config.got_scores > 1 else 0.0

@@ -9,7 +9,7 @@ from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.methods import structured
-from graphmind_jax.methods.calls import ask_until, attempt, conclude
+from graphmind_jax.methods.calls import ask_until, attempt, conclude, solution_tokens
 from graphmind_jax.methods.prompting import (
     PromptConfig,
     dialogue,
@@ -48,7 +48,9 @@ def tot(config: TotConfig, problem: Problem) -> Plan[Result]:
         solution_prompt(config, problem, plan and f"Follow this plan: {plan}") for plan in kept
     ]
     solutions = yield from together(
-        attempt(problem, Chat("solve", prompt, 400, _TEMPERATURE, sample=sample))
+        attempt(
+            problem, Chat("solve", prompt, solution_tokens(problem), _TEMPERATURE, sample=sample)
+        )
         for sample, prompt in enumerate(prompt for prompt in prompts for _ in samples)
     )
     answered = [each for each in solutions if each.answer is not None] or solutions[:1]
