@@ -179,9 +179,8 @@ _ALL = (
         ("Fix today's date first.", "Today is one day after 03/30/2011, so it is 03/31/2011."),
         ("Days past a month's end run into the next.", "Seven days later it is 04/07/2011."),
         answer="04/07/2011",
-        conditions="Yesterday was 03/30/2011. Today is one day after yesterday. The date asked "
-        "for is a week after today. A week has 7 days. March has 31 days. April follows March. "
-        "The month is written first.",
+        conditions="Yesterday was March 30. The year is 2011. March is month 03. March has 31 "
+        "days. April follows March. The question looks a week ahead. That is 7 days to add.",
     ),
     _worked(
         AnswerKind.LATEX,

@@ -81,7 +81,7 @@ class SotConfig(JudgedConfig, SyzygyConfig):
 class Candidate:
     solution: Attempt
     exact: bool | None = None  # None until checked, or where there is no answer or verdict to read.
-    score: int | None = None  # φ, from 0 to 9: lower is better.
+    score: int | None = None  # φ: lower is better.
 
 
 @dataclass(frozen=True)

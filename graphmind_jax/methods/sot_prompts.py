@@ -22,12 +22,10 @@ from graphmind_jax.methods.prompting import (
     solution_prompt,
 )
 
-_RATINGS = range(1, 11)
 _QUESTIONS = {
     "exact": '"exact" lists whether each follows from the problem, with no gap or mistake.',
-    "score": '"score" rates each from 1 (wrong) to 10 (correct, with no needless step).',
+    "score": '"best" is the number of the one that is right, in the fewest steps.',
 }
-_SCHEMAS = {"exact": {"type": "boolean"}, "score": structured.integer_schema(_RATINGS)}
 _ITEM = re.compile(r"^[ *]{0,8}(?:Condition \d+[:.]|\d+[.)](?=[ *])|[-*•] )[ *]*(.*)", re.MULTILINE)
 
 
@@ -72,8 +70,11 @@ def for_review(
 
 
 def review_schema(count: int, asked: Sequence[str]) -> dict[str, Any]:
-    sized = {"type": "array", "minItems": count, "maxItems": count}
-    return structured.object_schema(**{name: sized | {"items": _SCHEMAS[name]} for name in asked})
+    """φ is asked for as a choice, since a small model gives most solutions the top rating."""
+    verdicts = {"type": "array", "items": {"type": "boolean"}, "minItems": count, "maxItems": count}
+    best = structured.integer_schema(range(1, count + 1))
+    fields = {"exact": ("exact", verdicts), "score": ("best", best)}
+    return structured.object_schema(**dict(fields[name] for name in asked))
 
 
 def read_conditions(reply: Completion) -> tuple[str, ...] | None:
@@ -84,26 +85,19 @@ def read_conditions(reply: Completion) -> tuple[str, ...] | None:
 
 
 def read_review(text: str, count: int, asked: Sequence[str]) -> list[dict[str, Any]] | None:
-    """What was asked of each solution, with φ for its score. None unless all of it is there."""
+    """What was asked of each solution; φ is 0 for the best. None unless all of it is there."""
     content = structured.parse_json(text)
     if not isinstance(content, dict):
         return None
-    columns = {}
-    for name in asked:
-        values = content.get(name)
-        columns[name] = [
-            _value(name, v) for v in (values if isinstance(values, list) else [values])
-        ]
-        if len(columns[name]) != count or None in columns[name]:
-            return None
-    return [{name: columns[name][k] for name in asked} for k in range(count)]
-
-
-def _value(name: str, written: object) -> bool | int | None:
-    if name == "exact":
-        return structured.parse_verdict(str(written), name)
-    rating = structured.parse_integer(str(written), name, _RATINGS)
-    return None if rating is None else 10 - rating
+    listed = exact if isinstance(exact := content.get("exact"), list) else [exact]
+    best = structured.parse_integer(str(content.get("best")), "best", range(1, count + 1))
+    found: dict[str, list[Any]] = {
+        "exact": [structured.parse_verdict(str(each), "exact") for each in listed],
+        "score": [best and int(k + 1 != best) for k in range(count)],
+    }
+    if any(len(found[name]) != count or None in found[name] for name in asked):
+        return None
+    return [{name: found[name][k] for name in asked} for k in range(count)]
 
 
 def _asking(problem: Problem, count: int) -> str:

@@ -21,7 +21,7 @@ def test_the_checks_are_compared_on_one_runs_resolutions_and_on_its_export(tmp_p
 
     def reply(body):
         if "response_format" in body:
-            return '{"exact": [true, false, false], "score": [9, 2, 2]}'
+            return '{"exact": [true, false, false], "best": 1}'
         return next(solutions) if last_message(body).startswith("Solve it") else "The answer is 13."
 
     with FakeServer(reply) as server:

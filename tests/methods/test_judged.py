@@ -84,7 +84,7 @@ def test_the_judge_is_sots_exactness_stage(best):
 
 
 def test_sot_asks_the_llm_about_what_the_judge_cannot_read():
-    model = script(resolve="The answer is 5.", review='{"exact": [true], "score": [9]}')
+    model = script(resolve="The answer is 5.", review='{"exact": [true], "best": 1}')
     done = run("sot", model, betti="0", judge="shipped")
     assert len(done.chats("review")) == 1
     assert "judge_cannot_read" in done.result.fallbacks

@@ -17,8 +17,8 @@ from tests.methods.harness import last_message, run, script
 RESOLUTIONS = ["The answer is 1.", "a\nb\nThe answer is 2.", "a\nThe answer is 3."]
 
 
-def reviewed(exact=(False, True, True), score=(8, 8, 8)):
-    return json.dumps({"exact": exact, "score": score})
+def reviewed(exact=(False, True, True), best=1):
+    return json.dumps({"exact": exact, "best": best})
 
 
 def model(**changes):
@@ -32,7 +32,7 @@ def test_algorithm_1_at_the_papers_settings_takes_three_requests():
         *(("conditions", 1), ("resolve", 3), ("review", 1))
     ]
     assert done.result.details["sot"]["conditions"] == [f"Fact {n}." for n in range(7)]
-    # The first is shortest but inexact; the others tie on score.
+    # The first is shortest and preferred, but inexact. The others tie.
     result = done.result
     assert (result.answer, result.paths, result.fallbacks) == ("3", 3, ("scores_tied",))
 
@@ -50,7 +50,7 @@ def test_the_stages_share_one_conversation_whose_example_has_seven_conditions(ki
 
 
 def test_the_score_outranks_length():
-    result = run("sot", model(review=reviewed(score=(10, "9/10", 4)))).result
+    result = run("sot", model(review=reviewed(best="Solution 2"))).result
     assert (result.answer, result.fallbacks) == ("2", ())
 
 
@@ -70,16 +70,16 @@ def test_repeated_conditions_and_a_lack_of_exact_resolutions_are_counted():
 def test_a_repeated_or_unanswered_resolution_is_not_reviewed():
     replies = model(
         resolve=["The answer is 4.", "Hm.", "The answer is 4."],
-        review='{"exact": true, "score": 7}',
+        review='{"exact": true, "best": 1}',
     )
     done = run("sot", replies)
     assert "Solution 2" not in last_message(done.chats("review")[0])
     marks = [(c["exact"], c["score"]) for c in done.result.details["sot"]["candidates"]]
-    assert marks == [(True, 3), (None, None), (True, 3)]
+    assert marks == [(True, 0), (None, None), (True, 0)]
 
 
 @pytest.mark.parametrize(
-    "reply", ["Fine.", reviewed(exact=[True]), reviewed(score=[8, 8, 11]), reviewed(["?"] * 3)]
+    "reply", ["Fine.", reviewed(exact=[True]), reviewed(best=4), reviewed(["?"] * 3)]
 )
 def test_a_review_that_does_not_cover_every_resolution_is_never_guessed_at(reply):
     result = run("sot", model(review=reply)).result
@@ -90,8 +90,8 @@ def test_a_review_that_does_not_cover_every_resolution_is_never_guessed_at(reply
 @pytest.mark.parametrize(
     ("stage", "stages", "asked", "answer"),
     [
-        ("freeness", ["resolve", "review"], ["exact", "score"], "3"),
-        ("exactness", ["conditions", "resolve", "review"], ["score"], "1"),
+        ("freeness", ["resolve", "review"], ["exact", "best"], "3"),
+        ("exactness", ["conditions", "resolve", "review"], ["best"], "1"),
         ("scoring", ["conditions", "resolve", "review"], ["exact"], "3"),
     ],
 )
