@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 
 from graphmind_jax.commands.flags import Flags, describe
-from graphmind_jax.core import files
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn.devices import keep_compilations
 from graphmind_jax.selector import SelectorConfig, open_selector, preset, probe
 from graphmind_jax.selector.training import train
+from graphmind_jax.system import files
 from graphmind_jax.theorems import load_prepared
 
 

@@ -14,12 +14,11 @@ from scipy import stats
 
 from graphmind_jax import data
 from graphmind_jax.commands.flags import Flags
-from graphmind_jax.core import arithmetic
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import Example
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
+from graphmind_jax.graphs import arithmetic, growth
 from graphmind_jax.methods.retrieval import RetrievalConfig, estimate_tokens, retrieve_with
 from graphmind_jax.theorems.solutions import gold_lines
 
@@ -46,10 +45,10 @@ def recall(
 def agreement(dataset: str, examples: Sequence[Example]) -> dict[str, Any]:
     same = []
     for example in examples:
-        graph = graphs.start(example.problem)
+        graph = growth.start(example.problem)
         for line in gold_lines(dataset, example):
-            read = graphs.expand(graph, "", line.text).steps[-1]
-            graph = graphs.expand(graph, "", line.text, line.expression)
+            read = growth.expand(graph, "", line.text).steps[-1]
+            graph = growth.expand(graph, "", line.text, line.expression)
             gold = graph.steps[-1]
             operation = arithmetic.operation_of(read.expression) == line.operation
             same.append((read.uses == gold.uses, read.result == gold.result, operation))

@@ -12,8 +12,8 @@ import time
 from collections.abc import Callable, Iterator
 
 from graphmind_jax import answers
-from graphmind_jax.core import arithmetic, graph, quantities
 from graphmind_jax.core.problem import AnswerKind, Problem
+from graphmind_jax.graphs import arithmetic, growth, quantities
 from graphmind_jax.graphs.conditions import read_conditions
 from graphmind_jax.graphs.reading import read_solution
 from graphmind_jax.methods import exactness, steps, structured
@@ -33,7 +33,7 @@ UNITS = (
     *("add(", "add(1, 1), ", "1/3 = 0 round ", "1 + 1 = 3 hours ", "1 of 1 + ", "Yes ", '{"a":'),
 )
 FRAMES = ("{}x", "The answer is 1 = {}x")  # A run is slowest where a match begins, and then fails.
-STATE = graph.start(Problem("p", "Ann has 3 pens. How many are left?"))
+STATE = growth.start(Problem("p", "Ann has 3 pens. How many are left?"))
 CONDITIONS = read_conditions(" ".join(STATE.conditions))
 
 
@@ -52,8 +52,8 @@ FUNCTIONS: dict[str, Callable[[str], object]] = {
     "plain_arithmetic": arithmetic.plain_arithmetic,
     "operation_of": arithmetic.operation_of,
     "find_quantities": quantities.find_quantities,
-    "split_sentences": graph.split_sentences,
-    "expand": lambda text: graph.expand(STATE, "t", text),
+    "split_sentences": growth.split_sentences,
+    "expand": lambda text: growth.expand(STATE, "t", text),
     "first_step": lambda text: steps.first_step(text, AnswerKind.NUMBER),
     "repair": exactness.repair,
     "unsupported": lambda text: exactness.unsupported(STATE, text),
@@ -78,11 +78,11 @@ def seconds(function: Callable[[str], object], frame: str, unit: str, size: int)
 def timings(function: Callable[[str], object]) -> Iterator[tuple[float, float, str]]:
     """For each input: the time at the large size, its growth from the small one, and its name."""
     for frame, unit in itertools.product(FRAMES, UNITS):
-        large, growth = seconds(function, frame, unit, LARGE), 0.0
+        large, ratio = seconds(function, frame, unit, LARGE), 0.0
         if large > NOISE:
             large = min(large, seconds(function, frame, unit, LARGE))
-            growth = large / seconds(function, frame, unit, SMALL)
-        yield large, growth, repr(frame.format(f"{unit}..."))
+            ratio = large / seconds(function, frame, unit, SMALL)
+        yield large, ratio, repr(frame.format(f"{unit}..."))
 
 
 def main(wanted: list[str]) -> int:
@@ -93,10 +93,10 @@ def main(wanted: list[str]) -> int:
         found = list(timings(function))
         slowest, _, text = max(found)
         print(f"{name:18} {1000 * slowest:5.0f} ms on {text}", flush=True)
-        for large, growth, text in found:
-            if growth > MAX_GROWTH:
+        for large, ratio, text in found:
+            if ratio > MAX_GROWTH:
                 failed = True
-                print(f"  grows {growth:.0f} times, to {1000 * large:.0f} ms, on {text}")
+                print(f"  grows {ratio:.0f} times, to {1000 * large:.0f} ms, on {text}")
     return int(failed)
 
 

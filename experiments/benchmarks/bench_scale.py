@@ -25,13 +25,13 @@ from experiments.benchmarks.bench_train import peak_rss_mb, rounds_of
 from graphmind_jax.commands.flags import Flags, describe
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import cache_root
 from graphmind_jax.core.graph import Chain, Theorem
 from graphmind_jax.core.requests import Select
 from graphmind_jax.gnn.devices import keep_compilations
 from graphmind_jax.selector import SHIPPED, SelectorConfig, open_selector
 from graphmind_jax.selector.training import task_of, train
 from graphmind_jax.selector.training.corpus import Corpus, build_corpus
+from graphmind_jax.system.files import cache_root
 from graphmind_jax.theorems import Library, Prepared, load_prepared
 
 _TAG = " ~"  # Follows a real text, to make a distinct one.

@@ -28,7 +28,6 @@ import numpy as np
 from graphmind_jax.commands.flags import Flags, describe
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import cache_root
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn import devices, update
 from graphmind_jax.gnn.batching import BatchPlan
@@ -47,6 +46,7 @@ from graphmind_jax.selector.network import network_for
 from graphmind_jax.selector.training import task_of
 from graphmind_jax.selector.training.corpus import Corpus, build_corpus, embedder
 from graphmind_jax.selector.training.losses import terms
+from graphmind_jax.system.files import cache_root
 from graphmind_jax.theorems import Prepared, load_prepared
 
 _MAX_EDGE_WEIGHT_BYTES = 1e9  # FastRGCNConv copies a weight matrix for every edge.

@@ -15,12 +15,12 @@ from typing import Any
 
 from graphmind_jax import data
 from graphmind_jax.commands.flags import Flags
-from graphmind_jax.core import arithmetic
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph, Step
 from graphmind_jax.core.problem import Example
-from graphmind_jax.core.quantities import readings_in
+from graphmind_jax.graphs import arithmetic
+from graphmind_jax.graphs.quantities import readings_in
 from graphmind_jax.methods import exactness
 from graphmind_jax.runs.folder import read_run
 from graphmind_jax.selector.manifest import LIBRARY

@@ -17,9 +17,8 @@ from graphmind_jax import answers, data
 from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import write_text
 from graphmind_jax.core.intervals import wilson
-from graphmind_jax.core.machine import Plan, from_plan
+from graphmind_jax.core.machine import Method, Plan, from_plan
 from graphmind_jax.core.problem import Example, Problem
 from graphmind_jax.core.requests import Assess
 from graphmind_jax.judge import open_judge
@@ -28,6 +27,7 @@ from graphmind_jax.methods.calls import Attempt
 from graphmind_jax.methods.tally import tallied
 from graphmind_jax.report.statistics import pair
 from graphmind_jax.runs.folder import RUN, TRACES, Run, read_run
+from graphmind_jax.system.files import write_text
 
 RESOLUTIONS = "resolutions.jsonl"
 _OURS = {
@@ -85,7 +85,7 @@ def _replay(config: sot.SotConfig, problem: Problem, given: Sequence[Attempt], j
         return replace(state, betti=0, candidates=tuple(map(sot.Candidate, given)))
 
     stages = sot.STAGES | {"freeness": stored, "mapping": stored}
-    method = from_plan(lambda each: tallied(sot.sot(config, cast(Problem, each), stages)))
+    method: Method[Problem, Any] = from_plan(lambda each: tallied(sot.sot(config, each, stages)))
     state = method.init(problem)
     while requests := method.requests(state):
         state = method.update(state, judge.assess(cast(Sequence[Assess], requests)))

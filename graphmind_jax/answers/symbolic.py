@@ -16,8 +16,8 @@ import sys
 import threading
 from typing import Any
 
-from graphmind_jax.core.children import child_environment
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.system.children import child_environment
 
 MAX_LENGTH = 400
 MAX_SECONDS = 3.0  # Of processor time, so that a busy machine gives the same verdicts.

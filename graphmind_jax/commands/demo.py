@@ -11,7 +11,7 @@ from graphmind_jax.commands.main import dispatch
 from graphmind_jax.commands.solve import for_few_problems
 from graphmind_jax.core.config import Config, option, options_of
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.redaction import public_flags
 from graphmind_jax.runs.resuming import begun_run

@@ -11,7 +11,7 @@ from absl import flags
 
 from graphmind_jax.core.config import Config, flag_type, options_of, with_home
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.paths import user_path
 
 C = TypeVar("C", bound=Config)
 # Which flags a command has depends on a few of them, such as the method.

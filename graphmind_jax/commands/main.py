@@ -8,8 +8,8 @@ from typing import NoReturn
 
 from graphmind_jax import __version__
 from graphmind_jax.commands.flags import Flags, describe
-from graphmind_jax.core.children import collect_rarely
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.system.children import collect_rarely
 
 COMMANDS = {
     "demo": "Solve, judge, train, evaluate and report, small, on the embedded model.",

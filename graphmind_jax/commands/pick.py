@@ -13,11 +13,9 @@ from graphmind_jax import judge
 from graphmind_jax.commands.flags import Flags, names
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
 from graphmind_jax.core.hashing import digest
-from graphmind_jax.core.journal import Journal
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import AnswerKind, Problem
-from graphmind_jax.core.progress import Progress
 from graphmind_jax.data import DataConfig, load, logs
 from graphmind_jax.data.decoding import unpacked
 from graphmind_jax.data.logs import Pool
@@ -26,6 +24,8 @@ from graphmind_jax.gnn.config import CodeConfig
 from graphmind_jax.methods.calls import Attempt
 from graphmind_jax.picking.choice import Choice, choose
 from graphmind_jax.picking.files import grouped, held, written
+from graphmind_jax.system.journal import Journal
+from graphmind_jax.system.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,8 @@ from typing import Any
 
 from graphmind_jax import data
 from graphmind_jax.commands.flags import Flags
-from graphmind_jax.core import files
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.progress import say
 from graphmind_jax.data import DataConfig
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn import parts
@@ -29,6 +27,8 @@ from graphmind_jax.selector import (
 )
 from graphmind_jax.selector.manifest import PROBE
 from graphmind_jax.selector.overlap import HOW_TO_SPLIT
+from graphmind_jax.system import files
+from graphmind_jax.system.progress import say
 from graphmind_jax.theorems import gold_chains, load_prepared
 
 VERSION = 1

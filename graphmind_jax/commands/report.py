@@ -6,8 +6,7 @@ from typing import Any
 
 from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.config import Config, option
-from graphmind_jax.core.files import user_path
-from graphmind_jax.core.progress import say
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.report import records
 from graphmind_jax.report.contents import read_contents
 from graphmind_jax.report.export import export_runs
@@ -16,6 +15,7 @@ from graphmind_jax.report.groups import groups
 from graphmind_jax.report.page import report_path, write_contents
 from graphmind_jax.report.records import Comparison
 from graphmind_jax.runs.pools import write_pool
+from graphmind_jax.system.progress import say
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,9 @@ from graphmind_jax import judge
 from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
 from graphmind_jax.core.hashing import digest
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import Example, Result
-from graphmind_jax.core.progress import Progress
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.data import DataConfig, Pool, load_pools
 from graphmind_jax.gnn import parts
@@ -27,6 +26,7 @@ from graphmind_jax.runs.samples import judge_samples, sample_figures
 from graphmind_jax.runs.writer import open_run
 from graphmind_jax.runtime.driver import Finished
 from graphmind_jax.runtime.trace import trace_of
+from graphmind_jax.system.progress import Progress
 
 
 @dataclass(frozen=True)

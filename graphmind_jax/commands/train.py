@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphmind_jax.commands.flags import Flags, names, peek
-from graphmind_jax.core.buckets import Mirror, local_copy
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import cache_root, is_address, read_json, user_path
+from graphmind_jax.core.paths import is_address, user_path
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.config import DeviceConfig
@@ -22,6 +21,8 @@ from graphmind_jax.judge.manifest import read_manifest as judge_manifest
 from graphmind_jax.selector import shipped
 from graphmind_jax.selector.config import PRESETS, FormulaConfig, SelectorConfig, preset, preset_for
 from graphmind_jax.selector.manifest import MANIFEST, VERSION, read_manifest
+from graphmind_jax.system.buckets import Mirror, local_copy
+from graphmind_jax.system.files import cache_root, read_json
 from graphmind_jax.theorems.library import read_library
 from graphmind_jax.theorems.prepared import Prepared, finished_record, load_prepared
 

@@ -1,1 +1,1 @@
-"""Records and pure helpers that every other package shares. Imports none of them."""
+"""The records that every other package shares. Imports none of them."""

@@ -11,7 +11,7 @@ import typing
 from typing import Any, TypeVar
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.paths import user_path
 
 T = TypeVar("T")
 

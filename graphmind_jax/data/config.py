@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from graphmind_jax.core.config import Config, option, options_of
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import AnswerKind
 from graphmind_jax.data.memory import InMemory, in_memory
 

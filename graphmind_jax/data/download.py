@@ -7,11 +7,11 @@ goes unnoticed there.
 from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import atomic, cache_root, checksum, write_text
 from graphmind_jax.data.config import DataConfig
 from graphmind_jax.data.decoding import MAX_FILE_BYTES, log, read_text
 from graphmind_jax.data.formats import SUFFIXES, read_records
 from graphmind_jax.data.sources import addresses
+from graphmind_jax.system.files import atomic, cache_root, checksum, write_text
 
 LAYOUT = 1  # Of the cache folder. Raise it when an address comes to give other content.
 TIMEOUT_SECONDS = (5.0, 20.0)  # To connect, and between bytes.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import maths, memory, reasoning, splits
 from graphmind_jax.data.config import DataConfig

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import logs
 from graphmind_jax.data.config import DataConfig

@@ -11,16 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphmind_jax.core.children import cores
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import cache_root
-from graphmind_jax.core.progress import Bar
 from graphmind_jax.embedding.cache import EmbeddingCache
 from graphmind_jax.embedding.hosted import hosted
 from graphmind_jax.llm.address import address_at
 from graphmind_jax.llm.target import OPENAI_URL
+from graphmind_jax.system.children import cores
+from graphmind_jax.system.files import cache_root
+from graphmind_jax.system.progress import Bar
 
 if TYPE_CHECKING:
     import numpy as np

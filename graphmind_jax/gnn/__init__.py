@@ -17,14 +17,15 @@ Training
   configured objective. A `task.Task` holds that loss with its data. `head.head_of` turns it into
   pure functions for a user's loop, and `loop.fit` runs it on all devices, with checkpoints,
   resuming, early stopping, metrics and the export of the best weights. `transfer` starts it from
-  stored weights. `judge/training.py` shows the three together.
+  stored weights. `training.train` puts the loop in a folder that resumes or is refused, given the
+  head's `training.Format`. `judge/training.py` shows them together.
 
 Serving
   `tracing.verify(folder, config, code, relations)` refuses code that the user has not allowed, or
   that has changed. `storage.read_weights` gives the parameters, `update.check_shapes` that they fit
   the network, and `devices.jit` compiles at full precision.
 
-tests/gnn/head.py is a whole head in 60 lines.
+tests/gnn/head.py is a whole small head.
 
 Shapes: N node slots, E edge slots, G graph slots without the padding graph, R relations, H hidden.
 """

@@ -15,11 +15,11 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from graphmind_jax.core import files
-from graphmind_jax.core.progress import say
 from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.storage import CHECKPOINTS
 from graphmind_jax.gnn.update import TrainState
+from graphmind_jax.system import files
+from graphmind_jax.system.progress import say
 
 _SUMS = "checksums.json"  # Orbax has none of its own for the arrays.
 _WRITER = ThreadPoolExecutor(1)  # For all members: Orbax's saves must not overlap in a process.

@@ -12,7 +12,7 @@ import jraph
 import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.gnn import storage, update
 from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.gnn.config import GnnConfig

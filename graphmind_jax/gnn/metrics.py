@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tensorboardX import SummaryWriter
 
-from graphmind_jax.core import files
 from graphmind_jax.gnn.storage import METRICS, read_metrics
+from graphmind_jax.system import files
 
 BOARD = "tensorboard"
 

@@ -1,17 +1,14 @@
-"""What the folders of all heads share: weights, metrics, and the rules for writing into one."""
+"""What the folders of all heads share: weights and metrics."""
 
-import contextlib
-import dataclasses
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn.config import GnnConfig
+from graphmind_jax.system import files
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,39 +16,6 @@ if TYPE_CHECKING:
 WEIGHTS = "weights.npz"
 METRICS = "metrics.jsonl"
 CHECKPOINTS = "checkpoints"
-
-
-def check_destination(out: Path, manifest: str) -> None:
-    """Refuses a folder that holds files but not the head's `manifest`."""
-    files.check_folder(out)
-    occupied = any(out.glob("[!.]*"))  # Asked first: process 0 may be writing the manifest now.
-    if occupied and not (out / manifest).exists():
-        raise GraphMindError(f"--out={out} holds other files: choose a new folder")
-
-
-def changed_settings(before: GnnConfig, now: GnnConfig) -> list[str]:
-    """The flags, with their earlier values, in which two configs differ."""
-    names = (field.name for field in dataclasses.fields(before))
-    return [f"--{n}={getattr(before, n)}" for n in names if getattr(before, n) != getattr(now, n)]
-
-
-def check_resumable(out: Path, changes: Sequence[str]) -> None:
-    """Refuses a folder whose run differs by `changes`, or has nothing to resume from."""
-    if changes:
-        raise GraphMindError(
-            f"{out} holds a run with {', '.join(changes)}: match it to resume, or change --out"
-        )
-    if (out / WEIGHTS).exists() and not (out / CHECKPOINTS).exists():
-        raise GraphMindError(f"{out} holds weights without checkpoints: change --out")
-
-
-@contextlib.contextmanager
-def writing(out: Path) -> Iterator[bool]:
-    """Holds `out` for a run. Yields whether this process is the one that writes the manifest."""
-    from graphmind_jax.gnn import devices
-
-    with files.locked(out) if devices.leads() else contextlib.nullcontext():
-        yield devices.leads()
 
 
 def write_weights(folder: Path, params: Any, extras: Mapping[str, "np.ndarray"]) -> None:
@@ -98,7 +62,7 @@ def read_weights(folder: Path, *extras: str) -> tuple[Any, ...]:
 
 def read_metrics(folder: Path) -> list[dict[str, Any]]:
     """The logged rows. A torn last line is dropped; damage elsewhere is named, and skipped."""
-    from graphmind_jax.core.progress import say
+    from graphmind_jax.system.progress import say
 
     path, rows = folder / METRICS, []
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []

@@ -17,10 +17,10 @@ import jax.extend.core
 import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.progress import say
 from graphmind_jax.gnn import objectives, optimizers, packing, parts, stack
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.graphs import Graphs, collect
+from graphmind_jax.system.progress import say
 
 C = TypeVar("C", bound=GnnConfig)
 Code = Mapping[str, Mapping[str, str]]  # For each kind of part that is not a built-in.

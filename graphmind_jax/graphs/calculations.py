@@ -1,6 +1,6 @@
 """The calculations in a sentence, as trees whose leaves are positions of its tokens.
 
-`core.arithmetic` checks a calculation exactly. This also keeps its shape, its unknowns and where
+`arithmetic` checks a calculation exactly. This also keeps its shape, its unknowns and where
 each number stands, which is what a graph needs.
 """
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from graphmind_jax.core.graph import split_sentences
+from graphmind_jax.graphs.growth import split_sentences
 from graphmind_jax.graphs.tokens import Kind, Token, stems, tokenize, unit_at, word_set
 
 # Numbers that a word of the problem brings with it, by the word's stem.

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from graphmind_jax.core.quantities import NUMBER, to_fraction
+from graphmind_jax.graphs.quantities import NUMBER, to_fraction
 
 _FIGURE = re.compile(
     r"(?<![\w.])(?P<sign>(?<![\d%] )-)?(?P<money>[$€£] ?)?(?P<open>\()?(?P<minus>-)?"

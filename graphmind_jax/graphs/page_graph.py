@@ -14,8 +14,8 @@ from fractions import Fraction
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from graphmind_jax.core.quantities import CARDINALS
 from graphmind_jax.graphs.page import Figure, Page, read_page, years_in
+from graphmind_jax.graphs.quantities import CARDINALS
 
 MAX_FIGURES = 200  # Those that match the question least get no node.
 MAX_WORDS = 60  # Of the question, from its end.

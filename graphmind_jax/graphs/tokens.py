@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from graphmind_jax.core.arithmetic import plain_arithmetic
-from graphmind_jax.core.graph import split_sentences
-from graphmind_jax.core.quantities import NUMBER, find_quantities
+from graphmind_jax.graphs.arithmetic import plain_arithmetic
+from graphmind_jax.graphs.growth import split_sentences
+from graphmind_jax.graphs.quantities import NUMBER, find_quantities
 
 
 class Kind:

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphmind_jax import answers
-from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.hashing import digest
 from graphmind_jax.core.problem import Example, Problem
@@ -23,6 +22,7 @@ from graphmind_jax.graphs.reading import read_solution
 from graphmind_jax.graphs.records import Solution
 from graphmind_jax.judge import corruptions, reading, variants
 from graphmind_jax.judge.manifest import CORPUS
+from graphmind_jax.system import files
 
 VERSION = 1  # Covers the features of `graphs`.
 ARRAYS = "solutions.npz"

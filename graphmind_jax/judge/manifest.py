@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core import files
-from graphmind_jax.core.buckets import local_copy
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn.storage import weights_path
 from graphmind_jax.judge.config import JudgeConfig
+from graphmind_jax.system import files
+from graphmind_jax.system.buckets import local_copy
 
 VERSION = 1  # Covers the weights, and so the features of `graphs`.
 MANIFEST = "judge.json"

@@ -1,6 +1,5 @@
 """Trains a judge: its data and its loss, handed to the shared loop."""
 
-import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import devices, loop, packing, storage, tracing, update
+from graphmind_jax.gnn import devices, loop, packing, tracing, training, update
 from graphmind_jax.gnn.checkpoints import Saved
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.graphs import Graphs
@@ -22,6 +21,7 @@ from graphmind_jax.judge import batches, manifest, network, validation
 from graphmind_jax.judge import corpus as corpora
 from graphmind_jax.judge.config import JudgeConfig
 
+_FORMAT = training.Format("judge", manifest.read_manifest, manifest.write_manifest)
 _MAX_DRAWS = 4  # Ways of dealing the replies into pools that are kept in memory.
 _VALIDATION_SIZE = 4  # In larger pools the vote is nearly always right.
 
@@ -38,35 +38,20 @@ def train(
     A seed deals its own pools, and so has its own number of steps: seeds train one after another.
     """
     mesh = devices.open_mesh(hardware)
-    start, corpus, described = _inputs(prepared, next(iter(outs.values())), init_from)
-    # Before the slow part.
-    olds = {out: _begun(out, replace(described, config=config)) for out, config in outs.items()}
-    ended: dict[Path, loop.Trained] = {}
-    for seed in dict.fromkeys(config.seed for config in outs.values()):
-        own = {out: config for out, config in outs.items() if config.seed == seed}
-        task = build_task(corpus, next(iter(own.values())), start)
-        with contextlib.ExitStack() as stack:
-            for out, config in own.items():
-                code = tracing.describe(config, len(Edge) * config.edges)
-                code = tracing.with_params(code, config, task.init)
-                if old := olds[out]:
-                    storage.check_resumable(out, tracing.changes(old.code, code))
-                if stack.enter_context(storage.writing(out)):
-                    manifest.write_manifest(out, replace(described, config=config, code=code))
-            members = [loop.Member(task, config, out) for out, config in own.items()]
-            ended |= zip(own, loop.fit(members, hardware, mesh, saved), strict=True)
-    return [ended[out] for out in outs]
+    first = next(iter(outs.values()))
+    start, corpus, described = _inputs(prepared, first, init_from)
+    manifests = {out: replace(described, config=c, code=_code(c)) for out, c in outs.items()}
+    task_at = functools.lru_cache(1)(
+        lambda seed: build_task(corpus, replace(first, seed=seed), start)
+    )
+    return training.train(
+        _FORMAT, manifests, lambda c: task_at(c.seed), hardware, mesh, saved, lambda c: c.seed
+    )
 
 
 def head(prepared: Path, config: JudgeConfig, init_from: Path | None = None) -> Head:
     start, corpus, described = _inputs(prepared, config, init_from)
-
-    def describe(out: Path) -> None:
-        storage.check_destination(out, manifest.MANIFEST)
-        if (out / manifest.MANIFEST).exists() and manifest.read_manifest(out) != described:
-            raise GraphMindError(f"{out} holds another judge: save to a new folder")
-        manifest.write_manifest(out, described)
-
+    describe = functools.partial(training.describe, _FORMAT, described)
     return head_of(build_task(corpus, config, start), config, describe)
 
 
@@ -103,8 +88,7 @@ def build_task(corpus: corpora.Corpus, config: JudgeConfig, start: Start | None 
 def _inputs(
     prepared: Path, config: JudgeConfig, init_from: Path | None
 ) -> tuple[Start | None, corpora.Corpus, manifest.Manifest]:
-    code = tracing.describe(config, len(Edge) * config.edges)
-    start = None
+    code, start = _code(config), None
     if init_from:
         start = read_start(init_from, manifest.read_manifest(init_from).config, config)
     corpus, record = corpora.load(prepared)
@@ -112,16 +96,8 @@ def _inputs(
     return start, corpus, manifest.Manifest(sources, corpora.counts(corpus), config, code)
 
 
-def _begun(out: Path, now: manifest.Manifest) -> manifest.Manifest | None:
-    storage.check_destination(out, manifest.MANIFEST)
-    if not (out / manifest.MANIFEST).exists():
-        return None
-    old = manifest.read_manifest(out)
-    changes = storage.changed_settings(old.config, now.config)
-    storage.check_resumable(
-        out, changes + ["other data or --init_from"] * (old.data_hash != now.data_hash)
-    )
-    return old
+def _code(config: JudgeConfig) -> tracing.Code:
+    return tracing.describe(config, len(Edge) * config.edges)
 
 
 def _validator(

@@ -9,10 +9,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from graphmind_jax.core.graph import split_sentences
-from graphmind_jax.core.quantities import NUMBER
 from graphmind_jax.graphs.conditions import Conditions
 from graphmind_jax.graphs.features import senses
+from graphmind_jax.graphs.growth import split_sentences
+from graphmind_jax.graphs.quantities import NUMBER
 from graphmind_jax.graphs.records import Check, Solution, key, leading_to_answer
 from graphmind_jax.graphs.tokens import Kind, tokenize, word_set
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from graphmind_jax.core.hashing import digest
-from graphmind_jax.core.progress import say
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.llm import wire
 from graphmind_jax.llm.calls import Call, Served, estimate_prompt
 from graphmind_jax.llm.config import LENGTH_FIELDS, ModelConfig
 from graphmind_jax.llm.faults import Fault, Kind, parts
 from graphmind_jax.llm.target import Target
+from graphmind_jax.system.progress import say
 
 PROMPT_TRUNCATED = "prompt_truncated"
 

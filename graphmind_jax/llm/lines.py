@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from graphmind_jax.core.files import check_version
-from graphmind_jax.core.progress import say
 from graphmind_jax.llm.calls import DAMAGE
+from graphmind_jax.system.files import check_version
+from graphmind_jax.system.progress import say
 
 T = TypeVar("T")
 

@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.llm.calls import Cost, estimate_prompt
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.lines import read_lines
+from graphmind_jax.system import journal
 
 _VERSION = 1
 

@@ -9,8 +9,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from graphmind_jax.core.files import cache_root
-from graphmind_jax.core.progress import say
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.llm.address import Address
 from graphmind_jax.llm.cache import ReplyCache
@@ -25,6 +23,8 @@ from graphmind_jax.llm.meter import Meter
 from graphmind_jax.llm.redaction import secrets_in
 from graphmind_jax.llm.target import Target
 from graphmind_jax.llm.transcript import Transcript
+from graphmind_jax.system.files import cache_root
+from graphmind_jax.system.progress import say
 
 if TYPE_CHECKING:
     from graphmind_jax.llm.transport import Transport

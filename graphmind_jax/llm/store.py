@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import check_version
+from graphmind_jax.system.files import check_version
 
 _VERSION = 1
 _BUSY_SECONDS = 300

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core import journal
 from graphmind_jax.llm.calls import Served
 from graphmind_jax.llm.dialect import PROMPT_TRUNCATED
 from graphmind_jax.llm.lines import read_lines
+from graphmind_jax.system import journal
 
 _VERSION = 1
 

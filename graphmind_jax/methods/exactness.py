@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from graphmind_jax.answers import split_answer
-from graphmind_jax.core import arithmetic
-from graphmind_jax.core.graph import ReasoningGraph, source_of
-from graphmind_jax.core.quantities import NUMBER, find_quantities, readings_in, to_fraction
+from graphmind_jax.core.graph import ReasoningGraph
+from graphmind_jax.graphs import arithmetic
+from graphmind_jax.graphs.growth import source_of
+from graphmind_jax.graphs.quantities import NUMBER, find_quantities, readings_in, to_fraction
 
 # The stated constants: numbers that need no premise. Those of a unit need the unit to be named.
 _ALWAYS = (0, 1, 2, 100)

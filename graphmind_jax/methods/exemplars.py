@@ -5,8 +5,8 @@ Every method draws on the same ones, so none has a larger exemplar budget than a
 
 from dataclasses import dataclass
 
-from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.problem import AnswerKind, Problem
+from graphmind_jax.graphs.growth import split_sentences
 
 
 @dataclass(frozen=True)

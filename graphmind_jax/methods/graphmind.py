@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, cast
 
 from graphmind_jax import answers
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.config import option
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Message, Ranking, Select
+from graphmind_jax.graphs import growth
 from graphmind_jax.methods import step_prompts, steps
 from graphmind_jax.methods.calls import (
     Attempt,
@@ -126,7 +126,7 @@ class Walk:
 
 
 def graphmind(config: GraphMindConfig, problem: Problem) -> Plan[Result]:
-    walk = Walk(problem, render(problem), graphs.start(problem))
+    walk = Walk(problem, render(problem), growth.start(problem))
     while not walk.is_finished and len(walk.turns) < config.max_inference_steps:
         ranking = yield from select(config, walk)
         if says_stop(config, walk, ranking):
@@ -183,7 +183,7 @@ def apply_theorem(
 
 def expand(walk: Walk, turn: Turn) -> Walk:
     """Graph expansion (eqs. 10 and 11)."""
-    graph = graphs.expand(walk.graph, turn.theorem.id, turn.conclusion or turn.text)
+    graph = growth.expand(walk.graph, turn.theorem.id, turn.conclusion or turn.text)
     return replace(walk, graph=graph, turns=(*walk.turns, turn))
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from graphmind_jax import answers
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Proposal, Select
+from graphmind_jax.graphs import growth
 from graphmind_jax.methods.baselines.cot import CalculatorConfig, cot_calc
 from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
 from graphmind_jax.methods.selector_only import proposed
@@ -25,7 +25,7 @@ class CheckedConfig(CalculatorConfig, RetrievalConfig):
 
 
 def graphmind_checked(config: CheckedConfig, problem: Problem) -> Plan[Result]:
-    graph = graphs.start(problem)
+    graph = growth.start(problem)
     ranking = yield from ask(Select(graph))
     if not (proposals := ranking.proposals):
         yield from fallback("no_formula_fits")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from graphmind_jax import answers
-from graphmind_jax.core import arithmetic
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.config import option
+from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.core.machine import Plan
 from graphmind_jax.core.problem import AnswerKind, Problem, Result
 from graphmind_jax.core.requests import Ranking
+from graphmind_jax.graphs import arithmetic, growth
 from graphmind_jax.methods import exactness, graphmind, sot
 from graphmind_jax.methods.assessing import Judged, JudgedConfig, assess
 from graphmind_jax.methods.calls import Attempt, conclude
@@ -93,7 +93,7 @@ def _checked_root(
 
     They are checked first, or a number that one invents would pass as a premise from then on.
     """
-    graph = graphs.start(problem)
+    graph = growth.start(problem)
     accepted: tuple[str, ...] = ()
     for condition in proposed:
         text, faults = _recompute(config, graph, arithmetic.plain_arithmetic(condition))
@@ -162,7 +162,7 @@ def _checked_step(
 
 
 def _recompute(
-    config: GraphMindSotConfig, graph: graphs.ReasoningGraph, text: str
+    config: GraphMindSotConfig, graph: ReasoningGraph, text: str
 ) -> tuple[str, tuple[str, ...]]:
     if not config.check_arithmetic:
         return text, ()

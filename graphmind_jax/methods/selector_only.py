@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from graphmind_jax import answers
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.graph import ReasoningGraph, Step, Theorem
 from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import AnswerKind, Problem, Result
 from graphmind_jax.core.requests import Proposal, Ranking, Select
+from graphmind_jax.graphs import growth
 from graphmind_jax.methods import steps
 from graphmind_jax.methods.calls import Attempt, conclude
 from graphmind_jax.methods.spec import MethodSpec
@@ -26,7 +26,7 @@ class SelectorOnlyConfig(Config):
 
 def selector_only(config: SelectorOnlyConfig, problem: Problem) -> Plan[Result]:
     """A formula's value, or else the label of the rule in which a chain of rules ends."""
-    graph = graphs.start(problem)
+    graph = growth.start(problem)
     shown, labels = [], list[str]()
     while len(graph.steps) < config.max_inference_steps:
         ranking = yield from ask(Select(graph, _CONSIDERED))

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphmind_jax import answers
-from graphmind_jax.core.arithmetic import plain_arithmetic
 from graphmind_jax.core.problem import Problem
+from graphmind_jax.graphs.arithmetic import plain_arithmetic
 from graphmind_jax.methods.assessing import Judged
 from graphmind_jax.methods.calls import Attempt
 from graphmind_jax.methods.exactness import adds_up

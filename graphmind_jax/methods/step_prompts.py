@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.problem import Problem
 from graphmind_jax.core.requests import Message
+from graphmind_jax.graphs import growth
 from graphmind_jax.methods.exemplars import Exemplar, exemplars_for
 from graphmind_jax.methods.prompting import answer_form, dialogue, options, render, worked_dialogue
 
@@ -79,7 +79,7 @@ def _hinted(steps: Iterable[tuple[str, str]]) -> str:
 
 def _given(problem: Problem, conditions: Sequence[str], statement: str) -> str:
     """What stays the same through a problem comes first."""
-    goal = graphs.start(problem).conditions[-1]
+    goal = growth.start(problem).conditions[-1]
     lines = [f"Question: {goal}", *options(problem), "Conditions:", *(f"- {c}" for c in conditions)]
     rule = problem.own_instruction
     return "\n".join(filter(None, [rule, *lines, statement and f"Theorem: {statement}"]))
@@ -92,7 +92,7 @@ def _derivations(exemplar: Exemplar, with_theorems: bool) -> Iterator[tuple[str,
         solved = "\n".join((*exemplar.steps, f"{ANSWER} {exemplar.answer}."))
         yield _given(exemplar.problem, figures, statement), solved
         return
-    known = list(graphs.start(exemplar.problem).conditions[:-1])
+    known = list(growth.start(exemplar.problem).conditions[:-1])
     for place, (statement, text) in enumerate(
         zip(exemplar.theorems, exemplar.steps, strict=True), 1
     ):

@@ -6,11 +6,12 @@ from fractions import Fraction
 from typing import Any
 
 from graphmind_jax.answers import states_answer
-from graphmind_jax.core.arithmetic import find_equations, operands, plain_arithmetic
-from graphmind_jax.core.graph import ReasoningGraph, Step, Theorem, split_sentences
+from graphmind_jax.core.graph import ReasoningGraph, Step, Theorem
 from graphmind_jax.core.problem import AnswerKind
-from graphmind_jax.core.quantities import readings_in
 from graphmind_jax.core.requests import Ranking
+from graphmind_jax.graphs.arithmetic import find_equations, operands, plain_arithmetic
+from graphmind_jax.graphs.growth import split_sentences
+from graphmind_jax.graphs.quantities import readings_in
 
 _DISPLAY = re.compile(r"(?<!\s)\s*+(\\\[.{0,500}?\\\]|\$\$.{0,500}?\$\$)", re.DOTALL)
 _SYMBOLIC = re.compile(r"[-+*/] ?[A-Za-z] ?=|\b[A-Za-z] ?[-+*/] ?\d+ ?=")

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from graphmind_jax import answers, judge
 from graphmind_jax.answers.guessing import with_kind
-from graphmind_jax.core.children import cores
 from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Assess, Completion, Verdict, Verdicts
 from graphmind_jax.data import Pool
@@ -20,6 +19,7 @@ from graphmind_jax.picking import finance_vote
 from graphmind_jax.report.statistics import Paired
 from graphmind_jax.runs.samples import vote_credit
 from graphmind_jax.runtime.worker import Worker, in_turns
+from graphmind_jax.system.children import cores
 
 if TYPE_CHECKING:
     from graphmind_jax.judge.serving import Judge

@@ -12,10 +12,10 @@ from typing import Any
 import filelock
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import check_local
 from graphmind_jax.core.hashing import digest
 from graphmind_jax.data import logs
 from graphmind_jax.data.logs import Pool
+from graphmind_jax.system.files import check_local
 
 
 @contextlib.contextmanager

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from graphmind_jax import answers
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Assess, Select, Verdict, Verdicts
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
+from graphmind_jax.graphs import growth
 from graphmind_jax.graphs.page import HEADING, read_page
 from graphmind_jax.judge.reading import MAX_SOLUTIONS
 from graphmind_jax.selector import overlap, serving, shipped
@@ -46,7 +46,7 @@ def assess(requests: Sequence[Assess]) -> dict[int, Verdicts]:
 
 def _verdicts(requests: Sequence[Assess]) -> list[Verdicts]:
     """A reply scores the selector's chance for its answer."""
-    states = [Select(graphs.start(request.problem)) for request in requests]
+    states = [Select(growth.start(request.problem)) for request in requests]
     found = []
     for request, ranking in zip(requests, _selector().rank(states), strict=True):
         agree = functools.partial(answers.equivalent, problem=request.problem)

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import read_json, user_path, write_json, write_text
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.report.finding import Folders, Place, find
 from graphmind_jax.report.merging import checked_run
 from graphmind_jax.runs.folder import RESULTS, RUN, SUMMARY, TRACES, VERSION, Run
+from graphmind_jax.system import journal
+from graphmind_jax.system.files import read_json, write_json, write_text
 
 # A list of what may stay, so that a field added to results.jsonl is private until it is named here.
 _ROW_FIELDS = (

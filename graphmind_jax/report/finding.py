@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.paths import user_path
 
 Place = str | os.PathLike[str]
 Folders = Place | Iterable[Place]

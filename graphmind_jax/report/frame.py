@@ -10,10 +10,11 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core.files import atomic, user_path
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.report.finding import Place
 from graphmind_jax.report.outputs import SOLUTION, check_replaceable
 from graphmind_jax.report.weak_step import with_doubts
+from graphmind_jax.system.files import atomic
 
 _SHARED_SCRIPTS = ("dom.js", "graph.js", "judged.js", "trace.js")
 

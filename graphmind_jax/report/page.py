@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path, write_text
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.report import figures, plots
 from graphmind_jax.report.browser import Browser, build_browser
 from graphmind_jax.report.comparison import Benchmark
@@ -27,6 +27,7 @@ from graphmind_jax.report.selectors import Trained, read_metrics, selector_table
 from graphmind_jax.report.tables import FORMATS
 from graphmind_jax.selector import serving
 from graphmind_jax.selector.shipped import BY_DATASET
+from graphmind_jax.system.files import write_text
 
 _UNSHOWN = ("version", "problem_ids", "shard")
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphmind_jax.core.files import atomic
+from graphmind_jax.system.files import atomic
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

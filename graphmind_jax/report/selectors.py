@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core import journal
-from graphmind_jax.core.files import read_json
 from graphmind_jax.gnn.storage import CHECKPOINTS, WEIGHTS
 from graphmind_jax.report.comparison import folder_name, numbered
 from graphmind_jax.report.export import portable
 from graphmind_jax.report.tables import Table, percent, span
 from graphmind_jax.selector import manifest as stored
+from graphmind_jax.system import journal
+from graphmind_jax.system.files import read_json
 
 
 @dataclass(frozen=True)

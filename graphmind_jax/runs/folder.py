@@ -14,10 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import read_json, user_path
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.runs import fields
+from graphmind_jax.system import journal
+from graphmind_jax.system.files import read_json
 
 if TYPE_CHECKING:
     import pandas

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import atomic
 from graphmind_jax.core.problem import Outcome
 from graphmind_jax.runs.folder import TRACES, Run
+from graphmind_jax.system.files import atomic
 
 _FIELDS = {"id", "replies", "finishes", "reply_tokens", "adaptive"}
 _FINISHES = {Outcome.TRUNCATED: "length", Outcome.REFUSED: "refused"}

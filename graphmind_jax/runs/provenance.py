@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphmind_jax.core.config import Config, options_of
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import DataConfig
 from graphmind_jax.llm.config import ModelConfig

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import read_json, user_path
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import Outcome
 from graphmind_jax.llm.redaction import public_flags
 from graphmind_jax.runs.folder import (
@@ -21,6 +21,7 @@ from graphmind_jax.runs.folder import (
     read_rows,
     read_summary,
 )
+from graphmind_jax.system.files import read_json
 
 # What a resumed run must share with its start, besides `flags`, and how to name a change.
 _FIXED_FLAGS = {"method": "method", "dataset": "dataset", "model_id": "model", "shard": "shard"}

@@ -6,10 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import atomic, locked, write_json
-from graphmind_jax.core.progress import say
 from graphmind_jax.llm.calls import Cost
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.meter import Meter
@@ -29,6 +26,9 @@ from graphmind_jax.runs.folder import (
     read_summary,
 )
 from graphmind_jax.runs.resuming import check_resumable
+from graphmind_jax.system import journal
+from graphmind_jax.system.files import atomic, locked, write_json
+from graphmind_jax.system.progress import say
 
 
 class RunFolder:

@@ -17,7 +17,6 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.machine import Method
-from graphmind_jax.core.progress import Progress, say
 from graphmind_jax.core.requests import Chat, Completion, Reply, Request
 from graphmind_jax.embedding.encoders import EncoderConfig
 from graphmind_jax.llm.calls import Call, Cost, Served, joined, total
@@ -28,6 +27,7 @@ from graphmind_jax.llm.session import Llm
 from graphmind_jax.llm.target import Target, resolve
 from graphmind_jax.llm.transcript import Transcript
 from graphmind_jax.runtime.tools import Tools
+from graphmind_jax.system.progress import Progress, say
 
 In = TypeVar("In")
 Out = TypeVar("Out")

@@ -8,10 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core.children import cores
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import cache_root
 from graphmind_jax.core.requests import (
     Assess,
     Embed,
@@ -29,6 +27,8 @@ from graphmind_jax.runtime.batching import Batcher
 from graphmind_jax.runtime.clingo import run_program
 from graphmind_jax.runtime.worker import Worker
 from graphmind_jax.selector.serving import encoder_name, open_selector
+from graphmind_jax.system.children import cores
+from graphmind_jax.system.files import cache_root
 
 _BUSY_PERIOD = 0.05  # Seconds between a network's batches. Spare problems fill the slots meanwhile.
 

@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from graphmind_jax.core.children import child_environment, collect_rarely
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.system.children import child_environment, collect_rarely
 
 
 class Worker:

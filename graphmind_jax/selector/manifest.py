@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn.storage import METRICS as METRICS
 from graphmind_jax.gnn.storage import weights_path
 from graphmind_jax.selector.config import FormulaConfig, SelectorConfig
+from graphmind_jax.system import files
 from graphmind_jax.theorems.library import identity, read_library
 
 VERSION = 3  # Covers the weights, and so the features that they read.
@@ -91,6 +91,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 def as_resumed(folder: Path, config: SelectorConfig) -> SelectorConfig:
     """`config` without the defaults that came after `folder`, so that its old command resumes."""
+    read_manifest(folder)  # It names any damage.
     stored, defaults = files.read_json(folder / MANIFEST, VERSION)["config"], SelectorConfig()
     kept: Any = {
         name: was

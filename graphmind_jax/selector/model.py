@@ -9,7 +9,7 @@ A state is the paper's graph G(t) (eq. 1), and several are one padded `jraph.Gra
     edges     `relation` is one-hot over UseCond and Infers; `weight` is one over the receiver's
               degree in that relation, and 0 for padding
 
-`core/graph.py` grows the graph (eqs. 10 and 11), and `methods/graphmind.py` is Algorithm 1.
+`graphs/growth.py` grows the graph (eqs. 10 and 11), and `methods/graphmind.py` is Algorithm 1.
 
 Shapes: N nodes, E edges, G states, C theorems, R relations, D embedding width, H hidden width.
 """

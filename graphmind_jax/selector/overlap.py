@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.graph import Chain, split_sentences
+from graphmind_jax.core.graph import Chain
 from graphmind_jax.core.problem import AnswerKind, Problem
+from graphmind_jax.graphs.growth import split_sentences
+from graphmind_jax.system import files
 
 VERSION = 1
 PROBLEMS = "problems.json"

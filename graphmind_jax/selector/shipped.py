@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from graphmind_jax.core.buckets import local_copy
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
-from graphmind_jax.core.graph import split_sentences
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import AnswerKind, Problem
-from graphmind_jax.core.quantities import find_quantities
 from graphmind_jax.data import DataConfig
 from graphmind_jax.data.tasks import patterns, selects
+from graphmind_jax.graphs.growth import split_sentences
+from graphmind_jax.graphs.quantities import find_quantities
 from graphmind_jax.selector.overlap import trained_on
+from graphmind_jax.system.buckets import local_copy
 from graphmind_jax.theorems import law
 
 SHIPPED = Path(__file__).resolve().parents[1] / "assets" / "selector"

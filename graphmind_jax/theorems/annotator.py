@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from graphmind_jax import answers
-from graphmind_jax.core import arithmetic
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, Theorem
 from graphmind_jax.core.machine import Method, from_plan
 from graphmind_jax.core.problem import AnswerKind, Example, Problem
 from graphmind_jax.core.tokens import estimate_tokens
+from graphmind_jax.graphs import arithmetic
 from graphmind_jax.theorems import extraction, prompts
 from graphmind_jax.theorems.library import Library
 from graphmind_jax.theorems.writing import Assignment, Draft, named_label, write_chain

@@ -8,9 +8,10 @@ import functools
 import re
 from fractions import Fraction
 
-from graphmind_jax.core import arithmetic
-from graphmind_jax.core.graph import ReasoningGraph, source_of
-from graphmind_jax.core.quantities import NUMBER, Quantity, find_quantities
+from graphmind_jax.core.graph import ReasoningGraph
+from graphmind_jax.graphs import arithmetic
+from graphmind_jax.graphs.growth import source_of
+from graphmind_jax.graphs.quantities import NUMBER, Quantity, find_quantities
 
 _WORDS = r"(?: [^ |]+){0,%d}"  # Up to so many words of one mention.
 _TIME = r"(?:second|sec|minute|min|hour|hr|day|night|week|weekend|month|year)s?\b"

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain
 from graphmind_jax.core.problem import Example
+from graphmind_jax.graphs import growth
 from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve_with
 from graphmind_jax.theorems.clustering import WorkedStep, find_library, label_steps
 from graphmind_jax.theorems.cues import cues_of
@@ -66,7 +66,7 @@ def chains_under(
     chains = []
     for example in examples:
         problem = retrieve_with(encoder, retrieval.settled(library.has_formulas), example.problem)
-        graph = graphs.start(problem)
+        graph = growth.start(problem)
         if chain := (formula_chain if library.has_formulas else legal_chain)(
             example, library, graph
         ):
@@ -82,12 +82,12 @@ def work_through(
     for example in examples:
         if not (lines := gold_lines(dataset, example)):
             continue
-        graph = graphs.start(retrieve_with(encoder, retrieval, example.problem))
+        graph = growth.start(retrieve_with(encoder, retrieval, example.problem))
         steps = []
         for line in lines:
             cues = cues_of(graph, line.text, line.expression)
             steps.append(WorkedStep(line.text, line.operation, cues, line.theorem))
-            graph = graphs.expand(graph, "", line.text, line.expression)
+            graph = growth.expand(graph, "", line.text, line.expression)
         worked.append(Worked(example, Chain(example.problem.id, graph), tuple(steps)))
     return tuple(worked)
 

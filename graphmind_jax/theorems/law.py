@@ -8,9 +8,9 @@ import fnmatch
 import re
 from collections.abc import Iterator, Mapping
 
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Step, Theorem
 from graphmind_jax.core.problem import AnswerKind, Example
+from graphmind_jax.graphs import growth
 from graphmind_jax.theorems.library import Library
 
 # Patterns are searched in the row's `column=value` lines and its text. The empty one always fits.
@@ -172,7 +172,7 @@ def _rules(example: Example, theorems: Mapping[str, Theorem]) -> Iterator[Theore
     golds = example.gold if isinstance(example.gold, tuple) else (example.gold or "",)
     allowed = {"", *(gold.casefold() for gold in golds)}
     columns = [f"{name}={value}" for name, value in example.columns.items()]
-    row = " ".join([*columns, *graphs.start(problem).conditions[:-1]])
+    row = " ".join([*columns, *growth.start(problem).conditions[:-1]])
     for task, stages in _STAGES.items():
         for stage in stages if fnmatch.fnmatchcase(problem.task, task) else ():
             shown = (

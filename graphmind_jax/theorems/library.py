@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core import files, formulas
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Theorem
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.data.decoding import read_text
 from graphmind_jax.data.json_files import unique
 from graphmind_jax.data.record import REPEATED
+from graphmind_jax.graphs import formulas
+from graphmind_jax.system import files
 from graphmind_jax.theorems.cues import CUES
 
 VERSION = 1
@@ -40,7 +42,7 @@ class Library:
 def read_library(path: str | Path) -> Library:
     """Reads `{"version": 1, "theorems": [...]}`, or just the list."""
     try:
-        content = json.loads(read_text(files.user_path(path)), object_pairs_hook=unique)
+        content = json.loads(read_text(user_path(path)), object_pairs_hook=unique)
     except (ValueError, RecursionError) as error:
         raise GraphMindError(f"{path} is not valid JSON: {error}") from None
     if isinstance(content, dict):
@@ -77,7 +79,7 @@ def identity(theorem: Theorem) -> tuple[str, ...]:
 
 def write_library(path: str | Path, library: Library) -> None:
     """Writes one theorem a line, so that the file is easy to read and to compare."""
-    path = files.user_path(path)
+    path = user_path(path)
     if path.exists() and not _is_library(path):
         raise GraphMindError(f"{path} is not a theorem library, so it is kept: choose another name")
     lines = []

@@ -9,10 +9,11 @@ from pathlib import Path
 from tokenize import TokenError
 from typing import TYPE_CHECKING, Any
 
-from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain
-from graphmind_jax.core.progress import say
+from graphmind_jax.core.paths import user_path
+from graphmind_jax.system import files
+from graphmind_jax.system.progress import say
 from graphmind_jax.theorems.chain_files import Draws, chain_lines, read_chains
 from graphmind_jax.theorems.library import Library, identity, read_library, write_library
 
@@ -75,7 +76,7 @@ def finished_record(folder: Path) -> Mapping[str, Any] | None:
 def save_prepared(folder: str | Path, prepared: Prepared) -> None:
     import numpy as np
 
-    folder = files.user_path(folder)
+    folder = user_path(folder)
     files.check_folder(folder)
     is_ours = (folder / _MANIFEST).exists()
     if not is_ours and (taken := [name for name in _CHECKED if (folder / name).exists()]):
@@ -113,7 +114,7 @@ def load_prepared(folder: str | Path) -> Prepared:
 
     A statement or step that was edited afterwards has no entry in `embeddings`.
     """
-    folder = files.user_path(folder)
+    folder = user_path(folder)
     if not (folder / _MANIFEST).is_file():
         raise GraphMindError(f"{folder} is not a prepared folder: run graphmind prepare first")
     manifest = _read_manifest(folder)

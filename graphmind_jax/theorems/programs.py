@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from graphmind_jax.answers import programs
-from graphmind_jax.core import formulas
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Step
 from graphmind_jax.core.problem import Example
+from graphmind_jax.graphs import formulas
 from graphmind_jax.graphs.page import read_page
 from graphmind_jax.theorems.cues import cues_of
 from graphmind_jax.theorems.library import Library

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from graphmind_jax.answers import programs
-from graphmind_jax.core import arithmetic
-from graphmind_jax.core.graph import split_sentences
 from graphmind_jax.core.problem import Example
+from graphmind_jax.graphs import arithmetic
+from graphmind_jax.graphs.growth import split_sentences
 
 _ANNOTATION = re.compile(r"(?P<unit>[$€£]?)\s?<<(?P<expression>[^<>=]*)=[^<>]*>>")
 # A theorem's id in brackets, where a line or a sentence begins.

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphmind_jax import answers
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Completion, Embed
+from graphmind_jax.graphs import growth
 from graphmind_jax.methods.exactness import adds_up
 from graphmind_jax.methods.steps import readable
 from graphmind_jax.theorems import prompts
@@ -61,14 +61,14 @@ def read_chain(
 ) -> Draft:
     """Parses a reply. What each step uses is read from its text, as it is at inference."""
     body, ending = answers.split_answer(reply.text.replace("**", ""))
-    graph, faults, answer = graphs.start(problem), [], _first_answer(ending, problem)
+    graph, faults, answer = growth.start(problem), [], _first_answer(ending, problem)
     for number, text in _cited_steps(readable(body, problem.kind)):
         if not 1 <= number <= len(offered):
             faults.append("unknown_theorem")
         elif _is_ruled_out(offered[number - 1], answer, problem):
             continue
         elif conclusion := _conclusion(text, offered[number - 1]):
-            graph = graphs.expand(graph, offered[number - 1].id, conclusion)
+            graph = growth.expand(graph, offered[number - 1].id, conclusion)
     texts = [step.text for step in graph.steps]
     checks = {
         "refused": reply.finish == "refused",

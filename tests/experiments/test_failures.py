@@ -1,8 +1,8 @@
 import pytest
 
 from experiments.benchmarks.failures import cause
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.problem import Example
+from graphmind_jax.graphs import growth
 from tests.methods.harness import SHOP
 
 EXAMPLE = Example(SHOP, "32", "Pens: 6 * 3 = <<6*3=18>>18.\nChange: 50 - 18 = <<50-18=32>>32.")
@@ -22,7 +22,7 @@ COST, CHANGE = ("*", "6 * 3 = 18"), ("-", "50 - 18 = 32")
     ],
 )
 def test_a_wrong_answer_is_put_down_to_its_first_fault(steps, expected):
-    graph = graphs.start(SHOP)
+    graph = growth.start(SHOP)
     for theorem, text in steps:
-        graph = graphs.expand(graph, theorem, text)
+        graph = growth.expand(graph, theorem, text)
     assert cause(graph, EXAMPLE, {sign: sign for sign in "+-*/"}) == expected

@@ -1,5 +1,7 @@
 """A whole small head on the core: which graph of a group has an edge of relation 1?"""
 
+import contextlib
+
 import flax.linen as nn
 import jax
 import numpy as np
@@ -8,6 +10,7 @@ from graphmind_jax.gnn import devices, inputs, loop, objectives, packing, stack,
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY, collect
 from graphmind_jax.gnn.task import Task
+from graphmind_jax.system import files
 
 CONFIG = GnnConfig(hidden=8, layers=1, train_epoch=4, batch_size=4, learning_rate=0.03, patience=0)
 GROUP, EPOCH = 3, 5
@@ -57,7 +60,7 @@ def task(config=CONFIG):
 def train(out, config=CONFIG, made=None, **hardware):
     hardware = DeviceConfig(steps_per_call=2, **hardware)
     mesh = devices.open_mesh(hardware)
-    with storage.writing(out):
+    with files.locked(out) if devices.leads() else contextlib.nullcontext():
         return loop.fit([loop.Member(made or task(config), config, out)], hardware, mesh)[0]
 
 

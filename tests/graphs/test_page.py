@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphmind_jax.core import formulas
+from graphmind_jax.graphs import formulas
 from graphmind_jax.graphs.page import label, read_page
 from graphmind_jax.theorems.gold import ready_made
 

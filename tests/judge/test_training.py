@@ -87,7 +87,7 @@ def test_other_settings_are_refused(paths, change, message):
 
 def test_other_or_damaged_data_is_named(paths, tmp_path):
     gm.prepare(**write(tmp_path / "new.jsonl", [row(2, 5, 1)]), out=paths["prepared"])
-    with pytest.raises(gm.GraphMindError, match="other data"):
+    with pytest.raises(gm.GraphMindError, match="other prepared data"):
         gm.train(**paths, **SMALL)
     (paths["prepared"] / "solutions.npz").write_bytes(b"torn")
     with pytest.raises(gm.GraphMindError, match=r"solutions\.npz is damaged"):

@@ -13,13 +13,13 @@ import numpy as np
 import pytest
 from huggingface_hub import constants, hf_api
 
-from graphmind_jax.core import progress
-from graphmind_jax.core.progress import Bar, Progress
 from graphmind_jax.embedding import encoders
 from graphmind_jax.embedding.encoders import DEFAULT_ENCODER, EncoderConfig, open_encoder
 from graphmind_jax.llm.config import DEFAULT_MODEL
 from graphmind_jax.llm.local import weights
 from graphmind_jax.llm.local.downloads import REVISIONS
+from graphmind_jax.system import progress
+from graphmind_jax.system.progress import Bar, Progress
 from tests.local.test_weights import write_llama
 
 MAIN = "a" * 40

@@ -8,12 +8,12 @@ from graphmind_jax.commands.evaluate.dry_run import estimate
 from graphmind_jax.commands.evaluate.plan import plan_job
 from graphmind_jax.commands.flags import Flags
 from graphmind_jax.commands.main import run
-from graphmind_jax.core import progress
 from graphmind_jax.core.tokens import estimate_tokens
 from graphmind_jax.data import DataConfig, is_validation, load
 from graphmind_jax.methods import registry
 from graphmind_jax.runs.folder import read_run
 from graphmind_jax.runs.summary import wilson
+from graphmind_jax.system import progress
 from tests.fake_server import Response, completion
 from tests.runtime.support import write_problems
 

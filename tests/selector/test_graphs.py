@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.graph import Chain, ReasoningGraph
 from graphmind_jax.gnn import packing
 from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.gnn.graphs import EMPTY
+from graphmind_jax.graphs import growth
 from graphmind_jax.selector import SelectorConfig, preset
 from graphmind_jax.selector.graph import layout, states, usage
 from graphmind_jax.selector.graph.layout import NodeType
@@ -21,7 +21,7 @@ from graphmind_jax.selector.training.corpus import FINISHED, build_corpus
 from tests.selector import toys
 
 DEFAULT, PAPER = SelectorConfig(), preset("paper")()
-SHOP = graphs.expand(
+SHOP = growth.expand(
     ReasoningGraph(("Pens cost $4 per box.", "Bo buys 3 boxes with $20.", "How much is left?")),
     "scale",
     "He pays 4 * 3 = $12.",
@@ -34,7 +34,7 @@ sentences = st.lists(st.sampled_from(_WORDS) | st.text(max_size=4), max_size=14)
 def reasoning_graphs(draw):
     graph = ReasoningGraph(tuple(draw(st.lists(sentences, max_size=4))))
     for text in draw(st.lists(sentences | st.just("3 * 7 = 21 pens"), max_size=3)):
-        graph = graphs.expand(graph, draw(st.sampled_from(["gain", "unknown"])), text)
+        graph = growth.expand(graph, draw(st.sampled_from(["gain", "unknown"])), text)
     return graph
 
 
@@ -84,7 +84,7 @@ def test_marks_say_what_is_used_and_what_is_left():
 
 def test_a_repeated_number_is_taken_from_an_unused_mention():
     graph = ReasoningGraph(("Al has 5 red and 5 blue pens.", "How many?"))
-    graph = graphs.expand(graph, "total", "5 + 5 = 10")
+    graph = growth.expand(graph, "total", "5 + 5 = 10")
     assert usage.sources_used(graph, DEFAULT) == [[(0, None), (0, 0), (0, 1)]]
 
 
@@ -119,13 +119,13 @@ def test_nothing_from_the_predicted_step_or_later_reaches_a_state(graph, other):
     for theorem, texts in zip(("loss", "scale"), futures, strict=True):
         whole = graph
         for text in (*texts, "7 - 3 = 4"):
-            whole = graphs.expand(whole, theorem, text)
+            whole = growth.expand(whole, theorem, text)
         arrays = states.from_chains([Chain("", whole)], toys.BY_ID, DEFAULT)
         assert inputs_of(arrays, len(graph.steps)) == served
 
 
 def test_lookahead_targets_say_when_and_how_a_node_is_next_used():
-    graph = graphs.expand(SHOP, "loss", "He keeps 20 - 12 = $8.")
+    graph = growth.expand(SHOP, "loss", "He keeps 20 - 12 = $8.")
     arrays = states.from_chains([Chain("", graph)], toys.BY_ID, DEFAULT)
     next_times, then_minus = [1, 3], [2, 2]
     # Two conditions, the goal, then the numbers 4, 3 and 20.

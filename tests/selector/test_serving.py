@@ -5,11 +5,11 @@ import sys
 import numpy as np
 import pytest
 
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.requests import Select
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
+from graphmind_jax.graphs import growth
 from graphmind_jax.selector import SHIPPED, encoder_name, fingerprint, open_selector
 from graphmind_jax.theorems import Library, write_library
 from tests.selector import toys
@@ -44,7 +44,7 @@ def test_a_mixed_batch_is_answered_in_order_and_as_one_at_a_time(selector):
 
 def test_a_ranking_says_whether_to_stop_and_which_numbers_to_take(selector):
     state = ReasoningGraph(("Ann has 40 pens.", "She loses 3 of the pens.", "How many has she?"))
-    done = graphs.expand(state, "loss", "She has 40 - 3 = 37 pens.")
+    done = growth.expand(state, "loss", "She has 40 - 3 = 37 pens.")
     first, last, mean = selector.rank([Select(state), Select(done), Select(state, 1, "mean")])
     assert first.stop < 0.5 < last.stop
     assert set(first.operands) == {40, 3}
@@ -65,7 +65,7 @@ def test_a_growing_graph_and_a_crowd_compile_once(selector):
     graph = STATES[0]
     for step in range(16):
         selector.rank([Select(graph)])
-        graph = graphs.expand(graph, "gain", f"She has {step} + 1 = {step + 1} pens.")
+        graph = growth.expand(graph, "gain", f"She has {step} + 1 = {step + 1} pens.")
     selector.rank([Select(STATES[0])] * 40)
     assert encode_states._cache_size() == 1
 
@@ -73,7 +73,7 @@ def test_a_growing_graph_and_a_crowd_compile_once(selector):
 @pytest.mark.parametrize("policy", ["gnn", "mean", "random"])
 def test_odd_states_are_ranked(selector, policy):
     long = ReasoningGraph(("", "12 pens and " * 2000, "How many \ud800?"))
-    odd = [ReasoningGraph(()), long, graphs.expand(STATES[0], "no such theorem", "")]
+    odd = [ReasoningGraph(()), long, growth.expand(STATES[0], "no such theorem", "")]
     scores = selector.scores(odd, policy)
     assert scores.shape == (3, 4)
     assert np.isfinite(scores).all()
@@ -153,5 +153,5 @@ def test_the_shipped_selector_is_small_and_reads_plain_problems():
         "+": "Ida has 31 melons. Bo has 7 more melons than Ida. How many melons does Bo have?",
     }
     for operation, text in problems.items():
-        graph = ReasoningGraph(graphs.split_sentences(text))
+        graph = ReasoningGraph(growth.split_sentences(text))
         assert shipped.rank([Select(graph)])[0].theorems[0].operation == operation

@@ -10,11 +10,11 @@ from fsspec.implementations.memory import MemoryFileSystem
 import graphmind_jax as gm
 from graphmind_jax.commands import check, main
 from graphmind_jax.commands import train as command
-from graphmind_jax.core import buckets
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.storage import read_metrics
 from graphmind_jax.selector import fingerprint, shipped
 from graphmind_jax.selector.training import train_together
+from graphmind_jax.system import buckets
 from graphmind_jax.theorems import save_prepared
 from tests.selector import toys
 

@@ -144,7 +144,7 @@ def test_another_run_in_the_folder_is_refused_and_left_alone(prepared, trained, 
     before = fingerprint(trained)
     with pytest.raises(GraphMindError, match="a run with --hidden=16"):
         train(prepared, trained, hidden=8)
-    with pytest.raises(GraphMindError, match="other prepared chains"):
+    with pytest.raises(GraphMindError, match="other prepared data"):
         train(replace(prepared, train=prepared.train[1:]), trained)
     with filelock.FileLock(trained / ".lock"), pytest.raises(GraphMindError, match="another proc"):
         train(prepared, trained)

@@ -5,8 +5,8 @@ import zlib
 
 import numpy as np
 
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
+from graphmind_jax.graphs import growth
 from graphmind_jax.selector import SelectorConfig
 from graphmind_jax.theorems import Library, Prepared
 
@@ -69,7 +69,7 @@ def chain(seed):
     for name, change in events:
         sign = BY_ID[name].operation
         after = {"+": amount + change, "-": amount - change, "*": amount * change}[sign]
-        graph = graphs.expand(graph, name, f"She has {amount} {sign} {change} = {after} {thing}.")
+        graph = growth.expand(graph, name, f"She has {amount} {sign} {change} = {after} {thing}.")
         amount = after
     return Chain(str(seed), graph)
 

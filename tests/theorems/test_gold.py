@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphmind_jax import data
-from graphmind_jax.core.graph import Chain, ReasoningGraph, Step, Theorem, expand
+from graphmind_jax.core.graph import Chain, ReasoningGraph, Step, Theorem
 from graphmind_jax.core.problem import Example, Problem
+from graphmind_jax.graphs.growth import expand
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.theorems import Library, gold_chains, read_library
 from graphmind_jax.theorems.balance import BalanceConfig, draw_steps

@@ -2,7 +2,8 @@
 
 import pytest
 
-from graphmind_jax.core.graph import ReasoningGraph, expand
+from graphmind_jax.core.graph import ReasoningGraph
+from graphmind_jax.graphs.growth import expand
 
 
 @pytest.mark.parametrize(

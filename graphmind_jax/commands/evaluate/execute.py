@@ -8,7 +8,6 @@ from typing import Any
 from graphmind_jax.commands.evaluate.plan import Job
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import Example, Outcome, Result
-from graphmind_jax.core.progress import say
 from graphmind_jax.llm.calls import Call, Cost
 from graphmind_jax.llm.meter import Meter
 from graphmind_jax.llm.transcript import Transcript
@@ -20,6 +19,7 @@ from graphmind_jax.runs.samples import judge_samples, sample_figures
 from graphmind_jax.runs.writer import RunFolder, open_run
 from graphmind_jax.runtime.driver import Driver, Finished, open_driver
 from graphmind_jax.runtime.trace import FAILED, trace_of
+from graphmind_jax.system.progress import say
 
 
 def execute(job: Job) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from graphmind_jax import judge as judges
 from graphmind_jax.commands.method_flags import for_selector, judge_folder, uses_selector
 from graphmind_jax.core.config import Config
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
 from graphmind_jax.core.machine import Method, from_plan
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import Example
 from graphmind_jax.embedding.encoders import DEFAULT_ENCODER, EncoderConfig
 from graphmind_jax.gnn import parts

@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 from graphmind_jax import data
 from graphmind_jax.commands.prepare import resuming
-from graphmind_jax.core import files
 from graphmind_jax.core.config import Config
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import Example
-from graphmind_jax.core.progress import say
 from graphmind_jax.embedding.encoders import open_encoder
 from graphmind_jax.llm.target import Target, resolve
 from graphmind_jax.methods.retrieval import is_cut, retrieve_with
 from graphmind_jax.runs import provenance
 from graphmind_jax.runs.folder import LEDGER
 from graphmind_jax.runtime.driver import open_driver
+from graphmind_jax.system import files
+from graphmind_jax.system.progress import say
 from graphmind_jax.theorems import annotator, gold, prepared
 from graphmind_jax.theorems.assembly import assemble
 from graphmind_jax.theorems.library import Library, read_library
@@ -54,7 +55,7 @@ def prepare_chains(job: "Preparation") -> prepared.Prepared:
     job = dataclasses.replace(
         job, retrieval=job.retrieval.settled(bool(used and used.has_formulas))
     )
-    out, given = files.user_path(config.out), _flags_of(*vars(job).values())
+    out, given = user_path(config.out), _flags_of(*vars(job).values())
     encoder = open_encoder(job.encoder)
     with prepared.claim(out, config.library):
         target = resolve(job.model) if config.annotator == "llm" else None
@@ -180,7 +181,7 @@ def _with_llm(
 ) -> _Annotated:
     config = job.run
     model = dataclasses.replace(job.model, model=target.model)
-    out, retrieval = files.user_path(config.out or ""), job.retrieval
+    out, retrieval = user_path(config.out or ""), job.retrieval
     every = examples
     examples = [
         dataclasses.replace(example, problem=retrieve_with(encoder, retrieval, example.problem))

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.hashing import digest
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.core.problem import Example
-from graphmind_jax.core.progress import Progress
 from graphmind_jax.data import DataConfig, Pool, load_pools
 from graphmind_jax.data.replies import Replies
 from graphmind_jax.judge import corpus as corpora
 from graphmind_jax.judge.manifest import CORPUS
+from graphmind_jax.system import files
+from graphmind_jax.system.progress import Progress
 
 
 def prepare_judge(replies: Replies, source: DataConfig, out: str | None) -> dict[str, Any]:
@@ -20,7 +21,7 @@ def prepare_judge(replies: Replies, source: DataConfig, out: str | None) -> dict
         raise GraphMindError("--out is needed: the folder to write")
     if source.split == "test":
         raise GraphMindError("--split=test would put test problems in training: use train")
-    folder = files.user_path(out)
+    folder = user_path(out)
     files.check_folder(folder)
     if {path.name for path in folder.glob("[!.]*")} - {CORPUS, corpora.ARRAYS}:
         raise GraphMindError(f"--out={folder} holds other files: choose a new folder")

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from graphmind_jax.core import journal
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import read_json, write_json
 from graphmind_jax.core.machine import Method
-from graphmind_jax.core.progress import say
 from graphmind_jax.llm.calls import Cost
 from graphmind_jax.llm.transcript import Transcript
 from graphmind_jax.runs.resuming import refuse_changes
 from graphmind_jax.runtime.driver import Driver
+from graphmind_jax.system import journal
+from graphmind_jax.system.files import read_json, write_json
+from graphmind_jax.system.progress import say
 from graphmind_jax.theorems import prepared
 
 _VERSION = 1

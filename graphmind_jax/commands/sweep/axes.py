@@ -10,7 +10,7 @@ from absl import flags as absl
 from graphmind_jax.commands.flags import Flags, peek, with_flagfiles
 from graphmind_jax.core.config import Config, flag_type, option, options_of
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import user_path
+from graphmind_jax.core.paths import user_path
 
 WITH_TASKS = ("bbh", "legalbench", "math", "mmlu")
 

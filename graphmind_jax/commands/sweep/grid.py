@@ -14,7 +14,7 @@ from graphmind_jax.commands.sweep.axes import WITH_TASKS, Axes, take
 from graphmind_jax.commands.sweep.cells import Cell, Grid, Recipe, SelectorCell
 from graphmind_jax.commands.sweep.folders import run_folder, selector_folder
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import check_local, user_path
+from graphmind_jax.core.paths import user_path
 from graphmind_jax.embedding.encoders import DEFAULT_ENCODER
 from graphmind_jax.gnn import parts
 from graphmind_jax.llm.config import ModelConfig
@@ -22,6 +22,7 @@ from graphmind_jax.methods import registry
 from graphmind_jax.methods.baselines.active_prompt import ActivePromptConfig
 from graphmind_jax.selector.config import preset_for
 from graphmind_jax.selector.shipped import serves
+from graphmind_jax.system.files import check_local
 from graphmind_jax.theorems.gold import ready_made
 from graphmind_jax.theorems.library import read_library
 

@@ -15,15 +15,15 @@ from graphmind_jax.commands.prepare.chains import prepare_chains
 from graphmind_jax.commands.sweep.budget import Budget
 from graphmind_jax.commands.sweep.cells import Cell, Grid, Recipe, SelectorCell
 from graphmind_jax.commands.sweep.validation import probe_validation
-from graphmind_jax.core import files
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.hashing import digest
-from graphmind_jax.core.progress import say
 from graphmind_jax.embedding.encoders import open_encoder
 from graphmind_jax.report.merging import Merged, load_runs
 from graphmind_jax.runs.folder import RUN
 from graphmind_jax.runs.provenance import flags_of
 from graphmind_jax.selector import open_selector, shipped
+from graphmind_jax.system import files
+from graphmind_jax.system.progress import say
 
 _TOGETHER = 8  # The most networks in one program, each with its own state and batches.
 

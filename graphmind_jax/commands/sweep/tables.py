@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.commands.sweep.cells import Cell, Grid, SelectorCell
-from graphmind_jax.core.files import check_folder, write_text
 from graphmind_jax.report.comparison import subject
 from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.outputs import Kind, check_replaceable, holds_tables
 from graphmind_jax.report.seeds import mean_and_spread
 from graphmind_jax.report.tables import FORMATS, Table, markdown
+from graphmind_jax.system.files import check_folder, write_text
 
 _OPENINGS = ("Method", "Model"), ("Variant", "Seeds"), ("method", "model", "dataset", "seed")
 _TABLE = Kind("a sweep's table", lambda path: holds_tables(path, *_OPENINGS))

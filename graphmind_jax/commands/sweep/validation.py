@@ -5,13 +5,13 @@ from typing import Any
 
 from graphmind_jax.commands.probe import VERSION
 from graphmind_jax.commands.sweep.cells import Recipe
-from graphmind_jax.core import files
-from graphmind_jax.core.buckets import local_copy
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.embedding.encoders import open_encoder
 from graphmind_jax.gnn import parts
 from graphmind_jax.selector import fingerprint, open_selector
 from graphmind_jax.selector.manifest import PROBE, read_manifest
+from graphmind_jax.system import files
+from graphmind_jax.system.buckets import local_copy
 from graphmind_jax.theorems import load_prepared
 
 

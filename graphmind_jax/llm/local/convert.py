@@ -13,9 +13,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import atomic
-from graphmind_jax.core.progress import Bar
 from graphmind_jax.llm.local import vocabulary
+from graphmind_jax.system.files import atomic
+from graphmind_jax.system.progress import Bar
 
 _Type = gguf.GGMLQuantizationType
 _BLOCK = 32  # Weights to a quantisation block.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import huggingface_hub as hub
 
-from graphmind_jax.core.progress import Bar
+from graphmind_jax.system.progress import Bar
 
 # The default model and encoder are pinned. Other repositories follow their main branch.
 REVISIONS = {

@@ -11,9 +11,9 @@ import huggingface_hub as hub
 from huggingface_hub import constants, errors
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.progress import say
 from graphmind_jax.llm.local import convert
 from graphmind_jax.llm.local.downloads import REVISIONS, fetch
+from graphmind_jax.system.progress import say
 
 _PREFERRED = ("q4_0", "q4_k_m", "q4_k_s", "q5_k_m", "q8_0", "f16", "")  # Fastest on a CPU first.
 _NOT_WEIGHTS = re.compile(r"mmproj|(^|[/._-])imatrix\.gguf$|(^|/)imatrix", re.IGNORECASE)

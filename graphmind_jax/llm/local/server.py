@@ -15,8 +15,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from graphmind_jax.core.children import child_environment, cores
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.system.children import child_environment, cores
 
 _DEFAULT_SLOTS, _MOST_SLOTS = 8, 16
 _BYTES_PER_TOKEN = 196_608  # SmolLM2-1.7B's KV cache; models with grouped heads need less.

@@ -8,9 +8,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import read_json, user_path, write_json
 from graphmind_jax.core.hashing import digest
-from graphmind_jax.core.progress import Bar, say
+from graphmind_jax.core.paths import user_path
+from graphmind_jax.system.files import read_json, write_json
+from graphmind_jax.system.progress import Bar, say
 
 _VERSION = 1
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(:(?P<variant>[\w./-]+))?")

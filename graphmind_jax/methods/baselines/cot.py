@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from graphmind_jax import answers
-from graphmind_jax.core.arithmetic import plain_arithmetic
 from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Message
+from graphmind_jax.graphs.arithmetic import plain_arithmetic
 from graphmind_jax.methods import exactness
 from graphmind_jax.methods.calls import (
     SAMPLING,

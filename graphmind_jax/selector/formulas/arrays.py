@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphmind_jax.core import formulas
 from graphmind_jax.core.graph import Step, Theorem
 from graphmind_jax.gnn import inputs
 from graphmind_jax.gnn.graphs import EMPTY, Graphs, collect
+from graphmind_jax.graphs import formulas
 from graphmind_jax.graphs.page_graph import RELATIONS, Kind, Operand, PageGraph
 from graphmind_jax.selector.graph.words import feature
 

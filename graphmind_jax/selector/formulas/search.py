@@ -9,12 +9,12 @@ import jax
 import jraph
 import numpy as np
 
-from graphmind_jax.core import formulas
-from graphmind_jax.core.arithmetic import format_number
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.requests import Proposal, Support
 from graphmind_jax.gnn import devices, packing
 from graphmind_jax.gnn.graphs import EMPTY
+from graphmind_jax.graphs import formulas
+from graphmind_jax.graphs.arithmetic import format_number
 from graphmind_jax.graphs.page import label
 from graphmind_jax.graphs.page_graph import Operand, PageGraph, page_graph
 from graphmind_jax.selector.formulas.arrays import SLOTS, Formulas, Tabulator

@@ -7,12 +7,12 @@ from typing import Any
 import jax
 import numpy as np
 
-from graphmind_jax.core import formulas
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain
 from graphmind_jax.gnn import update
 from graphmind_jax.gnn.graphs import Graphs
 from graphmind_jax.gnn.task import Task
+from graphmind_jax.graphs import formulas
 from graphmind_jax.graphs.page_graph import PageGraph, page_graph
 from graphmind_jax.selector.config import FormulaConfig
 from graphmind_jax.selector.formulas import arrays, network

@@ -11,8 +11,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from graphmind_jax.core import arithmetic
 from graphmind_jax.core.graph import ReasoningGraph, Step, Theorem
+from graphmind_jax.graphs import arithmetic
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph import rules
 from graphmind_jax.selector.graph.usage import Marks, Source, Usage

@@ -1,16 +1,15 @@
 """From prepared chains to a selector's folder, by our loop or by a user's own."""
 
-import contextlib
 import functools
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import devices, loop, storage, tracing
+from graphmind_jax.gnn import devices, tracing, training
 from graphmind_jax.gnn.checkpoints import Saved
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.head import Head, head_of
@@ -66,36 +65,19 @@ def train_together(
     graphs' arrays are kept under that folder.
     """
     embed, mesh = embedder(prepared, encoder), devices.open_mesh(hardware)
-    begun, manifests, chains_hash = {}, {}, data_hash(prepared)
+    manifests, chains_hash = {}, data_hash(prepared)
     for out, config in outs.items():
-        storage.check_destination(out, stored.MANIFEST)
-        if (out / stored.MANIFEST).exists():
-            begun[out] = stored.read_manifest(out)
-            if isinstance(config, SelectorConfig):
-                config = stored.as_resumed(out, config)
+        if (out / stored.MANIFEST).exists() and isinstance(config, SelectorConfig):
+            config = stored.as_resumed(out, config)
         config, start = _settled(config, prepared, init_from)
         manifests[out] = _manifest(prepared, chains_hash, config, embed, start)
-    for out, before in begun.items():  # Before the slow part.
-        storage.check_resumable(out, _changes(before, manifests[out]))
     if len({(each.config.program(), each.held_out) for each in manifests.values()}) > 1:
         raise GraphMindError(
             "these selectors differ in more than a seed, as with --held_out_theorems: "
             "train each by itself"
         )
-    task_at = functools.cache(_tasks(prepared, config, embed, cache, start))
-    members = [
-        loop.Member(task_at(m.config.temperature), m.config, o) for o, m in manifests.items()
-    ]
-    for task, config, out in cast(Any, members):
-        code = tracing.with_params(manifests[out].code, config, task.init)
-        manifests[out] = replace(manifests[out], code=code)
-        if out in begun:
-            storage.check_resumable(out, tracing.changes(begun[out].code, code))
-    with contextlib.ExitStack() as stack:
-        for out, manifest in manifests.items():
-            if stack.enter_context(storage.writing(out)):
-                _describe(out, manifest, prepared, start)
-        return loop.fit(members, hardware, mesh, saved)
+    task_for = _tasks(prepared, config, embed, cache, start)
+    return training.train(_format(prepared, start), manifests, task_for, hardware, mesh, saved)
 
 
 def head(
@@ -108,43 +90,40 @@ def head(
     embed = embedder(prepared, encoder)
     config, start = _settled(config, prepared, init_from)
     manifest = _manifest(prepared, data_hash(prepared), config, embed, start)
-
-    def describe(out: Path) -> None:
-        storage.check_destination(out, stored.MANIFEST)
-        if (out / stored.MANIFEST).exists() and _changes(stored.read_manifest(out), manifest):
-            raise GraphMindError(f"{out} holds another selector: save to a new folder")
-        _describe(out, manifest, prepared, start)
-
-    task = _tasks(prepared, config, embed, cache, start)(config.temperature)
-    return head_of(task, config, describe)
+    describe = functools.partial(training.describe, _format(prepared, start), manifest)
+    return head_of(_tasks(prepared, config, embed, cache, start)(config), config, describe)
 
 
 def _tasks(
     prepared: Prepared, config: AnyConfig, embed: Embed, cache: Path | None, start: Start | None
-) -> Callable[[float], Task]:
-    """From a temperature, which validation reads, to the task."""
+) -> Callable[[AnyConfig], Task]:
+    """From a config to its task. Only the temperature, which validation reads, may differ."""
     known = start.vocabulary.tolist() if start else []
-    if isinstance(config, FormulaConfig):
-        build: Any = functools.partial(formulas.task_of, prepared, embed=embed, known=known)
-    else:
-        build = functools.partial(task_of, build_corpus(prepared, config, embed, cache, known))
 
+    @functools.cache
+    def builder() -> Any:
+        if isinstance(config, FormulaConfig):
+            return functools.partial(formulas.task_of, prepared, embed=embed, known=known)
+        return functools.partial(task_of, build_corpus(prepared, config, embed, cache, known))
+
+    @functools.cache
     def task_at(temperature: float) -> Task:
-        task = build(replace(config, temperature=temperature))
+        task = builder()(replace(config, temperature=temperature))
         return starting_from(start, task) if start else task
 
-    return task_at
+    return lambda own: task_at(own.temperature)
 
 
-def _describe(
-    out: Path, manifest: stored.Manifest, prepared: Prepared, start: Start | None
-) -> None:
-    if not (out / stored.MANIFEST).exists():
-        stored.write_manifest(out, manifest)
-    brief = isinstance(manifest.config, FormulaConfig)
-    write_problems(out, prepared.train, brief, start and start.folder)
-    if not (out / stored.LIBRARY).exists():  # The user may have added to it.
-        write_library(out / stored.LIBRARY, prepared.library)
+def _format(prepared: Prepared, start: Start | None) -> training.Format:
+    def write(out: Path, manifest: stored.Manifest) -> None:
+        if not (out / stored.MANIFEST).exists():
+            stored.write_manifest(out, manifest)
+        brief = isinstance(manifest.config, FormulaConfig)
+        write_problems(out, prepared.train, brief, start and start.folder)
+        if not (out / stored.LIBRARY).exists():  # The user may have added to it.
+            write_library(out / stored.LIBRARY, prepared.library)
+
+    return training.Format("selector", stored.read_manifest, write)
 
 
 def _settled(
@@ -194,12 +173,3 @@ def _manifest(
         held_out=held_out(theorems, config) if isinstance(config, SelectorConfig) else (),
         code=tracing.describe(config, config.relations),
     )
-
-
-def _changes(before: stored.Manifest, now: stored.Manifest) -> list[str]:
-    if isinstance(before.config, FormulaConfig) != isinstance(now.config, FormulaConfig):
-        return ["another --preset"]
-    changes = storage.changed_settings(before.config, now.config)
-    if (before.encoder, before.data_hash) != (now.encoder, now.data_hash):
-        changes.append("other prepared chains or --init_from")
-    return changes or tracing.changes(before.code, now.code)

@@ -11,16 +11,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphmind_jax.core import arithmetic, files, graph, quantities
-from graphmind_jax.core.progress import say
+from graphmind_jax.core import graph
 from graphmind_jax.gnn import graphs, inputs
+from graphmind_jax.graphs import arithmetic, growth, quantities
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph import layout, rules, states, usage, words
+from graphmind_jax.system import files
+from graphmind_jax.system.progress import say
 
 FOLDER = "selector-arrays"
 
 # All that the arrays depend on, beside the chains. Editing the code makes new ones.
-_CODE = (arithmetic, graph, quantities, graphs, inputs, layout, rules, states, usage, words)
+_CODE = (
+    *(graph, arithmetic, growth, quantities, graphs, inputs),
+    *(layout, rules, states, usage, words),
+)
 _SETTINGS = (
     *("inverse_edges", "goal_edges", "order_edges", "quantities", "quantity_edges"),
     *("marks", "words", "edges", "vocabulary", "names", "limits", "phrases", "conclusions"),

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphmind_jax.core import graph as graphs
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
+from graphmind_jax.graphs import growth
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.training.corpus import Corpus, build_corpus
 from graphmind_jax.theorems import Library, Prepared
@@ -35,7 +35,7 @@ def _chain(seed: int) -> Chain:
     graph = ReasoningGraph((f"Ann has {amount} beads.", *told, "How many beads has she now?"))
     for sign, change in events:
         before, amount = amount, _EVENTS[sign][1](amount, change)
-        graph = graphs.expand(graph, sign, f"She has {before} {sign} {change} = {amount} beads.")
+        graph = growth.expand(graph, sign, f"She has {before} {sign} {change} = {amount} beads.")
     return Chain(str(seed), graph)
 
 

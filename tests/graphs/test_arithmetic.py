@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphmind_jax.core.arithmetic import evaluate, find_equations, format_number, operation_of
-from graphmind_jax.core.quantities import readings_in
+from graphmind_jax.graphs.arithmetic import evaluate, find_equations, format_number, operation_of
+from graphmind_jax.graphs.quantities import readings_in
 
 PROSE = st.text("0123456789 .,+-*/^()=x%$aof\n٣²", max_size=60)
 

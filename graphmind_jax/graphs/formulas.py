@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from graphmind_jax.core import arithmetic
+from graphmind_jax.graphs import arithmetic
 
 SLOTS = "abcde"
 

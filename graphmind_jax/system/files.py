@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import os
-import re
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
@@ -14,22 +13,7 @@ from typing import Any
 import platformdirs
 
 from graphmind_jax.core.errors import GraphMindError
-
-
-def user_path(name: str | os.PathLike[str]) -> Path:
-    """A path as a user wrote it, where a leading ~ or ~name is a home folder."""
-    path = Path(name)
-    try:
-        return path.expanduser()
-    except RuntimeError:
-        if os.path.lexists(path.parts[0]):
-            return path
-        raise GraphMindError(f"{path.parts[0]} is not the home folder of any user") from None
-
-
-def is_address(name: object) -> bool:
-    """`Path` turns gs://x into gs:/x, which must not become a local folder either."""
-    return bool(re.match(r"[a-z][a-z0-9+]+:/", str(name)))
+from graphmind_jax.core.paths import is_address, user_path
 
 
 def checksum(path: Path) -> str:

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphmind_jax.core.graph import expand, start
 from graphmind_jax.core.problem import Problem
+from graphmind_jax.graphs.growth import expand, start
 
 SHOP = start(Problem("p", "Mr. Li buys 4 pens at $2.50 each. It rains. He pays $20. What is left?"))
 

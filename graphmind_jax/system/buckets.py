@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.files import is_address, user_path
+from graphmind_jax.core.paths import is_address, user_path
 
 _NOT_READ = ("checkpoints", "tensorboard")  # Only training needs these.
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from graphmind_jax.core.quantities import NUMBER, to_fraction
+from graphmind_jax.graphs.quantities import NUMBER, to_fraction
 
 MAX_LENGTH = 200  # Characters of one expression, which also bounds its depth.
 MAX_BITS = 512  # Of any numerator or denominator along the way.

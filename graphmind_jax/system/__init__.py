@@ -1,0 +1,1 @@
+"""Files, buckets, processes and the terminal, for every package that has effects."""
