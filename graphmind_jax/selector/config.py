@@ -92,10 +92,24 @@ class SelectorConfig(GnnConfig):
         return 160 if self.phrases else 28
 
     @property
-    def relations(self) -> int:
-        from graphmind_jax.selector.graph.layout import relations
+    def relation_names(self) -> tuple[str, ...]:
+        """The edge types, in the order in which they are stored. `_inverse` ends a reversed one."""
+        names = ["use_cond", "infers"]
+        names += ["goal", "goal_inverse"] if self.goal_edges else []
+        names += ["next"] if self.order_edges else []
+        names += ["states", "states_inverse"] if self.quantities else []
+        if self.quantities and self.quantity_edges:
+            names += ["same_unit", "names_unit", "divides"]
+        if self.names:
+            names += ["mentions", "mentions_inverse", "beside", "beside_inverse"]
+        if self.inverse_edges:
+            directed = ("use_cond", "infers", "next", "names_unit", "divides")
+            names += [f"{name}_inverse" for name in directed if name in names]
+        return tuple(names) if self.edges else ()
 
-        return len(relations(self))
+    @property
+    def relations(self) -> int:
+        return len(self.relation_names)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

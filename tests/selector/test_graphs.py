@@ -40,7 +40,7 @@ def reasoning_graphs(draw):
 
 def edges_of(graph, config):
     edges = layout.lay_out(graph, toys.BY_ID, config).edges
-    return dict(zip(layout.relations(config), edges, strict=True))
+    return dict(zip(config.relation_names, edges, strict=True))
 
 
 def inputs_of(arrays, index):
@@ -98,7 +98,7 @@ def test_a_number_holds_the_words_around_it():
 @given(reasoning_graphs())
 def test_any_graph_gives_edges_between_its_own_nodes(config, graph):
     nodes, edges = layout.lay_out(graph, toys.BY_ID, config)
-    assert len(edges) == len(layout.relations(config))
+    assert len(edges) == len(config.relation_names)
     assert all(0 <= end < len(nodes) for each in edges for edge in each for end in edge)
     assert all(len(node.marks) == layout.MARKS and min(node.marks) >= 0 for node in nodes)
 

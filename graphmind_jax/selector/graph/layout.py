@@ -44,23 +44,7 @@ class Node(NamedTuple):
 
 class Layout(NamedTuple):
     nodes: list[Node]  # The facts in order, then the theorems, then quantities and names.
-    edges: list[list[Edge]]  # For each of `relations(config)`.
-
-
-def relations(config: SelectorConfig) -> tuple[str, ...]:
-    """The edge types, in the order in which they are stored. `_inverse` ends a reversed one."""
-    names = ["use_cond", "infers"]
-    names += ["goal", "goal_inverse"] if config.goal_edges else []
-    names += ["next"] if config.order_edges else []
-    names += ["states", "states_inverse"] if config.quantities else []
-    if config.quantities and config.quantity_edges:
-        names += ["same_unit", "names_unit", "divides"]
-    if config.names:
-        names += ["mentions", "mentions_inverse", "beside", "beside_inverse"]
-    if config.inverse_edges:
-        directed = ("use_cond", "infers", "next", "names_unit", "divides")
-        names += [f"{name}_inverse" for name in directed if name in names]
-    return tuple(names) if config.edges else ()
+    edges: list[list[Edge]]  # For each of `config.relation_names`.
 
 
 def theorem_features(theorem: Theorem, config: SelectorConfig) -> Features:
@@ -88,7 +72,7 @@ def lay_out(
             [(b, a) for a, b in edges[name.removesuffix("_inverse")]]
             if name.endswith("_inverse")
             else edges[name]
-            for name in relations(config)
+            for name in config.relation_names
         ],
     )
 

@@ -145,7 +145,7 @@ def _collect(layouts: Iterable[tuple[layout.Layout, _Targets]], config: Selector
             values.append(node.value)
             next_use.extend(targets.get(node.source, (0, 0)))
 
-    relations = len(layout.relations(config))
+    relations = config.relations
     counts = np.array(n_edge).reshape(len(n_node), relations)
     relation = np.repeat(np.tile(np.arange(relations, dtype=np.int32), len(n_node)), n_edge)
     columns = Nodes(

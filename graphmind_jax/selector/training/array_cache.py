@@ -29,6 +29,7 @@ _CODE = (
 _SETTINGS = (
     *("inverse_edges", "goal_edges", "order_edges", "quantities", "quantity_edges"),
     *("marks", "words", "edges", "vocabulary", "names", "limits", "phrases", "conclusions"),
+    *("relation_names", "bag_width"),
 )
 
 
