@@ -25,6 +25,7 @@ from graphmind_jax.judge import open_judge
 from graphmind_jax.methods import sot
 from graphmind_jax.methods.calls import Attempt
 from graphmind_jax.methods.tally import tallied
+from graphmind_jax.report.finding import find
 from graphmind_jax.report.statistics import pair
 from graphmind_jax.runs.folder import RUN, TRACES, Run, read_run
 from graphmind_jax.system.files import write_text
@@ -44,7 +45,10 @@ Row = Mapping[str, Any]
 class ResultsConfig(Config):
     """What to compare."""
 
-    runs: str = option("experiments/results/sot", "A folder above the runs, or their exports.")
+    runs: tuple[str, ...] = option(
+        ("experiments/results/smollm3", "experiments/results/sot"),
+        "Folders above the runs, or above their exports.",
+    )
     data_root: str | None = option(None, "Holds a folder for each dataset. Default: download.")
 
 
@@ -153,8 +157,10 @@ def figures(runs: Mapping[str, Mapping[Key, Row]], checks: Mapping[str, Mapping[
 def compare(config: ResultsConfig) -> Row:
     runs: dict[str, dict[Key, Row]] = defaultdict(dict)
     checks: dict[str, dict[Key, Row]] = defaultdict(dict)
-    for run in (read_run(path.parent) for path in sorted(Path(config.runs).rglob(RUN))):
+    for run in (read_run(folder) for _, folder in find(config.runs, RUN)):
         method, dataset = run.manifest["method"], run.manifest["dataset"]
+        if method not in ("cot", "sot_single", "sot"):
+            continue
         rows = {(dataset, row["id"]): row for row in run.results if row["correct"] is not None}
         if rows.keys() & runs[method].keys():
             raise GraphMindError(f"{run.folder} repeats problems of another {method} run")
@@ -163,7 +169,7 @@ def compare(config: ResultsConfig) -> Row:
             for check, row in graded.items():
                 checks[check][key] = row
     if not runs.get("sot"):
-        raise GraphMindError(f"{config.runs} holds no run of sot")
+        raise GraphMindError("--runs holds no run of sot")
 
     def within(table: Mapping[str, Mapping[Key, Row]], dataset: str) -> dict[str, dict[Key, Row]]:
         """Only the problems that `sot` has, so that every figure is of the same ones."""
