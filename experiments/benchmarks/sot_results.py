@@ -50,6 +50,10 @@ class ResultsConfig(Config):
         "Folders above the runs, or above their exports.",
     )
     data_root: str | None = option(None, "Holds a folder for each dataset. Default: download.")
+    chains: str = option(
+        "experiments/results/smollm3/gsm8k_test_samples.jsonl.gz",
+        "cot_sc's pool on GSM8K, or empty. Its first chains are the resolutions of --betti=0.",
+    )
 
 
 def resolutions(run: Run) -> list[Row]:
@@ -66,17 +70,28 @@ def resolutions(run: Run) -> list[Row]:
     return list(map(json.loads, path.read_text().splitlines()))
 
 
-def checked(run: Run, root: str | None) -> Iterator[tuple[Key, dict[str, Row]]]:
+def checked(run: Run, config: ResultsConfig) -> Iterator[tuple[Key, dict[str, Row]]]:
     """For each problem and check: whether its choice is right, and each resolution's verdicts."""
     dataset = run.manifest["dataset"]
-    place = str(Path(root, dataset)) if root else None
+    place = str(Path(config.data_root, dataset)) if config.data_root else None
     source = data.DataConfig(**run.manifest["selection"] | {"dataset": dataset, "data": place})
     examples = {each.problem.id: each for each in data.load(source)}
+    has_chains = dataset == "gsm8k" and config.chains
+    pools = (
+        {e.problem.id: p for e, p in data.load_pools(config.chains, source)} if has_chains else {}
+    )
     judge = open_judge()
     for row in resolutions(run):
         example = examples[row["id"]]
         solutions = [Attempt(each["text"], each["answer"]) for each in row["candidates"]]
         ours = {name: _replay(c, example.problem, solutions, judge) for name, c in _OURS.items()}
+        if pool := pools.get(row["id"]):
+            chains = [
+                Attempt(text, answers.extract(text, example.problem) if end == "stop" else None)
+                for text, end in zip(pool.replies[: len(solutions)], pool.finishes, strict=False)
+            ]
+            for name, each in _OURS.items():
+                ours[f"{name}_no_conditions"] = _replay(each, example.problem, chains, judge)
         graded = {name: _graded(example, each) for name, each in ({"llm": row} | ours).items()}
         yield (dataset, row["id"]), graded
 
@@ -143,14 +158,12 @@ def figures(runs: Mapping[str, Mapping[Key, Row]], checks: Mapping[str, Mapping[
     for check, rows in checks.items():
         verdicts = [each for row in rows.values() for each in row["verdicts"]]
         found[f"check_{check}"] = accuracy(rows) | {
+            "one_resolution": _points(fmean(fmean(row["right"]) for row in rows.values()))[0],
+            "any_resolution": share([any(row["right"]) for row in rows.values()]),
             "over_llm": lead(rows, checks["llm"]),
             "accepts_wrong": share([exact for right, exact in verdicts if not right]),
             "rejects_right": share([not exact for right, exact in verdicts if right]),
         }
-    if right := [row["right"] for row in checks.get("llm", {}).values()]:
-        found["one_resolution"], found["best_pick"] = _points(
-            fmean(map(fmean, right)), fmean(map(any, right))
-        )
     return found
 
 
@@ -165,7 +178,7 @@ def compare(config: ResultsConfig) -> Row:
         if rows.keys() & runs[method].keys():
             raise GraphMindError(f"{run.folder} repeats problems of another {method} run")
         runs[method] |= rows
-        for key, graded in checked(run, config.data_root) if method == "sot" else ():
+        for key, graded in checked(run, config) if method == "sot" else ():
             for check, row in graded.items():
                 checks[check][key] = row
     if not runs.get("sot"):

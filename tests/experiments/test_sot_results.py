@@ -31,7 +31,7 @@ def test_the_checks_are_compared_on_one_runs_resolutions_and_on_its_export(tmp_p
             gm.evaluate(method=method, out=tmp_path / "runs" / method, **flags)
 
     def figures(folder):
-        return compare(ResultsConfig((str(tmp_path / folder),), str(tmp_path)))["pooled"]
+        return compare(ResultsConfig((str(tmp_path / folder),), str(tmp_path), chains=""))["pooled"]
 
     found = figures("runs")
     right = [found[name]["correct"]["count"] for name in ("cot", "sot", "check_vote")]
