@@ -11,6 +11,8 @@ import zlib
 from multiprocessing.connection import Connection
 from typing import Any
 
+from graphmind_jax.methods.structured import filled
+
 
 class Server:
     """The scripted server's process. `rates` reads and clears its record, of samples."""
@@ -87,20 +89,12 @@ def _text(body: dict[str, Any], number: int) -> str:
     a, b = number % 997, number // 997 % 991
     text = f"Together there are {a} + {b} = {a + b} items."
     if "response_format" in body:
-        text = json.dumps(_filled(body["response_format"]["json_schema"]["schema"]))
+        text = json.dumps(filled(body["response_format"]["json_schema"]["schema"], text))
     elif body["max_tokens"] > 200:
         text = "\n".join([text] * 5 + [f"The answer is {a + b}."])
     elif number % 4 == 0:
         text += f" The answer is {a + b}."
     return text
-
-
-def _filled(schema: dict[str, Any]) -> Any:
-    if "properties" in schema:
-        return {name: _filled(field) for name, field in schema["properties"].items()}
-    if "items" in schema:
-        return [_filled(schema["items"])] * schema.get("minItems", 1)
-    return schema.get("type") == "boolean" or 5
 
 
 def message(first_line: str, content: Any) -> bytes:

@@ -41,6 +41,17 @@ def integer_schema(allowed: range) -> dict[str, Any]:
     return {"type": "integer", "enum": list(allowed)}
 
 
+def filled(schema: Mapping[str, Any], text: str) -> Any:
+    """A value that fits one of our schemas, with `text` for each string."""
+    if "properties" in schema:
+        return {name: filled(field, text) for name, field in schema["properties"].items()}
+    if "items" in schema:
+        return [filled(schema["items"], text)] * schema.get("minItems", 1)
+    if "enum" in schema:
+        return schema["enum"][-1]
+    return {"boolean": True, "string": text}.get(str(schema.get("type")), 1)
+
+
 def parse_json(text: str) -> Any:
     """The JSON in a reply, despite fences, chatter or a missing bracket; None without any."""
     # JSON would read the start of an unescaped \boxed or \frac as a control character.

@@ -210,3 +210,8 @@ def test_a_cached_rerun_reports_the_methods_money_and_its_servers_build(lab):
     assert (summary["money"], summary["paid"]["money"]) == (3, 0)
     assert summary["prices"] == {"prompt_price": 20000, "completion_price": 10000}
     assert manifest["server_builds"] == ["b42"]
+
+
+def test_a_dry_run_rehearses_no_retry_of_a_judgement(lab):
+    flags = ("--method=sot", "--dry_run")
+    assert lab.run(*flags, "--reply_retries=3") == lab.run(*flags, "--reply_retries=0")

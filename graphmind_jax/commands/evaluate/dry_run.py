@@ -4,6 +4,7 @@ It measures the real prompts, and assumes replies of 30% of their limit. Once fi
 done it extrapolates from them, hidden reasoning included.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -17,7 +18,7 @@ from graphmind_jax.core.machine import Method
 from graphmind_jax.core.problem import Outcome
 from graphmind_jax.llm.calls import Cost, estimate_prompt, total
 from graphmind_jax.llm.config import ModelConfig
-from graphmind_jax.methods import registry
+from graphmind_jax.methods import registry, structured
 from graphmind_jax.runs.folder import read_rows
 from graphmind_jax.runs.resuming import check_resumable
 
@@ -93,6 +94,8 @@ def _stand_in(request: object, number: int) -> Any:
     import numpy as np
 
     match request:
+        case rq.Chat(n=1) if request.schema:  # An unreadable judgement would be asked for again.
+            return rq.Completion(json.dumps(structured.filled(request.schema, _RULE)))
         case rq.Chat():
             filler = "so, " * round(_USUAL_SHARE_OF_LIMIT * request.max_tokens * 0.8)
             first, *others = (
