@@ -58,6 +58,11 @@ _IS_FALL = re.compile(
 )
 _LEVEL = re.compile(r"\b(?:from|(?<!equal )(?<!comes )(?<!amounts )(?<!rounds )to) \$?\Z")
 _CHECKS = re.compile(rf"\W*(?:(?:to )?check|{languages.CHECK})", re.IGNORECASE)
+# "It is 2, since 2 divides 4 and 6". A further clause or a result would be the conclusion.
+_CLOSING_REASON = re.compile(
+    r"(?:(?:, | \()(?:since|as)|\bbecause) (?:(?!, |\b(?:so|then)\b)[^=≈;:]){1,200}\Z"
+)
+_NEGATION = re.compile(r"\b(?:not|cannot|no)\b|n['’]t\b")
 _SIGN_WORD = re.compile(r"\b(?:negative|(?:is|was|be|equals|of|=) minus) ", re.IGNORECASE)
 
 
@@ -98,13 +103,20 @@ def stated_mention(text: str, problem: Problem) -> Mention | str | None:
 
 
 def implied_mention(text: str, problem: Problem) -> Mention | None:
-    """The last number. One in words must have a sign, or be nearly all of the reply."""
+    """The last number before any closing reason.
+
+    One in words must have a sign, or be nearly all of the reply.
+    """
     text = _readable(text.removeprefix("- "), problem, len(text.split()) <= 2)
     found = _mentions(text, problem)
     if not found:
         return None
     last = text.rfind(sentences(text[: found[-1].end])[-1], 0, found[-1].end)
-    return _likeliest([each for each in found if each.end > last], problem)[-1]
+    found = [each for each in found if each.end > last]
+    reason = _CLOSING_REASON.search(text, last, found[-1].end)
+    if reason and not _NEGATION.search(text, last, reason.start()):
+        found = [each for each in found if each.end <= reason.start()] or found
+    return _likeliest(found, problem)[-1]
 
 
 def stated_list(text: str, problem: Problem) -> str | None:

@@ -363,6 +363,18 @@ test_unmarked_endings = cases(
     ("choice", "The answer is (C). We have \\boxed{A, B \\in S}", "C"),
 )
 
+test_an_unmarked_answer_stands_before_its_reason = cases(
+    ("number", "The greatest such number is 2, since 2 is the GCD of 4 and 6.", "2"),
+    ("number", "He needs 3 more because he has 7 of the 10.", "3"),
+    ("number", "That makes 24 (since each of 4 boxes holds 6).", "24"),
+    ("number", "She can fill 5, as each bag takes 1,200 grams.", "5"),
+    ("number", "Since each of 4 boxes holds 6, there are 24.", "24"),
+    ("number", "After 2 days, since he earns 5 a day, he has 10.", "10"),
+    ("number", "In the 3 years since the move he saved 400.", "400"),
+    ("number", "We multiply by 4, since that gives 6 * 4 = 24.", "24"),
+    ("number", "He can't buy 5 because he can pay for only 4.", "4"),
+)
+
 test_a_word_that_changes_a_number_is_never_dropped = cases(
     ("number", "The answer is 3 lakh.", "300000"),
     ("number", "The answer is 2 crore rupees.", "20000000"),
