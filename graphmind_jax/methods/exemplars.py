@@ -210,7 +210,33 @@ _ALL = (
     ),
 )
 
+# For labels that come with no rule to apply. Shown only yes and no, a model answers "No" there too.
+_NAMING = (
+    _worked(
+        AnswerKind.LABEL,
+        "The mill is north of the pond. The barn is east of the mill. "
+        "Where is the barn, seen from the pond?",
+        ("Follow a chain one link at a time.", "From the pond, the mill lies to the north."),
+        ("Join the links of a chain.", "The barn is east of that, so north and east of the pond."),
+        answer="northeast",
+        conditions="The view starts at the pond. The mill is north of the pond. The barn is east "
+        "of the mill. The mill links the pond to the barn. Directions add up along a path. North "
+        "and east do not cancel. One allowed answer names the sum.",
+        choices=("north", "east", "south", "west", "northeast", "southwest"),
+    ),
+    _worked(
+        AnswerKind.LABEL,
+        "Kim's concert is two days after her exam, which is on a Monday. When is the concert?",
+        ("Count on from what is known.", "Two days after Monday come Tuesday, then Wednesday."),
+        answer="Wednesday",
+        choices=("Monday", "Tuesday", "Wednesday", "Thursday"),
+    ),
+)
 
-def exemplars_for(kind: AnswerKind, shots: int) -> tuple[Exemplar, ...]:
-    """At most `shots` exemplars whose answers are of that kind."""
-    return tuple(each for each in _ALL if each.problem.kind is kind)[:shots]
+
+def exemplars_for(problem: Problem, shots: int) -> tuple[Exemplar, ...]:
+    """At most `shots` exemplars whose answers are of the problem's kind."""
+    has_verdict = not problem.choices or "no" in map(str.lower, problem.choices)
+    if problem.kind is AnswerKind.LABEL and not (problem.instruction or has_verdict):
+        return _NAMING[:shots]
+    return tuple(each for each in _ALL if each.problem.kind is problem.kind)[:shots]

@@ -76,7 +76,7 @@ def solution_prompt(
 ) -> tuple[Message, ...]:
     """Asks for a whole worked solution, with `extra` placed after the problem."""
     if exemplars is None:
-        exemplars = exemplars_for(problem.kind, config.shots)
+        exemplars = exemplars_for(problem, config.shots)
     return worked_dialogue(
         problem, exemplars, f"{render(problem)}\n\n{extra}" if extra else render(problem)
     )

@@ -33,7 +33,7 @@ def for_conditions(config: PromptConfig, problem: Problem, count: int) -> tuple[
     """Opens the conversation. One worked example is enough to fix the form of both replies."""
     system = "Conditions are facts, hidden constraints and relations, one short line each."
     turns = []
-    for example in exemplars_for(problem.kind, min(config.shots, 1)):
+    for example in exemplars_for(problem, min(config.shots, 1)):
         shown = example.conditions[-count:]
         turns += [
             (_asking(example.problem, len(shown)), numbered(shown)),

@@ -1,12 +1,14 @@
 """Syzygy of Thoughts in one call, as its authors' code runs it."""
 
+import json
 from typing import Any
 
 from graphmind_jax.core.machine import Plan, ask
-from graphmind_jax.core.problem import Problem, Result
+from graphmind_jax.core.problem import AnswerKind, Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.methods import structured
 from graphmind_jax.methods.calls import conclude, read_solution, solution_tokens, unanswered
+from graphmind_jax.methods.exemplars import Exemplar, exemplars_for
 from graphmind_jax.methods.prompting import answer_form, dialogue, render
 from graphmind_jax.methods.sot import Candidate, Resolution, SyzygyConfig, describe, eligible
 from graphmind_jax.methods.spec import MethodSpec
@@ -31,7 +33,9 @@ def sot_single(config: SyzygyConfig, problem: Problem) -> Plan[Result]:
     )
     counts = f"Conditions: {config.betti}. Resolutions: {config.mappings}."
     last = f"{render(problem)}\n{counts.replace('auto', 'as many as needed')}"
-    messages = dialogue(system, [_DEMO][: config.shots], last)
+    # Shown arithmetic alone, a small model gives other kinds of answer with no working.
+    own = exemplars_for(problem, problem.kind is not AnswerKind.NUMBER)
+    messages = dialogue(system, [_DEMO, *map(_shown, own)][: config.shots], last)
     limit = 200 + 2 * solution_tokens(problem)
     reply = yield from ask(Chat("syzygy", messages, limit, schema=_schema(config)))
     content = structured.parse_json(reply.text)
@@ -45,6 +49,12 @@ def sot_single(config: SyzygyConfig, problem: Problem) -> Plan[Result]:
         if candidate.solution.answer is not None:
             yield from count_path()
     return conclude(state.final, sot=describe(state))
+
+
+def _shown(example: Exemplar) -> tuple[str, str]:
+    resolution = {"solution": example.solution.replace("\n", " "), "exact": True}
+    reply = {"conditions": example.conditions[-2:], "resolutions": [resolution], "minimal": 1}
+    return f"{render(example.problem)}\nConditions: 2. Resolutions: 1.", json.dumps(reply)
 
 
 def _read(problem: Problem, reply: Completion, content: dict[str, Any]) -> Plan[Resolution]:

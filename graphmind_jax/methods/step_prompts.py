@@ -37,7 +37,7 @@ def with_conditions(
         f"{task} the next conclusion in one line. If that settles the question, "
         f"add a line with {answer_form(asking.problem)}."
     )
-    exemplars = exemplars_for(asking.problem.kind, asking.shots)
+    exemplars = exemplars_for(asking.problem, asking.shots)
     shown = (turn for each in exemplars for turn in _derivations(each, bool(statement)))
     return dialogue(system, shown, _given(asking.problem, conditions, statement))
 
@@ -54,7 +54,7 @@ def with_hints(asking: Asking, last: str) -> tuple[Message, ...]:
     )
     shown = (
         (render(e.problem), f"{_hinted(zip(e.hints, e.steps, strict=True))}{ANSWER} {e.answer}.")
-        for e in exemplars_for(asking.problem.kind, asking.shots)
+        for e in exemplars_for(asking.problem, asking.shots)
     )
     begun = Message("assistant", _hinted(asking.steps) + last)
     return (*dialogue(system, shown, asking.opening), begun)
@@ -64,7 +64,7 @@ def with_advice(asking: Asking, statement: str, last: str = "") -> tuple[Message
     """`cot`'s prompt and the steps so far. Outside the solution, a theorem is easier to skip."""
     problem = asking.problem
     asked = f"{asking.opening}\n\n{_ADVICE} {statement}" if statement else asking.opening
-    messages = worked_dialogue(problem, exemplars_for(problem.kind, asking.shots), asked)
+    messages = worked_dialogue(problem, exemplars_for(problem, asking.shots), asked)
     begun = "".join(f"{text}\n" for _, text in asking.steps) + last
     return (*messages, Message("assistant", begun)) if begun else messages
 

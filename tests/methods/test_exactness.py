@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphmind_jax.core.graph import ReasoningGraph
-from graphmind_jax.core.problem import AnswerKind
+from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.methods import exactness
 from graphmind_jax.methods.exemplars import exemplars_for
 
@@ -69,5 +69,7 @@ def test_a_constant_needs_its_unit_to_be_named():
 
 @pytest.mark.parametrize("kind", AnswerKind)
 def test_every_kind_has_exemplars_whose_arithmetic_holds(kind):
-    steps = [step for exemplar in exemplars_for(kind, 9) for step in exemplar.steps]
+    steps = [
+        step for exemplar in exemplars_for(Problem("", "", kind), 9) for step in exemplar.steps
+    ]
     assert steps and all(map(exactness.adds_up, steps))

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.problem import AnswerKind
+from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Completion
-from graphmind_jax.methods import sot, structured
+from graphmind_jax.methods import registry, sot, structured
 from graphmind_jax.methods.exemplars import exemplars_for
 from graphmind_jax.methods.prompting import answer_form, numbered
 from graphmind_jax.methods.sot_prompts import read_conditions
@@ -39,8 +39,8 @@ def test_algorithm_1_at_the_papers_settings_takes_three_requests():
 
 @pytest.mark.parametrize("kind", AnswerKind)
 def test_the_stages_share_one_conversation_whose_example_has_seven_conditions(kind):
-    problem = exemplars_for(kind, 1)[0].problem
-    solution = exemplars_for(kind, 1)[0].solution
+    (example,) = exemplars_for(Problem("", "", kind), 1)
+    problem, solution = example.problem, example.solution
     asking, solving, reviewing = run("sot", model(resolve=solution), problem).requests[:3]
     assert asking.messages[2].content.splitlines()[-1].startswith("7. ")
     assert solving.messages[:-2] == asking.messages
@@ -225,3 +225,17 @@ def test_the_single_call_never_chooses_what_it_marked_inexact():
     reply = SINGLE.replace('2.", "exact": true', '2.", "exact": false')
     result = run("sot_single", script(syzygy=reply)).result
     assert (result.answer, result.fallbacks) == ("1", ("syzygy_incomplete",))
+
+
+@pytest.mark.parametrize("method", ["cot", "sot", "sot_single"])
+@pytest.mark.parametrize(
+    ("labels", "rule", "shows_no"),
+    [(("aunt", "niece"), "", False), (("yes", "no"), "", True), (("a", "b"), "Apply it.", True)],
+)
+def test_labels_with_no_rule_and_no_verdict_are_shown_examples_that_name_something(
+    method, labels, rule, shows_no
+):
+    problem = Problem("p", "Who is she?", AnswerKind.LABEL, choices=labels, instruction=rule)
+    spec = registry.find(method)
+    shown = " ".join(each.content for each in next(spec.plan(spec.config(), problem))[0].messages)
+    assert ("The answer is No." in shown, "is northeast." in shown) == (shows_no, not shows_no)
