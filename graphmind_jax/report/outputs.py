@@ -38,7 +38,8 @@ def holds_tables(path: Path, *first_columns: tuple[str, ...]) -> bool:
 
 def _is_report(path: Path) -> bool:
     if path.suffix.lower() in tables.FORMATS:
-        return holds_tables(path, ("Run", "n", "Correct", "Accuracy (%)"), ("Selector", "Steps"))
+        runs = ("Run", "n", "Correct", "Accuracy (%)")
+        return holds_tables(path, runs, ("Selector", "Steps"), ("Judge", "Best epoch"))
     return _is_page(path, "GraphMind report<")
 
 

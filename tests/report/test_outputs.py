@@ -10,6 +10,7 @@ import pytest
 
 from graphmind_jax.commands.main import run as graphmind
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.judge.manifest import SHIPPED
 from graphmind_jax.report import export_runs, write_report, write_solution
 from tests.report.folders import trace, write_run
 
@@ -85,3 +86,11 @@ def test_an_export_replaces_no_file_and_no_export_that_became_a_run(tmp_path):
     shutil.copy(run / "traces.jsonl", exported)
     with pytest.raises(GraphMindError, match="is not an export"):
         export_runs([run], tmp_path / "results")
+
+
+@pytest.mark.parametrize("suffix", [".md", ".csv", ".tex", ".html"])
+def test_a_report_of_a_judge_alone_replaces_its_own(tmp_path, suffix):
+    out = tmp_path / f"judge{suffix}"
+    for _ in range(2):
+        write_report([SHIPPED], out)
+    assert "Best epoch" in out.read_text()
