@@ -54,6 +54,11 @@ def adds_up(text: str) -> bool:
     return _first_error(text) is None
 
 
+def first_wrong(lines: Iterable[str]) -> int | None:
+    """The place of the first line that does not add up. A doubt acquits only its own line."""
+    return next((place for place, line in enumerate(lines) if not adds_up(line)), None)
+
+
 def repair(text: str, context: str = "") -> str:
     """Corrects each wrong result, and its later uses in the same text.
 

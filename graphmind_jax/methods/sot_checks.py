@@ -8,7 +8,7 @@ from graphmind_jax.core.problem import Problem
 from graphmind_jax.graphs.arithmetic import plain_arithmetic
 from graphmind_jax.methods.assessing import Judged
 from graphmind_jax.methods.calls import Attempt
-from graphmind_jax.methods.exactness import adds_up
+from graphmind_jax.methods.exactness import first_wrong
 
 Mark = Mapping[str, Any]  # A candidate's `exact` and `score`. φ is 0 for the winner, and else 1.
 
@@ -22,7 +22,7 @@ def by_vote(problem: Problem, solutions: Sequence[Attempt]) -> list[Mark]:
 def by_arithmetic(problem: Problem, solutions: Sequence[Attempt]) -> list[Mark]:
     """A resolution is exact if none of its calculations is wrong. The exact ones vote."""
     exact = [
-        each.answer is not None and all(map(adds_up, plain_arithmetic(each.text).splitlines()))
+        each.answer is not None and first_wrong(plain_arithmetic(each.text).splitlines()) is None
         for each in solutions
     ]
     voters = [each for each, holds in zip(solutions, exact, strict=True) if holds]

@@ -95,8 +95,7 @@ def cot_calc(config: CalculatorConfig, problem: Problem) -> Plan[Result]:
     kept: list[str] = []
     for repairs in range(config.max_repairs + 1):
         lines = plain_arithmetic(solution.text).splitlines()
-        wrong = next((i for i, line in enumerate(lines) if not exactness.adds_up(line)), None)
-        if wrong is None:
+        if (wrong := exactness.first_wrong(lines)) is None:
             break
         if repairs == config.max_repairs:
             yield from fallback("repair_limit")
