@@ -29,11 +29,12 @@ from graphmind_jax.commands.flags import Flags, describe
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
-from graphmind_jax.gnn import devices, update
-from graphmind_jax.gnn.batching import BatchPlan
+from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.task import Task
-from graphmind_jax.gnn.trial import Trial
+from graphmind_jax.gnn.training import update
+from graphmind_jax.gnn.training.batching import BatchPlan
+from graphmind_jax.gnn.training.trial import Trial
 from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.judge.corpus import load as load_solutions
 from graphmind_jax.judge.training import build_task
@@ -226,7 +227,7 @@ def _loss_without_dropout(task: Task, schedule: BatchPlan) -> float:
 def _plain_product(size: int = 2048) -> Callable[[], float]:
     """Measures FLOP/s, at the quickest of three products: a slow one would flatter our fraction."""
     matrix = jax.device_put(np.random.default_rng(0).standard_normal((size, size), np.float32))
-    product = devices.jit(jax.numpy.matmul)
+    product = jax.jit(jax.numpy.matmul)
 
     def run() -> None:
         product(matrix, matrix).block_until_ready()

@@ -283,12 +283,14 @@ class Trainer:
 
     def loss_without_dropout(self, pack: jraph.GraphsTuple) -> float:
         batch, model = self._batch(pack), self._model.eval()
+        torch.backends.cuda.matmul.fp32_precision = "ieee"
         with torch.no_grad():
             return float(model(batch, model.bags(batch)))
 
     def advance(self, packs: Iterable[jraph.GraphsTuple]) -> float:
         """Returns the last loss, so that a GPU has finished."""
         self._model.train()
+        torch.backends.cuda.matmul.fp32_precision = "tf32"  # JAX's default there.
         for batch in map(self._batch, packs):
             self._optimizer.zero_grad()
             loss = self._loss(batch, self._model.bags(batch))

@@ -17,9 +17,9 @@ from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices
-from graphmind_jax.gnn.checkpoints import Checkpoints, Progress
 from graphmind_jax.gnn.config import DeviceConfig
-from graphmind_jax.gnn.trial import Trial
+from graphmind_jax.gnn.training.checkpoints import Checkpoints, Progress
+from graphmind_jax.gnn.training.trial import Trial
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.training.corpus import Corpus
 from graphmind_jax.selector.training.synthetic import synthetic_corpus

@@ -15,15 +15,13 @@ Network
 Training
   The head's loss returns named `objectives.Term`s; `objectives.contrast` makes one from the
   configured objective. A `task.Task` holds that loss with its data. `head.head_of` turns it into
-  pure functions for a user's loop, and `loop.fit` runs it on all devices, with checkpoints,
-  resuming, early stopping, metrics and the export of the best weights. `transfer` starts it from
-  stored weights. `training.train` puts the loop in a folder that resumes or is refused, given the
-  head's `training.Format`. `judge/training.py` shows them together.
+  pure functions for a user's loop, and `training.folders.train` runs it on all devices, in a folder
+  that resumes or is refused, given the head's `Format`. `judge/training.py` shows them together.
 
 Serving
   `tracing.verify(folder, config, code, relations)` refuses code that the user has not allowed, or
-  that has changed. `storage.read_weights` gives the parameters, `update.check_shapes` that they fit
-  the network, and `devices.jit` compiles at full precision.
+  that has changed. `storage.read_weights` gives the parameters, `weights.check_shapes` that they
+  fit the network, and `devices.jit` compiles at full precision.
 
 tests/gnn/head.py is a whole small head.
 

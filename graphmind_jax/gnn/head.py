@@ -13,11 +13,12 @@ import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.paths import user_path
-from graphmind_jax.gnn import storage, update
-from graphmind_jax.gnn.batching import BatchPlan
+from graphmind_jax.gnn import storage
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.task import Task
-from graphmind_jax.gnn.update import Params
+from graphmind_jax.gnn.training import update
+from graphmind_jax.gnn.training.batching import BatchPlan
+from graphmind_jax.gnn.weights import Params, check_fit
 
 _SPARE = 1.1  # Room in a batch, so that another seed's epoch seldom needs another shape.
 
@@ -87,7 +88,7 @@ def head_of(task: Task, config: GnnConfig, describe: Callable[[Path], None]) -> 
 
     def save(params: Params, out: str | os.PathLike[str]) -> None:
         place, params = user_path(out), jax.device_get(params)
-        update.check_fit("these weights", params, jax.eval_shape(task.init, jax.random.key(0)))
+        check_fit("these weights", params, jax.eval_shape(task.init, jax.random.key(0)))
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params)):
             raise GraphMindError("these weights are not all finite, so they are not saved")
         if (place / storage.METRICS).exists():

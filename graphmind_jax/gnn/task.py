@@ -8,9 +8,10 @@ import jax
 import jraph
 import numpy as np
 
-from graphmind_jax.gnn.batching import Examples, Shared
 from graphmind_jax.gnn.graphs import Graphs
-from graphmind_jax.gnn.update import Loss, Params
+from graphmind_jax.gnn.training.batching import Examples, Shared
+from graphmind_jax.gnn.training.update import Loss
+from graphmind_jax.gnn.weights import Params
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from scipy.special import expit
 from graphmind_jax import answers
 from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.core.requests import Assess, ScoredStep, Verdict, Verdicts
-from graphmind_jax.gnn import devices, packing, tracing, update
+from graphmind_jax.gnn import devices, packing, tracing
 from graphmind_jax.gnn.graphs import EMPTY, Graphs
 from graphmind_jax.gnn.storage import read_weights
+from graphmind_jax.gnn.weights import check_shapes
 from graphmind_jax.graphs import layout, pools
 from graphmind_jax.graphs.conditions import Conditions
 from graphmind_jax.graphs.records import Solution
@@ -86,7 +87,7 @@ class Judge:
         graphs = batches.graphs_of(encoded, draw, labels, self._network.config.edges)
         graph = _pack(graphs)
         if not self._checked:
-            update.check_shapes(self._path, self._params, self._network, graph)
+            check_shapes(self._path, self._params, self._network, graph)
             self._checked = True
         logits = jax.device_get(self._forward(self._params, graph))
         right, votes, so_far = (np.round(each.astype(float), _DECIMALS) for each in logits)

@@ -9,19 +9,23 @@ from typing import Any
 import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import devices, loop, packing, tracing, training, update
-from graphmind_jax.gnn.checkpoints import Saved
+from graphmind_jax.gnn import devices, packing, tracing
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.graphs import Graphs
 from graphmind_jax.gnn.head import Head, head_of
 from graphmind_jax.gnn.task import Task
-from graphmind_jax.gnn.transfer import Start, read_start, starting_from
+from graphmind_jax.gnn.training import folders, loop
+from graphmind_jax.gnn.training.checkpoints import Saved
+from graphmind_jax.gnn.training.transfer import Start, read_start, starting_from
+from graphmind_jax.gnn.weights import Params, initialiser
 from graphmind_jax.graphs.layout import Edge
 from graphmind_jax.judge import batches, manifest, network, validation
 from graphmind_jax.judge import corpus as corpora
 from graphmind_jax.judge.config import JudgeConfig
 
-_FORMAT = training.Format("judge", manifest.read_manifest, manifest.write_manifest)
+_FORMAT = folders.Format(
+    "judge", manifest.MANIFEST, manifest.read_manifest, manifest.write_manifest
+)
 _MAX_DRAWS = 4  # Ways of dealing the replies into pools that are kept in memory.
 _VALIDATION_SIZE = 4  # In larger pools the vote is nearly always right.
 
@@ -44,14 +48,14 @@ def train(
     task_at = functools.lru_cache(1)(
         lambda seed: build_task(corpus, replace(first, seed=seed), start)
     )
-    return training.train(
+    return folders.train(
         _FORMAT, manifests, lambda c: task_at(c.seed), hardware, mesh, saved, lambda c: c.seed
     )
 
 
 def head(prepared: Path, config: JudgeConfig, init_from: Path | None = None) -> Head:
     start, corpus, described = _inputs(prepared, config, init_from)
-    describe = functools.partial(training.describe, _FORMAT, described)
+    describe = functools.partial(folders.describe, _FORMAT, described)
     return head_of(build_task(corpus, config, start), config, describe)
 
 
@@ -69,7 +73,7 @@ def build_task(corpus: corpora.Corpus, config: JudgeConfig, start: Start | None 
     first = np.arange(1)
     example = packing.pack(graphs, first, packing.capacity_for(graphs, first))
     task = Task(
-        init=update.initialiser(model, example),
+        init=initialiser(model, example),
         constants=(),
         loss=functools.partial(network.loss, model),
         graphs=graphs,
@@ -105,7 +109,7 @@ def _validator(
 ) -> Any:
     forward = devices.jit(model.apply)
 
-    def validate(params: update.Params, _: Any) -> Mapping[str, float]:
+    def validate(params: Params, _: Any) -> Mapping[str, float]:
         found = validation.metrics(corpus, draw, *validation.predict(forward, params, graphs))
         return {name: float(value) for name, value in found.items()}
 

@@ -10,7 +10,8 @@ import jraph
 import numpy as np
 
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
-from graphmind_jax.gnn import devices, packing, update
+from graphmind_jax.gnn import devices, packing
+from graphmind_jax.gnn.weights import Params, check_shapes
 from graphmind_jax.selector import model, ranking
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph import states
@@ -26,7 +27,7 @@ def jitted(network: Network) -> tuple[Any, Any]:
     chance of being finished.
     """
 
-    def read(params: update.Params, graph: jraph.GraphsTuple, tables: states.Tables) -> Any:
+    def read(params: Params, graph: jraph.GraphsTuple, tables: states.Tables) -> Any:
         vectors, next_use, stop = network.bind(params).states(graph, tables)
         return vectors, next_step_chances(next_use), jax.tree.map(jax.nn.sigmoid, stop)
 
@@ -40,13 +41,13 @@ class Matcher:
         self,
         folder: Path,
         config: SelectorConfig,
-        params: update.Params,
+        params: Params,
         theorems: Sequence[Theorem],
         lookup: states.Lookup,
     ) -> None:
         self._config, self._lookup = config, lookup
         network = network_for(config, len(lookup.vocabulary))
-        update.check_shapes(folder, params, network, *example_inputs(config, lookup.width))
+        check_shapes(folder, params, network, *example_inputs(config, lookup.width))
         self._params = jax.device_put(params)
         self.encode_states, encode_theorems = jitted(network)
         self._theorems = {theorem.id: theorem for theorem in theorems}

@@ -6,10 +6,12 @@ import flax.linen as nn
 import jax
 import numpy as np
 
-from graphmind_jax.gnn import devices, inputs, loop, objectives, packing, stack, storage, update
+from graphmind_jax.gnn import devices, inputs, objectives, packing, stack, storage
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY, collect
 from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.training import loop
+from graphmind_jax.gnn.weights import initialiser
 from graphmind_jax.system import files
 
 CONFIG = GnnConfig(hidden=8, layers=1, train_epoch=4, batch_size=4, learning_rate=0.03, patience=0)
@@ -53,7 +55,7 @@ def task(config=CONFIG):
             scores[slots[slots != EMPTY]] = np.asarray(score(params, pack))[slots != EMPTY]
         return {"val_margin": float(scores[right].min() - scores[~right].max())}
 
-    init = update.initialiser(network, packing.pack_all(graphs))
+    init = initialiser(network, packing.pack_all(graphs))
     return Task(init, None, loss, graphs, groups, None, validate, "val_margin")
 
 

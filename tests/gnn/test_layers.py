@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import objectives, packing, parts, update
+from graphmind_jax.gnn import objectives, packing, parts
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.contract import check_layer
 from graphmind_jax.gnn.graphs import collect
 from graphmind_jax.gnn.layers import RelationalLayer
 from graphmind_jax.gnn.stack import Stack
 from graphmind_jax.gnn.tracing import example_graphs
+from graphmind_jax.gnn.weights import initialiser
 
 
 @pytest.mark.parametrize("attention", [False, True])
@@ -83,7 +84,7 @@ def test_a_layers_initialisers_are_honoured_and_its_width_is_projected():
             return nn.Dense(2, kernel_init=nn.initializers.constant(7))(graph.nodes)
 
     stack, pack = Stack(GnnConfig(layer=Narrow)), packing.pack_all(example_graphs(4, 1))
-    params = update.initialiser(stack, pack)(jax.random.key(0))["params"]
+    params = initialiser(stack, pack)(jax.random.key(0))["params"]
     assert (params["layers_1"]["Dense_0"]["kernel"] == 7).all()
     assert params["projections_1"]["kernel"].shape == (2, 4)
 

@@ -12,10 +12,11 @@ import orbax.checkpoint as ocp
 import pytest
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import devices, loop, update
-from graphmind_jax.gnn.checkpoints import Checkpoints
+from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.storage import read_metrics
+from graphmind_jax.gnn.training import loop, update
+from graphmind_jax.gnn.training.checkpoints import Checkpoints
 from tests.gnn import head
 from tests.gnn.head import EPOCH
 

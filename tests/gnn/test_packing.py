@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphmind_jax.gnn import packing
-from graphmind_jax.gnn.batching import BatchPlan
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY, collect
+from graphmind_jax.gnn.training.batching import BatchPlan
 
 
 @st.composite

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from graphmind_jax.gnn import devices, loop, update
+from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.config import DeviceConfig
+from graphmind_jax.gnn.training import loop, update
 from tests.gnn import head
 
 HARDWARE = DeviceConfig(steps_per_call=2)

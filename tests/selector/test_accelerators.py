@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from jax.sharding import AbstractMesh
 
-from graphmind_jax.gnn import devices, packing, update
-from graphmind_jax.gnn.batching import BatchPlan
+from graphmind_jax.gnn import devices, packing
+from graphmind_jax.gnn.training import update
+from graphmind_jax.gnn.training.batching import BatchPlan
 from graphmind_jax.selector import inference
 from graphmind_jax.selector.network import network_for
 from graphmind_jax.selector.training import task_of

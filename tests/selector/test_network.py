@@ -6,9 +6,10 @@ import jax
 import numpy as np
 import pytest
 
-from graphmind_jax.gnn import packing, update
+from graphmind_jax.gnn import packing
 from graphmind_jax.gnn.graphs import EMPTY
 from graphmind_jax.gnn.objectives import contrast
+from graphmind_jax.gnn.weights import initialiser
 from graphmind_jax.selector import SelectorConfig, inference, preset, ranking
 from graphmind_jax.selector.graph import states
 from graphmind_jax.selector.network import example_inputs, network_for
@@ -79,7 +80,7 @@ class Untrained:
         lookup = states.Lookup(vocabulary, toys.WordEncoder().encode, 24, config.bag_width)
         self.graphs, self.tables = arrays.graphs, lookup.tables(arrays.texts, arrays.bags)
         self.network = network_for(config, len(vocabulary))
-        self.params = params or update.initialiser(self.network, *example_inputs(config, 24))(
+        self.params = params or initialiser(self.network, *example_inputs(config, 24))(
             jax.random.key(0)
         )
         self.capacity = packing.capacity_for(self.graphs, np.arange(4))

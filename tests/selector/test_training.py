@@ -16,9 +16,9 @@ import pytest
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Theorem
-from graphmind_jax.gnn.checkpoints import Checkpoints
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.storage import read_metrics
+from graphmind_jax.gnn.training.checkpoints import Checkpoints
 from graphmind_jax.selector import fingerprint, open_selector, training
 from graphmind_jax.theorems import Library, read_library, write_library
 from tests.selector import toys

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
-from graphmind_jax.gnn import update
+from graphmind_jax.gnn.weights import Params, check_shapes
 from graphmind_jax.selector.config import FormulaConfig
 from graphmind_jax.selector.formulas.arrays import Tabulator
 from graphmind_jax.selector.formulas.network import Ensemble, example_inputs
@@ -21,14 +21,14 @@ class FormulaMatcher:
         self,
         folder: Path,
         config: FormulaConfig,
-        weights: tuple[update.Params, np.ndarray],
+        weights: tuple[Params, np.ndarray],
         theorems: Sequence[Theorem],
         embed: Embed,
     ) -> None:
         params, vocabulary = weights
         tabulator, model = Tabulator(vocabulary, config.edges), Ensemble(config, len(vocabulary))
         self._library = tabulator.formulas(theorems, embed([each.statement for each in theorems]))
-        update.check_shapes(folder, params, model, *example_inputs(tabulator, self._library))
+        check_shapes(folder, params, model, *example_inputs(tabulator, self._library))
         self._params = jax.device_put(params)
         self._searcher = Searcher(model, theorems, tabulator, embed)
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain
-from graphmind_jax.gnn import update
 from graphmind_jax.gnn.graphs import Graphs
 from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.weights import Params, initialiser
 from graphmind_jax.graphs import formulas
 from graphmind_jax.graphs.page_graph import PageGraph, page_graph
 from graphmind_jax.selector.config import FormulaConfig
@@ -46,7 +46,7 @@ def task_of(
     def held_out() -> tuple[Graphs, np.ndarray]:
         return graphs_of(held, [page_graph(chain.graph.conditions) for chain in held])
 
-    def logits(params: update.Params, library: arrays.Formulas, graph: Any) -> jax.Array:
+    def logits(params: Params, library: arrays.Formulas, graph: Any) -> jax.Array:
         return model.bind(params).encode(graph, library)[0][:-1]
 
     library = tabulator.formulas(theorems, embed([theorem.statement for theorem in theorems]))
@@ -54,7 +54,7 @@ def task_of(
     searcher = Searcher(model, theorems, tabulator, embed)
     held = [chain for chain in prepared.validation if len(chain.graph.conditions) > 1]
     return Task(
-        update.initialiser(model, *network.example_inputs(tabulator, library)),
+        initialiser(model, *network.example_inputs(tabulator, library)),
         library,
         functools.partial(network.terms, model),
         *graphs_of(prepared.train, pages),
@@ -69,7 +69,7 @@ def task_of(
 def _validator(searcher: Searcher, chains: Sequence[Chain], formula_of: dict[str, str]) -> Any:
     batches = list(searcher.batches([chain.graph for chain in chains]))
 
-    def validate(params: update.Params, library: arrays.Formulas) -> dict[str, float]:
+    def validate(params: Params, library: arrays.Formulas) -> dict[str, float]:
         params = jax.device_put(params)
         found = (each for batch in batches for each in searcher(params, library, *batch))
         rows = [

@@ -9,13 +9,14 @@ from typing import Any
 
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import devices, tracing, training
-from graphmind_jax.gnn.checkpoints import Saved
+from graphmind_jax.gnn import devices, tracing
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.head import Head, head_of
-from graphmind_jax.gnn.loop import Trained
 from graphmind_jax.gnn.task import Task
-from graphmind_jax.gnn.transfer import Start, read_start, starting_from
+from graphmind_jax.gnn.training import folders
+from graphmind_jax.gnn.training.checkpoints import Saved
+from graphmind_jax.gnn.training.loop import Trained
+from graphmind_jax.gnn.training.transfer import Start, read_start, starting_from
 from graphmind_jax.selector import manifest as stored
 from graphmind_jax.selector.config import FormulaConfig, SelectorConfig, preset, preset_for
 from graphmind_jax.selector.formulas import training as formulas
@@ -77,7 +78,7 @@ def train_together(
             "train each by itself"
         )
     task_for = _tasks(prepared, config, embed, cache, start)
-    return training.train(_format(prepared, start), manifests, task_for, hardware, mesh, saved)
+    return folders.train(_format(prepared, start), manifests, task_for, hardware, mesh, saved)
 
 
 def head(
@@ -90,7 +91,7 @@ def head(
     embed = embedder(prepared, encoder)
     config, start = _settled(config, prepared, init_from)
     manifest = _manifest(prepared, data_hash(prepared), config, embed, start)
-    describe = functools.partial(training.describe, _format(prepared, start), manifest)
+    describe = functools.partial(folders.describe, _format(prepared, start), manifest)
     return head_of(_tasks(prepared, config, embed, cache, start)(config), config, describe)
 
 
@@ -114,7 +115,7 @@ def _tasks(
     return lambda own: task_at(own.temperature)
 
 
-def _format(prepared: Prepared, start: Start | None) -> training.Format:
+def _format(prepared: Prepared, start: Start | None) -> folders.Format:
     def write(out: Path, manifest: stored.Manifest) -> None:
         if not (out / stored.MANIFEST).exists():
             stored.write_manifest(out, manifest)
@@ -123,7 +124,8 @@ def _format(prepared: Prepared, start: Start | None) -> training.Format:
         if not (out / stored.LIBRARY).exists():  # The user may have added to it.
             write_library(out / stored.LIBRARY, prepared.library)
 
-    return training.Format("selector", stored.read_manifest, write)
+    inputs = ("data_hash", "encoder")
+    return folders.Format("selector", stored.MANIFEST, stored.read_manifest, write, inputs)
 
 
 def _settled(

@@ -7,8 +7,8 @@ import jax
 import jraph
 import numpy as np
 
-from graphmind_jax.gnn import update
 from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.weights import initialiser
 from graphmind_jax.selector import model
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph.states import Tables
@@ -35,7 +35,7 @@ def task_of(corpus: Corpus, config: SelectorConfig) -> Task:
         return model.similarity(reading.vectors, theorems) / config.temperature
 
     return Task(
-        init=update.initialiser(network, *example_inputs(config, width)),
+        init=initialiser(network, *example_inputs(config, width)),
         constants=corpus.constants,
         loss=functools.partial(losses.terms, network),
         graphs=corpus.graphs,

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphmind_jax.gnn import packing
 from graphmind_jax.gnn.graphs import EMPTY
-from graphmind_jax.gnn.update import Params
+from graphmind_jax.gnn.weights import Params
 from graphmind_jax.selector import inference, ranking
 from graphmind_jax.selector.network import Network
 from graphmind_jax.selector.training.corpus import FINISHED, Constants, Corpus

@@ -17,7 +17,7 @@ import orbax.checkpoint as ocp
 
 from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.storage import CHECKPOINTS
-from graphmind_jax.gnn.update import TrainState
+from graphmind_jax.gnn.training.update import TrainState
 from graphmind_jax.system import files
 from graphmind_jax.system.progress import say
 

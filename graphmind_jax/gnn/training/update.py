@@ -6,22 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.sharding import Mesh
 from jax.sharding import PartitionSpec as P
-from jax.tree_util import keystr
 
-from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, optimizers
-from graphmind_jax.gnn.batching import Batch
 from graphmind_jax.gnn.config import VARIABLE, GnnConfig
 from graphmind_jax.gnn.objectives import Term
+from graphmind_jax.gnn.training.batching import Batch
+from graphmind_jax.gnn.weights import Params
 
-Params = Any
 # `loss(params, constants, graph, shared, seed)` on one device's pack. The seed is for
 # `inputs.noise_of`; None means no dropout. Where members differ in `temperature`, it is a keyword.
 Loss = Callable[..., Mapping[str, Term]]
@@ -44,34 +41,6 @@ class Trainer(NamedTuple):
 
     init: Callable[[Params], TrainState]
     advance: Any
-
-
-def initialiser(network: nn.Module, *inputs: Any, method: Any = None) -> Callable[..., Params]:
-    """From a key to fresh weights, by each module's own initialisers."""
-    run = jax.jit(lambda key, *given: network.init(key, *given, method=method))
-    return lambda key: run(key, *inputs)
-
-
-def check_shapes(
-    folder: object, params: Params, network: nn.Module, *inputs: Any, method: Any = None
-) -> None:
-    """Refuses stored weights that are not this network's."""
-    fresh = jax.eval_shape(lambda *x: network.init(jax.random.key(0), *x, method=method), *inputs)
-    check_fit(f"the weights in {folder}", params, fresh)
-
-
-def check_fit(subject: str, params: Params, wanted: Params) -> None:
-    """Names the first weight that one tree lacks, or has in another shape."""
-    given, needed = (
-        {keystr(path, simple=True, separator="/"): leaf.shape for path, leaf in flat}
-        for flat in map(jax.tree.leaves_with_path, (params, wanted))
-    )
-    for name in sorted(given.keys() | needed.keys()):
-        if given.get(name) != needed.get(name):
-            raise GraphMindError(
-                f"{subject} do not fit the settings: {name} is {given.get(name, 'absent')}, "
-                f"and should be {needed.get(name, 'absent')}"
-            )
 
 
 def combine(

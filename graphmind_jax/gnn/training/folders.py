@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import devices, loop, storage, tracing
-from graphmind_jax.gnn.checkpoints import Saved
+from graphmind_jax.gnn import devices, storage, tracing
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.training import loop
+from graphmind_jax.gnn.training.checkpoints import Saved
 from graphmind_jax.system import files
 
 Manifest = Any  # A head's own record, with its `config`, `data_hash` and `code`.
@@ -20,15 +21,17 @@ Manifest = Any  # A head's own record, with its `config`, `data_hash` and `code`
 class Format:
     """How one kind of head describes its folder."""
 
-    kind: str  # Its manifest is `KIND.json`.
+    kind: str
+    file: str  # Of its manifest.
     read: Callable[[Path], Manifest]
     write: Callable[[Path, Manifest], None]  # All but the weights. It may find them written.
+    inputs: tuple[str, ...] = ("data_hash",)  # The manifest's fields that identify its data.
 
     def begun(self, out: Path) -> Manifest | None:
         """The manifest in `out`. A folder that holds other files is refused."""
         files.check_folder(out)
         occupied = any(out.glob("[!.]*"))  # Asked first: process 0 may be writing the manifest now.
-        if (out / f"{self.kind}.json").exists():
+        if (out / self.file).exists():
             return self.read(out)
         if occupied:
             raise GraphMindError(f"--out={out} holds other files: choose a new folder")
@@ -51,7 +54,7 @@ def train(
     """
     begun = {out: before for out in manifests if (before := form.begun(out))}
     for out, before in begun.items():
-        _check_resumable(out, _changes(before, manifests[out]))
+        _check_resumable(out, _changes(form, before, manifests[out]))
     ended: dict[Path, loop.Trained] = {}
     for key in dict.fromkeys(group(each.config) for each in manifests.values()):
         own = {out: each for out, each in manifests.items() if group(each.config) == key}
@@ -74,18 +77,18 @@ def train(
 
 def describe(form: Format, manifest: Manifest, out: Path) -> None:
     """Readies `out` for weights that a user's own loop has trained."""
-    if (before := form.begun(out)) and _changes(before, manifest):
+    if (before := form.begun(out)) and _changes(form, before, manifest):
         raise GraphMindError(f"{out} holds another {form.kind}: save to a new folder")
     form.write(out, manifest)
 
 
-def _changes(before: Manifest, now: Manifest) -> list[str]:
+def _changes(form: Format, before: Manifest, now: Manifest) -> list[str]:
     """The flags, with their earlier values, and all else in which two runs differ."""
     old, new = vars(before.config), vars(now.config)
     if old.keys() != new.keys():
         return ["another --preset"]
     changes = [f"--{name}={value}" for name, value in old.items() if value != new[name]]
-    if any(getattr(before, n, None) != getattr(now, n, None) for n in ("data_hash", "encoder")):
+    if any(vars(before)[name] != vars(now)[name] for name in form.inputs):
         changes.append("other prepared data or --init_from")
     return changes or tracing.changes(before.code, now.code)
 

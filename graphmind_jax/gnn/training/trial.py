@@ -6,10 +6,11 @@ import jax
 import numpy as np
 from jax.sharding import Mesh
 
-from graphmind_jax.gnn import devices, loop, update
+from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY
 from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.training import loop, update
 
 
 class Trial:

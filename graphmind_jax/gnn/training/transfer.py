@@ -10,16 +10,17 @@ import jax.numpy as jnp
 import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.gnn import storage, update
+from graphmind_jax.gnn import storage
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.weights import Params, check_fit
 
 _WORD_TABLES = ("['words']['embedding']", "['features']")  # A row for none, then one a feature.
 
 
 class Start(NamedTuple):
     folder: Path
-    params: update.Params
+    params: Params
     vocabulary: np.ndarray
     digest: str  # Of the weights.
 
@@ -55,7 +56,7 @@ def starting_from(start: Start, task: Task) -> Task:
 
     params = jax.tree.map_with_path(carried, start.params)
     wanted = jax.eval_shape(task.init, jax.random.key(0))
-    update.check_fit(f"the weights in {start.folder}", params, wanted)
+    check_fit(f"the weights in {start.folder}", params, wanted)
     return dataclasses.replace(
         task, init=lambda key: jax.tree.map(jnp.asarray, params), starts_useful=True
     )
