@@ -20,11 +20,12 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.intervals import wilson
 from graphmind_jax.core.machine import Method, Plan, from_plan
 from graphmind_jax.core.problem import Example, Problem
-from graphmind_jax.core.requests import Assess
+from graphmind_jax.core.requests import Assess, Completion
 from graphmind_jax.judge import open_judge
 from graphmind_jax.methods import sot
 from graphmind_jax.methods.calls import Attempt
 from graphmind_jax.methods.tally import tallied
+from graphmind_jax.picking.choice import read_reply
 from graphmind_jax.report.finding import find
 from graphmind_jax.report.statistics import pair
 from graphmind_jax.runs.folder import RUN, TRACES, Run, read_run
@@ -86,10 +87,8 @@ def checked(run: Run, config: ResultsConfig) -> Iterator[tuple[Key, dict[str, Ro
         solutions = [Attempt(each["text"], each["answer"]) for each in row["candidates"]]
         ours = {name: _replay(c, example.problem, solutions, judge) for name, c in _OURS.items()}
         if pool := pools.get(row["id"]):
-            chains = [
-                Attempt(text, answers.extract(text, example.problem) if end == "stop" else None)
-                for text, end in zip(pool.replies[: len(solutions)], pool.finishes, strict=False)
-            ]
+            replies = map(Completion, pool.replies[: len(solutions)], cast(Any, pool.finishes))
+            chains = [read_reply(example.problem, reply) for reply in replies]
             for name, each in _OURS.items():
                 ours[f"{name}_no_conditions"] = _replay(each, example.problem, chains, judge)
         graded = {name: _graded(example, each) for name, each in ({"llm": row} | ours).items()}

@@ -98,7 +98,7 @@ def _chooser(folder: str | None, guess_kind: bool) -> Callable[[Any], list[Chose
         for given, pool in pools:
             problem = _guessed(given, pool.replies) if guess_kind else given
             replies = map(Completion, pool.replies, cast(Any, pool.finishes))
-            read.append((problem, [_read(problem, reply) for reply in replies]))
+            read.append((problem, [read_reply(problem, reply) for reply in replies]))
         return _choices(folder, read)
 
     return work
@@ -139,7 +139,7 @@ def _opened(folder: str, *identity: object) -> "Judge":
     return judge.open_judge(folder)
 
 
-def _read(problem: Problem, reply: Completion) -> Attempt:
+def read_reply(problem: Problem, reply: Completion) -> Attempt:
     """That plan yields only notes, which nobody counts here."""
     plan = read_solution(problem, reply)
     try:
