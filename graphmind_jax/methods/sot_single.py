@@ -31,10 +31,9 @@ def sot_single(config: SyzygyConfig, problem: Problem) -> Plan[Result]:
         f'{answer_form(problem)}, and is "exact" if it has no gap or mistake. Last, give the '
         'number of the shortest exact one as "minimal".'
     )
-    counts = f"Conditions: {config.betti}. Resolutions: {config.mappings}."
-    last = f"{render(problem)}\n{counts.replace('auto', 'as many as needed')}"
+    last = _asking(problem, config.betti, config.mappings)
     # Shown arithmetic alone, a small model gives other kinds of answer with no working.
-    own = exemplars_for(problem, problem.kind is not AnswerKind.NUMBER)
+    own = () if problem.kind is AnswerKind.NUMBER else exemplars_for(problem, 1)
     messages = dialogue(system, [_DEMO, *map(_shown, own)][: config.shots], last)
     limit = 200 + 2 * solution_tokens(problem)
     reply = yield from ask(Chat("syzygy", messages, limit, schema=_schema(config)))
@@ -51,10 +50,15 @@ def sot_single(config: SyzygyConfig, problem: Problem) -> Plan[Result]:
     return conclude(state.final, sot=describe(state))
 
 
+def _asking(problem: Problem, betti: str | int, mappings: str | int) -> str:
+    counts = f"Conditions: {betti}. Resolutions: {mappings}."
+    return f"{render(problem)}\n{counts.replace('auto', 'as many as needed')}"
+
+
 def _shown(example: Exemplar) -> tuple[str, str]:
     resolution = {"solution": example.solution.replace("\n", " "), "exact": True}
     reply = {"conditions": example.conditions[-2:], "resolutions": [resolution], "minimal": 1}
-    return f"{render(example.problem)}\nConditions: 2. Resolutions: 1.", json.dumps(reply)
+    return _asking(example.problem, 2, 1), json.dumps(reply)
 
 
 def _read(problem: Problem, reply: Completion, content: dict[str, Any]) -> Plan[Resolution]:
