@@ -31,9 +31,9 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
-from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.training import update
 from graphmind_jax.gnn.training.batching import BatchPlan
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.training.trial import Trial
 from graphmind_jax.judge.config import JudgeConfig
 from graphmind_jax.judge.corpus import load as load_solutions

@@ -18,7 +18,7 @@ from torch_geometric.nn import FastRGCNConv, RGCNConv, global_add_pool
 from torch_geometric.utils import scatter, softmax
 
 from graphmind_jax.gnn.config import GnnConfig
-from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.graphs.layout import WORD, Node
 from graphmind_jax.graphs.page_graph import Kind
 from graphmind_jax.selector.formulas.network import pairings

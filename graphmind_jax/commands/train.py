@@ -27,7 +27,7 @@ from graphmind_jax.theorems.library import read_library
 from graphmind_jax.theorems.prepared import Prepared, finished_record, load_prepared
 
 if TYPE_CHECKING:
-    from graphmind_jax.gnn.head import Head
+    from graphmind_jax.gnn.training.head import Head
 
 _OF_THE_LOOP = (
     "out",

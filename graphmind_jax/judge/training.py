@@ -12,10 +12,10 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, packing, tracing
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.graphs import Graphs
-from graphmind_jax.gnn.head import Head, head_of
-from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.training import folders, loop
 from graphmind_jax.gnn.training.checkpoints import Saved
+from graphmind_jax.gnn.training.head import Head, head_of
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.training.transfer import Start, read_start, starting_from
 from graphmind_jax.gnn.weights import Params, initialiser
 from graphmind_jax.graphs.layout import Edge

@@ -9,8 +9,8 @@ import numpy as np
 from graphmind_jax.gnn import devices, inputs, objectives, packing, stack, storage
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY, collect
-from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.training import loop
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.weights import initialiser
 from graphmind_jax.system import files
 

@@ -9,9 +9,9 @@ from typing import Any
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, storage, tracing
 from graphmind_jax.gnn.config import DeviceConfig
-from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.training import loop
 from graphmind_jax.gnn.training.checkpoints import Saved
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.system import files
 
 Manifest = Any  # A head's own record, with its `config`, `data_hash` and `code`.

@@ -14,11 +14,11 @@ from tqdm import tqdm
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, storage
 from graphmind_jax.gnn.config import DeviceConfig, GnnConfig
-from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.training import signals, update
 from graphmind_jax.gnn.training.batching import Batch, BatchPlan
 from graphmind_jax.gnn.training.checkpoints import Checkpoints, Progress, Saved
 from graphmind_jax.gnn.training.metrics import BOARD, MetricsLog
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.system.children import cores
 from graphmind_jax.system.progress import say
 

@@ -12,7 +12,7 @@ import numpy as np
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import storage
 from graphmind_jax.gnn.config import GnnConfig
-from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.weights import Params, check_fit
 
 _WORD_TABLES = ("['words']['embedding']", "['features']")  # A row for none, then one a feature.

@@ -9,8 +9,8 @@ from jax.sharding import Mesh
 from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY
-from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.training import loop, update
+from graphmind_jax.gnn.training.task import Task
 
 
 class Trial:

@@ -10,7 +10,7 @@ import numpy as np
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain
 from graphmind_jax.gnn.graphs import Graphs
-from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.weights import Params, initialiser
 from graphmind_jax.graphs import formulas
 from graphmind_jax.graphs.page_graph import PageGraph, page_graph

@@ -11,11 +11,11 @@ from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, tracing
 from graphmind_jax.gnn.config import DeviceConfig
-from graphmind_jax.gnn.head import Head, head_of
-from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.training import folders
 from graphmind_jax.gnn.training.checkpoints import Saved
+from graphmind_jax.gnn.training.head import Head, head_of
 from graphmind_jax.gnn.training.loop import Trained
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.training.transfer import Start, read_start, starting_from
 from graphmind_jax.selector import manifest as stored
 from graphmind_jax.selector.config import FormulaConfig, SelectorConfig, preset, preset_for

@@ -7,7 +7,7 @@ import jax
 import jraph
 import numpy as np
 
-from graphmind_jax.gnn.task import Task
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.weights import initialiser
 from graphmind_jax.selector import model
 from graphmind_jax.selector.config import SelectorConfig

@@ -15,9 +15,9 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.paths import user_path
 from graphmind_jax.gnn import storage
 from graphmind_jax.gnn.config import GnnConfig
-from graphmind_jax.gnn.task import Task
 from graphmind_jax.gnn.training import update
 from graphmind_jax.gnn.training.batching import BatchPlan
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.weights import Params, check_fit
 
 _SPARE = 1.1  # Room in a batch, so that another seed's epoch seldom needs another shape.
