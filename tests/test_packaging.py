@@ -19,8 +19,8 @@ def test_requirements_pin_exactly_what_pyproject_asks_for():
 
 
 def test_each_package_imports_only_those_above_it_in_the_build_notes():
-    shape = (ROOT / "BUILD_NOTES.md").read_text().partition("## Shape")[2].partition("\n## ")[0]
-    order = re.findall(r"^\| `(\w+)` \|", shape, re.MULTILINE)
+    table = (ROOT / "BUILD_NOTES.md").read_text().partition("## Packages")[2].partition("\n## ")[0]
+    order = re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)
     assert set(order) == {path.parent.name for path in ROOT.glob("graphmind_jax/*/__init__.py")}
     for rank, package in enumerate(order):
         for path in (ROOT / "graphmind_jax" / package).rglob("*.py"):

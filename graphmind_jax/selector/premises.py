@@ -8,7 +8,7 @@ from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.graph import Library, ReasoningGraph, Step
 from graphmind_jax.core.requests import Move
 
-_COHESION = 0.5  # The best of the forms that docs/selector.md lists, on validation problems.
+_COHESION = 0.5  # The best of the forms that docs/results.md lists, on validation problems.
 _TIER = 4.0  # More than cosines can make up.
 
 
