@@ -64,3 +64,10 @@ def bucket(no_real_bucket, monkeypatch):
 
         monkeypatch.setattr("fsspec.filesystem", connect)
         yield server
+
+
+@pytest.fixture
+def large_packs(monkeypatch):
+    """Small packs take the ways through a step that are kept for large ones."""
+    for module in ("messages", "repeats"):
+        monkeypatch.setattr(f"graphmind_jax.gnn.{module}._WORTH_COMPILING", 0)

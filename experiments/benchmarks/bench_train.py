@@ -3,8 +3,8 @@
     python -m experiments.benchmarks.bench_train --prepared=prepared/gsm8k
 
 It first times whole default runs of four seeds, apart and together. Then, for each width, we and
-every rival train on the same batches from the same weights, in alternating rounds, with host
-batching included.
+every rival train on the same batches from the same weights, in alternating rounds. Each side's
+batches are ready on its device beforehand. `jax_packing` is our rate with their packing included.
 """
 
 import dataclasses
@@ -120,7 +120,10 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
 
     loss, trials = _loss_without_dropout(task, schedule), {}
     ours = rounds_of(task, config, steps)
-    sides: dict[str, Callable[..., Any]] = {"jax": ours}
+    sides: dict[str, Callable[..., Any]] = {
+        "jax": functools.partial(ours.train, ours.batches()),
+        "jax_packing": ours,
+    }
     for name in bench.rivals or pyg.RIVALS:
         copies = schedule.capacity.edges * config.hidden**2 * 4
         if name == "FastRGCNConv" and copies > _MAX_EDGE_WEIGHT_BYTES:
@@ -130,9 +133,10 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
         rival = pyg.Trainer(head, name, task, config, bench.device)
         if not np.isclose(theirs := rival.loss_without_dropout(next(packs(1))), loss, 1e-4):
             raise GraphMindError(f"{name} is another model: its loss is {theirs}, not {loss}")
-        step = functools.partial(rival.advance, [*packs(1)])
+        batches = [*map(rival.batch_of, packs(steps))]
+        step = functools.partial(rival.advance, batches[:1])
         trials[name] = min(_seconds(step) for _ in range(3))  # The first compiles.
-        sides[name] = lambda rival=rival: rival.advance(packs(steps))
+        sides[name] = functools.partial(rival.advance, batches)
     stock, *slower = sorted(set(_STOCK) & set(trials), key=trials.__getitem__) or ["sliced"]
     sides = {name: run for name, run in sides.items() if name not in slower}
     if head == "selector":  # The paper file's layer, to show what the tuned one gains.
@@ -140,7 +144,8 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
         loss_of = functools.partial(
             terms, Network(cast(Any, plain), len(task.extras["vocabulary"]))
         )
-        sides["jax_plain"] = rounds_of(dataclasses.replace(task, loss=loss_of), config, steps)
+        trial = rounds_of(dataclasses.replace(task, loss=loss_of), config, steps)
+        sides["jax_plain"] = functools.partial(trial.train, trial.batches())
         sides["jax_plain"]()
     sides["jax"]()  # Compiles.
 
@@ -148,7 +153,7 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
     for _ in range(bench.rounds):
         times.append({name: _seconds(run) for name, run in sides.items()} | {"peak": product()})
     rates = {name: ours.graphs / statistics.median(row[name] for row in times) for name in sides}
-    best = max(set(rates) - {"jax", "jax_plain"}, key=rates.__getitem__)
+    best = max(rates.keys() & trials.keys(), key=rates.__getitem__)
     ratios, peak = [row[best] / row["jax"] for row in times], max(row["peak"] for row in times)
     return {
         "hidden": config.hidden,
@@ -168,7 +173,7 @@ def race(entrant: Entrant, bench: BenchConfig) -> dict[str, Any]:
 
 def selector_entrant(corpus: Corpus, config: SelectorConfig) -> Entrant:
     task, width = task_of(corpus, config), corpus.constants.nodes.embeddings.shape[1]
-    texts = (corpus.graphs.nodes.text > 0).sum() / len(corpus.graphs)
+    texts = (corpus.graphs.nodes.text > 0).sum() / len(corpus.graphs) * (1 - config.text_dropout)
     inputs = texts * width * config.hidden  # No gradient flows back into the embeddings.
     flops = 4 * inputs + 6 * 8 * config.hidden**2 + _stack_flops(task, config)
     return Entrant("selector", task, config, flops)
@@ -212,8 +217,10 @@ def peak_rss_mb(who: int = resource.RUSAGE_SELF) -> int:
 
 
 def _stack_flops(task: Task, config: GnnConfig) -> float:
-    """A product for each real node and edge in each layer. Padding and lookups count nothing."""
-    rows = task.graphs.n_node.mean() + task.graphs.n_edge.sum(axis=1).mean()
+    """The fewest products: one for each node, and one for each at a relation's narrower end."""
+    graphs = task.graphs
+    ends = np.minimum(graphs.n_sender.mean(axis=0), graphs.n_receiver.mean(axis=0))
+    rows = graphs.n_node.mean() + ends.sum()
     return 6 * config.layers * rows * config.hidden**2
 
 

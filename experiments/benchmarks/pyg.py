@@ -1,7 +1,7 @@
 """The selectors and the judge in PyTorch Geometric, for bench_train.py.
 
 They load the JAX networks' weights, so the benchmark can check that both sides give the same loss.
-They also get their batches from our packer, which is quicker than `Batch.from_data_list`.
+Their batches come from our packer, and are turned into tensors before any timing begins.
 """
 
 import functools
@@ -44,7 +44,7 @@ class Batch(NamedTuple):
 
 
 class SlicedConv(nn.Module):
-    """R-GCN as we compute it: one gather, a product for each relation's slice, one scatter."""
+    """R-GCN edge by edge: one gather, a product for each relation's slice, one scatter."""
 
     def __init__(self, width: int, _: int, relations: int, attention: bool = False) -> None:
         super().__init__()
@@ -274,7 +274,7 @@ class Trainer:
         self._model = HEADS[head](task, config, conv, device).to(device)
         # Packs of one shape compile once. An eager rival is spared their padding.
         self._loss = torch.compile(self._model, dynamic=False) if compiled else self._model
-        self._batch = functools.partial(_batch, padded=compiled, device=device)
+        self.batch_of = functools.partial(_batch, padded=compiled, device=device)
         self._params, self._forget = list(self._model.parameters()), 1 - config.averaging
         self._average = [param.detach().clone() for param in self._params]
         self._optimizer = torch.optim.AdamW(
@@ -282,16 +282,16 @@ class Trainer:
         )
 
     def loss_without_dropout(self, pack: jraph.GraphsTuple) -> float:
-        batch, model = self._batch(pack), self._model.eval()
+        batch, model = self.batch_of(pack), self._model.eval()
         torch.backends.cuda.matmul.fp32_precision = "ieee"
         with torch.no_grad():
             return float(model(batch, model.bags(batch)))
 
-    def advance(self, packs: Iterable[jraph.GraphsTuple]) -> float:
+    def advance(self, batches: Iterable[Batch]) -> float:
         """Returns the last loss, so that a GPU has finished."""
         self._model.train()
         torch.backends.cuda.matmul.fp32_precision = "tf32"  # JAX's default there.
-        for batch in map(self._batch, packs):
+        for batch in batches:
             self._optimizer.zero_grad()
             loss = self._loss(batch, self._model.bags(batch))
             loss.backward()

@@ -16,6 +16,8 @@ class Graphs:
     globals: Any  # A tree of arrays, each [S, ...], or None.
     n_node: np.ndarray  # [S]
     n_edge: np.ndarray  # [S, R]
+    n_sender: np.ndarray  # [S, R]: the distinct nodes that send along each relation.
+    n_receiver: np.ndarray  # [S, R]
     node_start: np.ndarray  # [S]
     edge_start: np.ndarray  # [S]
     senders: np.ndarray  # [edges], counted within the graph.
@@ -52,7 +54,7 @@ def collect(
     edges = np.asarray(edges).reshape(-1, 3)
     node_start, edge_start = n_node.cumsum() - n_node, n_edge.cumsum() - n_edge
     order, weight = np.empty(len(edges), np.int32), np.empty(len(edges), np.float32)
-    counts = np.empty((len(n_node), relations), np.int32)
+    counts, n_sender, n_receiver = np.empty((3, len(n_node), relations), np.int32)
     for first in range(0, len(n_node), 4096):  # In parts, so that the scratch arrays stay small.
         part = slice(first, first + 4096)
         span = slice(edge_start[first], edge_start[first] + n_edge[part].sum())
@@ -60,17 +62,21 @@ def collect(
         limits = np.column_stack([n_node[part][owner]] * 2 + [np.full(len(owner), relations)])
         if ((edges[span] < 0) | (edges[span] >= limits)).any():
             raise ValueError("an edge names a node outside its graph, or an unknown relation")
-        inbox = (node_start[part][owner] - node_start[first] + edges[span, 1]) * relations
-        inbox += edges[span, 2]
+        start, relation = node_start[part][owner] - node_start[first], edges[span, 2]
+        outbox, inbox = ((start + edges[span, end]) * relations + relation for end in (0, 1))
         ranked = np.argsort(inbox, kind="stable")
         order[span], weight[span] = span.start + ranked, 1 / np.bincount(inbox)[inbox[ranked]]
-        tally = np.bincount(owner * relations + edges[span, 2], minlength=counts[part].size)
-        counts[part] = tally.reshape(counts[part].shape)
+        shares = (None, 1 / np.bincount(outbox)[outbox], 1 / np.bincount(inbox)[inbox])
+        for total, share in zip((counts, n_sender, n_receiver), shares, strict=True):
+            tally = np.bincount(owner * relations + relation, share, total[part].size)
+            total[part] = tally.round().reshape(total[part].shape)
     return Graphs(
         nodes=nodes,
         globals=globals,
         n_node=n_node,
         n_edge=counts,
+        n_sender=n_sender,
+        n_receiver=n_receiver,
         node_start=node_start,
         edge_start=edge_start,
         senders=edges[order, 0].astype(np.int32, copy=False),

@@ -1,13 +1,15 @@
 """Messages multiplied by their relation's matrix, the bulk of a training step.
 
-Edges are grouped into blocks of one size, each of one relation. An accelerator takes all blocks in
-one batched product and one sorted sum. A CPU takes them in turn, so that they stay in its cache.
+Within a relation, a node sends the same message along each of its edges, so one product serves them
+all. Where a relation has far fewer receivers than senders, their rows are summed first, and each
+receiver takes one product. A CPU computes only those products. An accelerator is quicker with one
+large product of every node and every relation, which is also the way for a pack of any contents.
 
-Shapes: N nodes, E edges, R relations, K blocks of B edges, H and H' widths.
+Shapes: N nodes, E edges, R relations, P pairs of a node and a relation, H and H' widths.
 """
 
+import functools
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax
@@ -15,18 +17,23 @@ import jax.numpy as jnp
 import jraph
 import numpy as np
 
+from graphmind_jax.gnn.packing import Edges
+
 Gate = Callable[[jax.Array, jax.Array], jax.Array]
 
-_BLOCK = 128
-_LANES = 2  # Loops that a CPU can run side by side.
 _IN_BOUNDS: Any = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+_EDGES_FOR_A_PRODUCT = 4  # Summing the rows of so many edges costs about as much as one product.
+_WORTH_COMPILING = 2**24  # Multiplications of all pairs. Fewer take a tenth of a millisecond.
 
 
-class _Blocks(NamedTuple):
-    senders: Any  # [K, B]
-    receivers: Any  # [K, B]
-    relation: Any  # [K]
-    used: Any  # The blocks after this many are empty.
+class _Pairs(NamedTuple):
+    """The distinct pairs of a pack, relation by relation."""
+
+    nodes: jax.Array  # [P]
+    of_edge: jax.Array  # [E]: the pair whose product is the edge's message.
+    delivers: jax.Array  # bool [E]: one edge of each pair.
+    summed: jax.Array  # The edges whose rows are summed first, padded with E.
+    fits: jax.Array  # Whether the pack keeps within its static counts.
 
 
 def relational_sum(
@@ -36,11 +43,17 @@ def relational_sum(
 
     `gate(messages, receivers)` gives each message a further weight, [messages, 1].
     """
-    x = jnp.asarray(graph.nodes)
-    blocks, weights = _group(graph)
-    if gate:
-        return _at_once(x, kernels.astype(x.dtype), weights, blocks, gate)
-    return _sum(x, kernels.astype(x.dtype), weights, blocks)
+    graph = jax.tree.map(jnp.asarray, graph._replace(globals=None))
+    kernels, receivers = kernels.astype(graph.nodes.dtype), graph.receivers
+
+    def received(messages: jax.Array, weights: jax.Array) -> jax.Array:
+        zeros = jnp.zeros((len(graph.nodes), messages.shape[1]), jnp.float32)
+        return zeros.at[receivers].add(messages * weights, **_IN_BOUNDS)
+
+    if not gate:
+        return _quickest(graph, kernels, received, may_sum=True)
+    messages = _quickest(graph, kernels, lambda messages, _: messages, may_sum=False)
+    return received(messages, graph.edges.weight * gate(messages, graph.nodes[receivers]))
 
 
 def sorted_sum(rows: jax.Array, segments: jax.Array, count: int) -> jax.Array:
@@ -49,103 +62,76 @@ def sorted_sum(rows: jax.Array, segments: jax.Array, count: int) -> jax.Array:
     return jraph.segment_sum(rows[order], segments, count, indices_are_sorted=True)
 
 
-def _group(graph: jraph.GraphsTuple) -> tuple[_Blocks, jax.Array]:
-    """The blocks, and their edges' weights [K, B, 1], which are 0 where a block is not full."""
-    count, relations = graph.edges.relation.shape
-    size = min(_BLOCK, 8 * (1 + count // (16 * relations)))
-    # One number for each edge sorts far quicker than a key with a value. Padding comes first.
-    keys = (graph.edges.relation * np.arange(1, relations + 1, dtype=np.int32)[None]).sum(axis=1)
-    keys = jnp.sort(keys * count + jnp.arange(count), stable=False)
-    bounds = jnp.searchsorted(keys, count * np.arange(1, relations + 2), method="scan_unrolled")
-    needed = -(-jnp.diff(bounds) // size)
-    ends, block = needed.cumsum(), np.arange(count // size + relations)
-    relation = (block[:, None] >= ends[None, :-1]).sum(axis=1)
-    first = bounds[relation] + size * (block - (ends - needed)[relation])
-    places = first[:, None] + np.arange(size)[None]
-    edges = keys.at[places].get(mode="clip") % count
-    senders, receivers, weights = (
-        jnp.asarray(each).at[edges].get(**_IN_BOUNDS)
-        for each in (graph.senders, graph.receivers, graph.edges.weight)
-    )
-    real = places < bounds[relation + 1][:, None]
-    return _Blocks(senders, receivers, relation, ends[-1]), jnp.where(real[..., None], weights, 0)
-
-
-@jax.custom_vjp
-def _sum(x: jax.Array, kernels: jax.Array, weights: jax.Array, blocks: _Blocks) -> jax.Array:
-    return jax.lax.platform_dependent(x, kernels, weights, blocks, cpu=_in_turn, default=_at_once)
-
-
-def _sum_backward(saved: tuple[Any, ...], grad: jax.Array) -> tuple[Any, ...]:
-    ways = {"cpu": _backward_in_turn, "default": _backward_at_once}
-    found = jax.lax.platform_dependent(grad, *saved, **ways)
-    return *(each.astype(like.dtype) for each, like in zip(found, saved, strict=False)), None
-
-
-_sum.defvjp(lambda *given: (_sum(*given), given), _sum_backward)
-
-
-def _at_once(
-    x: jax.Array, kernels: jax.Array, weights: jax.Array, blocks: _Blocks, gate: Gate | None = None
+def _quickest(
+    graph: jraph.GraphsTuple, kernels: jax.Array, finish: Gate, may_sum: bool
 ) -> jax.Array:
-    messages = _product(x[blocks.senders], kernels[blocks.relation]).reshape(weights.size, -1)
-    receivers, weights = blocks.receivers.ravel(), weights.reshape(-1, 1)
-    if gate:
-        weights = weights * gate(messages, x[receivers])
-    return sorted_sum(messages * weights, receivers, len(x))
+    """`finish` of each edge's message and weight. With `may_sum`, an edge may carry others' too."""
+    edges = graph.edges
+
+    def of_all_pairs() -> jax.Array:
+        products = jnp.einsum("nh,rhk->nrk", graph.nodes, kernels, preferred_element_type="float32")
+        rows = graph.senders * len(kernels) + _relations(edges)
+        return finish(_take(products.reshape(-1, kernels.shape[2]), rows), edges.weight)
+
+    def on_cpu() -> jax.Array:
+        saved = np.subtract(edges.most_senders, edges.most_receivers) * _EDGES_FOR_A_PRODUCT
+        sums = may_sum & (saved > edges.limits)
+        sizes = np.where(sums, edges.most_receivers, edges.most_senders)
+        pairs = _find_pairs(graph, sums, sizes)
+        of_distinct = functools.partial(_of_distinct_pairs, graph, kernels, pairs, sums, sizes)
+        # A layer may have rewired the pack, which the counts then do not describe.
+        return jax.lax.cond(pairs.fits, lambda: finish(*of_distinct()), of_all_pairs)
+
+    is_counted = len(edges.most_senders) == edges.relation.shape[1] == len(kernels)
+    if not is_counted or len(graph.nodes) * kernels.size < _WORTH_COMPILING:
+        return of_all_pairs()
+    return jax.lax.platform_dependent(cpu=on_cpu, default=of_all_pairs)
 
 
-def _backward_at_once(
-    grad: jax.Array, x: jax.Array, kernels: jax.Array, weights: jax.Array, blocks: _Blocks
-) -> tuple[jax.Array, ...]:
-    sent, kernel = x[blocks.senders], kernels[blocks.relation].mT
-    by_edge, by_block, by_weight = _gradients(grad[blocks.receivers], sent, kernel, weights)
-    return (
-        sorted_sum(by_edge.reshape(weights.size, -1), blocks.senders.ravel(), len(x)),
-        jraph.segment_sum(by_block, blocks.relation, len(kernels), indices_are_sorted=True),
-        by_weight,
-    )
+def _find_pairs(graph: jraph.GraphsTuple, sums: np.ndarray, sizes: np.ndarray) -> _Pairs:
+    """A relation has room for `sizes` pairs: of its receivers if it `sums`, else of its senders."""
+    count, total, edges = len(graph.nodes), sizes.sum(), jnp.arange(len(graph.senders))
+    relation, real = _relations(graph.edges), graph.edges.relation.any(axis=1)
+    is_summed = real & jnp.asarray(sums)[relation]
+    ends = jnp.where(is_summed, graph.receivers, graph.senders)
+    cells = relation * count + ends
+    last = jnp.full(len(sizes) * count, -1).at[cells].max(jnp.where(real, edges, -1), **_IN_BOUNDS)
+    ranks = (last >= 0).reshape(-1, count).cumsum(axis=1)
+    places = (ranks - 1 + (sizes.cumsum() - sizes)[:, None]).ravel()
+    of_edge = jnp.where(real, _take(places, cells), 0).clip(max=total - 1)
+    # A pair that starts as a sum has no node of its own, and neither has padding.
+    nodes = jnp.full(total, count).at[jnp.where(real & ~is_summed, of_edge, total)].set(ends)
+    room = np.dot(sums, graph.edges.limits)
+    (summed,) = jnp.nonzero(is_summed, size=room, fill_value=len(edges))
+    fits = (ranks[:, -1] <= sizes).all() & (is_summed.sum() <= room)
+    return _Pairs(nodes, of_edge, _take(last, cells) == edges, summed, fits)
 
 
-def _in_turn(x: jax.Array, kernels: jax.Array, weights: jax.Array, blocks: _Blocks) -> jax.Array:
-    def add(at: jax.Array, total: jax.Array) -> jax.Array:
-        sent = x.at[blocks.senders[at]].get(**_IN_BOUNDS)
-        messages = _product(sent, kernels[blocks.relation[at]]) * weights[at]
-        return total.at[blocks.receivers[at]].add(messages, **_IN_BOUNDS)
-
-    return _in_lanes(blocks.used, add, jnp.zeros((len(x), kernels.shape[2]), jnp.float32))
-
-
-def _backward_in_turn(
-    grad: jax.Array, x: jax.Array, kernels: jax.Array, weights: jax.Array, blocks: _Blocks
-) -> tuple[jax.Array, ...]:
-    turned = kernels.mT
-
-    def add(at: jax.Array, totals: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
-        senders, relation = blocks.senders[at], blocks.relation[at]
-        received = grad.at[blocks.receivers[at]].get(**_IN_BOUNDS)
-        found = _gradients(received, x.at[senders].get(**_IN_BOUNDS), turned[relation], weights[at])
-        parts = zip(totals, (senders, relation, at), found, strict=True)
-        return tuple(total.at[where].add(part, **_IN_BOUNDS) for total, where, part in parts)
-
-    zeros = tuple(jnp.zeros(each.shape, jnp.float32) for each in (x, kernels, weights))
-    return _in_lanes(blocks.used, add, zeros)
+def _of_distinct_pairs(
+    graph: jraph.GraphsTuple, kernels: jax.Array, pairs: _Pairs, sums: np.ndarray, sizes: np.ndarray
+) -> tuple[jax.Array, jax.Array]:
+    x, weights = graph.nodes, graph.edges.weight
+    rows = _take(jnp.pad(x, ((0, 1), (0, 0))), pairs.nodes)
+    if sums.any():
+        senders, targets, shares = (
+            each.at[pairs.summed].get(mode="fill", fill_value=0)
+            for each in (graph.senders, pairs.of_edge, weights)
+        )
+        rows = rows.astype(jnp.float32).at[targets].add(_take(x, senders) * shares, **_IN_BOUNDS)
+        is_summed = (graph.edges.relation & sums[None]).any(axis=1, keepdims=True)
+        weights = jnp.where(is_summed, pairs.delivers[:, None], weights)
+    slices = jnp.split(rows.astype(x.dtype), sizes.cumsum()[:-1])
+    products = [
+        jnp.matmul(own, kernel, preferred_element_type=jnp.float32)
+        for own, kernel in zip(slices, jnp.unstack(kernels), strict=True)
+    ]
+    return _take(jnp.concatenate(products), pairs.of_edge), weights
 
 
-def _gradients(
-    received: jax.Array, sent: jax.Array, turned: jax.Array, weights: jax.Array
-) -> tuple[jax.Array, ...]:
-    """For one block or a batch of them: of the senders' rows, the kernel and the weights."""
-    back = _product(received.astype(sent.dtype), turned)
-    by_kernel = _product(sent.mT, (received * weights).astype(sent.dtype))
-    return back * weights, by_kernel, (back * sent).sum(axis=-1, keepdims=True)
+def _relations(edges: Edges) -> jax.Array:
+    """Each edge's, as a number. Padding has 0."""
+    return (edges.relation * np.arange(edges.relation.shape[1], dtype=np.int32)[None]).sum(axis=1)
 
 
-def _in_lanes(count: jax.Array, add: Callable[[jax.Array, Any], Any], zeros: Any) -> Any:
-    cuts = [count * lane // _LANES for lane in range(_LANES + 1)]
-    totals = [jax.lax.fori_loop(first, last, add, zeros) for first, last in pairwise(cuts)]
-    return jax.tree.map(lambda first, *others: sum(others, first), *totals)
-
-
-def _product(left: jax.Array, right: jax.Array) -> jax.Array:
-    return jnp.matmul(left, right, preferred_element_type=jnp.float32)
+def _take(table: jax.Array, rows: jax.Array) -> jax.Array:
+    return table.at[rows].get(**_IN_BOUNDS)

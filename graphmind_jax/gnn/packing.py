@@ -26,8 +26,10 @@ class Edges:
     relation: Any  # bool [E, R], one-hot.
     weight: Any  # [E, 1]: one over the receiver's degree in that relation.
     features: Any = None  # [E, F], if the graphs have any.
-    # The most edges that each relation has. It is static, so that a layer can group by relation.
+    # As in `Capacity`. They are static, so that a layer can group by relation.
     limits: tuple[int, ...] = struct.field(pytree_node=False, default=())
+    most_senders: tuple[int, ...] = struct.field(pytree_node=False, default=())
+    most_receivers: tuple[int, ...] = struct.field(pytree_node=False, default=())
 
 
 class Capacity(NamedTuple):
@@ -37,20 +39,29 @@ class Capacity(NamedTuple):
     nodes: int
     edges: int
     limits: tuple[int, ...]  # Edges of each relation.
+    # The distinct nodes at either end of each relation's edges. Left out, they may be any number.
+    most_senders: tuple[int, ...] = ()
+    most_receivers: tuple[int, ...] = ()
 
 
 def capacity_for(graphs: Graphs, slots: np.ndarray) -> Capacity:
     """The smallest shape that holds each pack of `slots`, [..., graphs per pack]."""
     flat = slots.reshape(-1, slots.shape[-1])
     filled = flat != EMPTY
-    nodes = (graphs.n_node[flat] * filled).sum(axis=1)
-    edges = np.array([(column[flat] * filled).sum(axis=1) for column in graphs.n_edge.T], int)
-    edges = edges.reshape(-1, len(flat))  # [R, packs], also when R is 0.
+
+    def most(counts: np.ndarray) -> int:
+        return int((counts[flat] * filled).sum(axis=1).max())
+
+    def by_relation(counts: np.ndarray) -> tuple[int, ...]:
+        return tuple(_round_up(most(column)) for column in counts.T)
+
     return Capacity(
         graphs=slots.shape[-1],
-        nodes=_round_up(nodes.max() + 1),
-        edges=_round_up(edges.sum(axis=0).max()),
-        limits=tuple(map(_round_up, edges.max(axis=1))),
+        nodes=_round_up(most(graphs.n_node) + 1),
+        edges=_round_up(most(graphs.n_edge.sum(axis=1))),
+        limits=by_relation(graphs.n_edge),
+        most_senders=by_relation(graphs.n_sender),
+        most_receivers=by_relation(graphs.n_receiver),
     )
 
 
@@ -92,6 +103,8 @@ def pack(graphs: Graphs, slots: np.ndarray, capacity: Capacity) -> jraph.GraphsT
             weight=take_edges(graphs.weight)[..., None],
             features=jax.tree.map(take_edges, graphs.edge_features),
             limits=capacity.limits,
+            most_senders=capacity.most_senders,
+            most_receivers=capacity.most_receivers,
         ),
         senders=take_edges(graphs.senders) + offset,
         receivers=take_edges(graphs.receivers) + offset,

@@ -3,6 +3,7 @@
 Shapes: N node slots, G graph slots, C theorems, D embedding width, H hidden width.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -14,6 +15,7 @@ import numpy as np
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.gnn import inputs, packing, readouts
 from graphmind_jax.gnn.layers import kernel_init
+from graphmind_jax.gnn.repeats import once_each
 from graphmind_jax.selector import model
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph.layout import MARK_VALUES, MARKS, Layout, Node, NodeType
@@ -83,8 +85,7 @@ class Network(model.GraphMind):
     ) -> Reading:
         nodes = graph.nodes
         marks = jax.nn.one_hot(nodes.marks, MARK_VALUES).reshape(-1, MARKS * MARK_VALUES)
-        text, marked = self.embed(tables.embeddings[nodes.text], marks)
-        x = text * inputs.keep(noise, 0, 1, self.config.text_dropout) + words + marked
+        x = self._texts(tables, nodes.text, noise) + words + self.marks(marks)
         x = self.propagate(graph._replace(nodes=x), noise)
         logits = self.node_head(x)
         pooled = self._readout(graph._replace(nodes=x), logits)
@@ -101,6 +102,15 @@ class Network(model.GraphMind):
     def _theorems(self, tables: Tables, words: jax.Array) -> jax.Array:
         learned = self.encode_theorems(tables.embeddings, words)
         return jnp.hstack([learned, tables.embeddings]) if self.config.anchor else learned
+
+    def _texts(self, tables: Tables, rows: jax.Array, noise: jax.Array | None) -> jax.Array:
+        """Training projects no text twice, and none that dropout hides."""
+        if noise is None:
+            return self.text(tables.embeddings[rows])
+        shown = jnp.reshape(inputs.keep(noise, 0, 1, self.config.text_dropout), (-1, 1))
+        layer, weights = self.text.unbind()
+        project: Any = functools.partial(layer.apply, weights)
+        return once_each(project, tables.embeddings, rows * (shown[:, 0] > 0)) * shown
 
     def _words(self, bags: jax.Array) -> jax.Array:
         if not self.vocabulary_size:

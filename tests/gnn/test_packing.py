@@ -38,6 +38,8 @@ def test_jraph_takes_a_pack_apart_into_the_graphs_that_went_in(drawn):
         relations = each.edges.relation.argmax(axis=1)
         assert (each.globals, *each.nodes) == (index + 1, *(10 * index + np.arange(size)))
         assert sorted(zip(each.senders, each.receivers, relations, strict=True)) == sorted(edges)
+        for counts, ends in ((graphs.n_sender, each.senders), (graphs.n_receiver, each.receivers)):
+            assert [*counts[index]] == [len(set(ends[relations == r])) for r in range(3)]
         inbox = 3 * each.receivers + relations
         np.testing.assert_allclose(np.bincount(inbox, each.edges.weight[:, 0])[inbox], 1, 1e-6)
 

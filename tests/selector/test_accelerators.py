@@ -43,7 +43,7 @@ def steps(prepared, jax_settings):
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 @pytest.mark.parametrize("name", ["train", "serve"])
 def test_a_step_lowers_to_whole_array_operations_and_only_serving_fixes_the_precision(
-    steps, name, platform
+    steps, name, platform, large_packs
 ):
     step, arguments, loops = steps[name]
     flat = jax.jit(lambda *leaves: jax.tree.leaves(step(*structure.unflatten(leaves))))
@@ -56,3 +56,19 @@ def test_a_step_lowers_to_whole_array_operations_and_only_serving_fixes_the_prec
     products = re.findall(r"stablehlo\.dot_general.*", program)
     assert products and all(("HIGHEST" in product) == (name == "serve") for product in products)
     assert ("all_reduce" in program) == (name == "train")
+
+
+def test_a_cpu_s_shortcuts_give_an_accelerator_s_gradients_in_bfloat16(prepared, request):
+    config = replace(toys.TINY, goal_edges=True, anchor=False, bfloat16=True)
+    task = task_of(build_corpus(prepared, config, toys.WordEncoder().encode), config)
+    batches = BatchPlan(task.graphs, task.examples, config, 1, task.shared).batches(0, 1)
+    graph = jax.tree.map(lambda leaf: leaf[0, 0], batches.graph)
+    given = task.start(), task.constants, graph, batches.shared[0], np.uint32(3)
+
+    def gradient():
+        step = jax.jit(jax.grad(lambda *given: update.combine(task.loss(*given))[0]))
+        return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(step(*given))])
+
+    plain = gradient()
+    request.getfixturevalue("large_packs")
+    assert np.linalg.norm(gradient() - plain) < 0.03 * np.linalg.norm(plain)

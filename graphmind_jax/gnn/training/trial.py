@@ -10,6 +10,7 @@ from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.graphs import EMPTY
 from graphmind_jax.gnn.training import loop, update
+from graphmind_jax.gnn.training.batching import Batch
 from graphmind_jax.gnn.training.task import Task
 
 
@@ -24,8 +25,14 @@ class Trial:
 
     def __call__(self, first: int = 0) -> float:
         """Trains on the batches from `first`, and returns the first member's mean loss."""
+        return self.train(self.batches(first))
+
+    def batches(self, first: int = 0) -> list[Batch]:
+        """Each member's batches for one call, on the devices."""
         packed = (plan.batches(first, self._steps) for plan in self._plans)
-        batches = [update.place_batches(each, self._mesh) for each in packed]
+        return [update.place_batches(each, self._mesh) for each in packed]
+
+    def train(self, batches: list[Batch]) -> float:
         counts = devices.place(np.full(len(batches), self._steps, np.int32), self._mesh)
         ended = self._trainer.advance(self.states, self._constants, batches, counts)
         self.states, figures = jax.block_until_ready(ended)
