@@ -11,7 +11,7 @@ from graphmind_jax.report.groups import BLANK, Group, groups, number, title_of
 from graphmind_jax.report.seeds import mean_and_spread
 from graphmind_jax.report.tables import Table
 
-_SPREAD = "Mean ± sample deviation over seeds."
+_SPREAD = "Each figure is the mean ± the standard deviation over seeds."
 
 
 def accuracy_table(benchmark: Benchmark) -> Table:

@@ -14,7 +14,8 @@ from graphmind_jax.report.proofs import with_proofs
 from graphmind_jax.report.weak_step import with_doubts
 from graphmind_jax.runs.summary import Row
 
-# Traces that share a pack share their exemplars' bytes, and one pack opens in milliseconds.
+# Traces are compressed in groups, so their repeated worked examples take little room. A group this
+# small still opens in milliseconds.
 _TRACES_PER_PACK = 16
 
 

@@ -24,7 +24,7 @@ _NOT_IN_LABELS = {"context_window", "step"}
 
 @dataclass(frozen=True)
 class Contrast:
-    """A paired comparison of two runs, given by their places. `first` is not behind."""
+    """A paired comparison of two runs, given by their indices. `first` scored no lower."""
 
     first: int
     second: int
@@ -38,7 +38,7 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Variant:
-    """Runs, given by their places, that differ only in their own or their selector's seed."""
+    """Runs, given by their indices, that differ only in their own or their selector's seed."""
 
     label: str
     places: tuple[int, ...]
@@ -164,7 +164,7 @@ def _labels(runs: Sequence[Merged], groups: Sequence[Sequence[int]]) -> tuple[st
             if all(all_flags[place].get(name) == value for place in group)
             if (value != defaults[name] if name in defaults else varies(name))
         ]
-        if run.step:  # Always, lest a function's result pass for an LLM's.
+        if run.step:  # Always shown, so that nobody takes a step function's result for an LLM's.
             words.append(f"step={re.sub(r'^[^:]*[.]', '', run.step)}")
         words += selector_words([runs[place] for place in group], runs)
         if len(models) > 1 or (models and not run.model):
@@ -183,7 +183,10 @@ def _labels(runs: Sequence[Merged], groups: Sequence[Sequence[int]]) -> tuple[st
 
 
 def _defaults(method: str, dataset: str) -> dict[str, Any]:
-    """As run.json spells them. A run folder must not get to name a module to import."""
+    """A built-in method's default flags, as run.json spells them.
+
+    A user's method is not looked up, because a run folder must not make us import a module.
+    """
     if method not in registry.NAMES:
         return {}
     spec = registry.find(method)

@@ -44,6 +44,6 @@ def read_contents(folders: Folders, group_by: str | None = None) -> Contents:
     judges = load_judges([folder for folder in found if (folder / JUDGE).exists()])
     if group_by:
         if not benchmarks:
-            raise GraphMindError("--group_by divides runs, and these folders hold none")
+            raise GraphMindError("--group_by applies to runs, and these folders hold none")
         group_by = groups.find_column(groups.rows_of(*benchmarks), group_by)
     return Contents(benchmarks, selectors, judges, group_by or groups.default_column(benchmarks))

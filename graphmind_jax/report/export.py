@@ -35,7 +35,9 @@ def export_runs(folders: Folders, out: Place) -> tuple[Path, ...]:
     for given, folder in find(folders, RUN):
         target = user_path(out) / given.resolve().name / folder.relative_to(given)
         if target in planned:
-            raise GraphMindError(f"{planned[target].folder} and {folder} would both be {target}")
+            raise GraphMindError(
+                f"{planned[target].folder} and {folder} would both be exported to {target}"
+            )
         if blocked := next((each for each in target.parents if each.is_file()), None):
             raise GraphMindError(f"{blocked} is a file, not a folder: choose another --export")
         if target.exists() and not _is_replaceable(target):

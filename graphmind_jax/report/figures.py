@@ -57,7 +57,7 @@ def _accuracy(benchmark: Benchmark) -> Table:
     header = ["Run", "n", "Correct", "Accuracy (%)", "95% interval"]
     header += ["Mean over tasks (%)"] * has_tasks
     header += [f"Official {metric.replace('_', ' ')} (%)" for metric in metrics]
-    notes = ["Wilson intervals."]
+    notes = ["n is the number of problems that were scored. The intervals are Wilson's."]
     if len({frozenset(run.verdicts) for run in benchmark.runs}) > 1:
         notes.append("The runs cover different problems: compare them by paired differences.")
     notes += [
@@ -71,15 +71,19 @@ def _accuracy(benchmark: Benchmark) -> Table:
 
 
 def _paired(benchmark: Benchmark) -> Table:
-    note = "On the problems that both runs scored; Only A counts those that A solved and B did not."
+    note = (
+        "Each pair is compared on the n problems that both runs scored. Only A counts those that "
+        "A solved and B did not. If an interval includes zero, the difference is within noise."
+    )
     title = f"Paired differences: {benchmark.name}"
     return _differences(title, benchmark.labels, benchmark.contrasts, note)
 
 
 def _over_seeds(benchmark: Benchmark, group_by: str | None) -> dict[str, Table]:
     note = (
-        "A problem's credit is the share of a variant's seeds that solved it; Only A adds up the"
-        " credit by which A leads. Intervals cover the choice of problems, not of seeds."
+        "Each problem counts as the fraction of seeds that solved it. Only A adds up the amounts "
+        "by which A leads, and Only B those by which B does. The intervals reflect the choice of "
+        "problems, and not the variation between seeds."
     )
     title = f"Paired differences over seeds: {benchmark.name}"
     labels = [variant.label for variant in benchmark.variants]
@@ -111,15 +115,15 @@ def _differences(
         )
     header = ("A", "B", "n", "Only A", "Only B", "A − B (points)", "95% interval", "p", "Holm p")
     note += (
-        " Newcombe intervals and McNemar's exact test."
-        f" Holm p allows for making {len(rows)} comparison{'s' * (len(rows) != 1)}."
+        " The intervals are Newcombe's, and p is from McNemar's exact test. Holm p is p "
+        f"corrected for making {len(rows)} comparison{'s' * (len(rows) != 1)}."
     )
     return Table(title, header, tuple(rows), (note,), labels=2)
 
 
 def _cost(benchmark: Benchmark) -> Table:
     is_priced = any(run.money is not None for run in benchmark.runs)
-    rows, notes = [], ["Means for one problem, whether replies came from the server or the cache."]
+    rows, notes = [], ["Each figure is the mean for one problem. Cached replies count in full."]
     for label, run in zip(benchmark.labels, benchmark.runs, strict=True):
         if not (cost := run.cost) or not any(each.model for each in benchmark.runs):
             continue
@@ -164,7 +168,10 @@ def _outcomes(benchmark: Benchmark) -> Table:
         rows.append((label, *(str(count[name]) for name in shown), rate, fallbacks))
     names = (name.replace("_", " ").capitalize() for name in shown)
     header = ("Run", *names, "Fell back (%)", "Fallbacks")
-    note = "A fallback is a stage that could not do its job. The rate is of problems with any."
+    note = (
+        "A fallback is what a method does when one of its stages fails. Fell back is the "
+        "percentage of problems that had at least one."
+    )
     return Table(f"Outcomes: {benchmark.name}", header, tuple(rows), (note,))
 
 

@@ -34,7 +34,7 @@ def find_column(rows: Iterable[Row], column: str, holders: str = "runs") -> str:
     known = sorted({name for row in rows for name in _columns(row)})
     if field_key(column) not in known:
         others = f"theirs are {', '.join(known)}" if known else "they hold no extra columns"
-        raise GraphMindError(f"--group_by={column} is no column of these {holders}: {others}")
+        raise GraphMindError(f"--group_by={column} is not a column of these {holders}: {others}")
     return field_key(column)
 
 
@@ -53,7 +53,10 @@ def number(value: str) -> float | None:
 
 
 def members(rows: Sequence[Row], column: str) -> dict[str, list[str]]:
-    """The ids that have each value, in order. A row that lacks it takes that of its namesakes."""
+    """The ids that have each value, in order.
+
+    A row without the column takes its value from another run's row with the same id.
+    """
     values = {row["id"]: _columns(row)[column] for row in rows if column in _columns(row)}
     found = defaultdict(list)
     for name in dict.fromkeys(row["id"] for row in rows) if values else ():

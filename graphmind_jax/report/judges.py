@@ -15,7 +15,7 @@ from graphmind_jax.runs.samples import vote_credit
 _COLUMNS = {
     "val_accuracy": "Judge (%)",
     "val_majority_accuracy": "Vote (%)",
-    "val_best_accuracy": "Best pick (%)",
+    "val_best_accuracy": "Any reply right (%)",
 }
 
 
@@ -32,7 +32,10 @@ def judge_table(judges: Sequence[Trained]) -> Table:
         best = max(validated, key=lambda row: row["val_log_share"], default={})
         shares = (percent(best.get(key)) for key in _COLUMNS)
         rows.append((each.label, str(best.get("epoch", "")), *shares))
-    note = "On validation pools of four, which also chose each judge's best epoch."
+    note = (
+        "Each figure is the accuracy of a choice among four replies to a validation problem. "
+        "Those problems also chose each judge's best epoch."
+    )
     return Table("Judges", ("Judge", "Best epoch", *_COLUMNS.values()), tuple(rows), (note,))
 
 

@@ -24,8 +24,8 @@ def check_replaceable(path: Path, kind: Kind, flag: str = "--out") -> None:
         return
     if not (path.is_file() and kind.recognises(path)):
         raise GraphMindError(
-            f"{path} exists and is not {kind.name} as graphmind writes it:"
-            f" choose another {flag}, or move that away"
+            f"{path} exists and is not {kind.name} as graphmind writes it: choose another "
+            f"{flag}, or move that file"
         )
 
 

@@ -23,7 +23,7 @@ from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.outputs import REPORT, check_replaceable
 from graphmind_jax.report.sampling import sample_plot
 from graphmind_jax.report.seeds import seeds_tables
-from graphmind_jax.report.selectors import Trained, leading, read_metrics, selector_table
+from graphmind_jax.report.selectors import Trained, read_metrics, selector_table
 from graphmind_jax.report.tables import FORMATS
 from graphmind_jax.selector import serving
 from graphmind_jax.selector.shipped import folders as shipped_folders
@@ -74,12 +74,13 @@ def write_contents(contents: Contents, out: Path, *, traces: bool) -> None:
 
 def _selectors(selectors: Sequence[Trained]) -> dict[str, Any]:
     """What the template shows of the selector folders."""
-    leads, panels = leading(selectors), {"loss": "Training loss", "val_loss": "Validation loss"}
+    leads = [(each.probe.get("top1"), each.probe.get("top1_ci95")) for each in selectors]
     ends = [100 * end for _, interval in leads for end in interval or ()] or [0, 100]
-    if any(each.chooses_moves for each in selectors):
-        panels["val_top1"] = "Validation top 1"
-    else:
-        panels["val_next_op_accuracy"] = "Validation accuracy of the next operation"
+    panels = {
+        "loss": "Training loss",
+        "val_loss": "Validation loss",
+        "val_top1": "Validation top 1",
+    }
     return {
         "each": selectors,
         "table": selector_table(selectors),

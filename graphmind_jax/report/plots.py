@@ -174,7 +174,8 @@ def name_points(axes: "Axes", points: Sequence[tuple[str, float, float, float]])
     taken = [
         Bbox([c - r * pixels, c + r * pixels]) for c, (*_, r) in zip(centres, points, strict=True)
     ]
-    places = [*itertools.product(range(3, 60, 12), _SIDES), (3, _SIDES[0])]  # The last must do.
+    # If none is free, the last is used.
+    places = [*itertools.product(range(3, 60, 12), _SIDES), (3, _SIDES[0])]
     for name, x, y, radius in points:
         for distance, (dx, dy, ha, va) in places:
             offset = (dx * (radius + distance), dy * (radius + distance))
@@ -193,7 +194,7 @@ def training_curves(metrics: Sequence[Mapping[str, Any]]) -> str:
     """SVG: a selector's losses and validation accuracies, from its metrics.jsonl."""
     panels = {
         "Loss": {"loss": "training", "val_loss": "validation"},
-        "Validation accuracy": {"val_next_op_accuracy": "next operation", "val_top1": "top 1"},
+        "Validation accuracy": {"val_top1": "top 1", "val_next_op_accuracy": "same effect"},
     }
     with figure(6, 3.1) as drawn:
         for axes, (title, curves) in zip(drawn.subplots(1, 2), panels.items(), strict=True):

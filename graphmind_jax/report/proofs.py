@@ -12,7 +12,8 @@ _FRAMING = re.compile(r"^(?:so|thus|hence|therefore)\b,?|\bthe answer is\b.*", r
 def is_guessed(step: Step) -> bool:
     """Whether the step's edges were read from its text, and not chosen by the selector.
 
-    Older traces do not say. There, every reply of an LLM was read so, unless figures were chosen.
+    Older traces do not record this. In them, every step that an LLM wrote has guessed edges, unless
+    the selector chose its figures.
     """
     return bool(step.get("guessed", "reply" in step and step.keys().isdisjoint({"figures", "by"})))
 

@@ -42,7 +42,7 @@ class RunFigures:
 
 @dataclass(frozen=True)
 class Difference:
-    """Two runs on the problems that both scored. `first` is not behind."""
+    """Two runs on the problems that both scored. `first` scored no lower."""
 
     benchmark: str
     first: str

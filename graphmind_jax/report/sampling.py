@@ -19,8 +19,8 @@ def sample_table(benchmark: Benchmark) -> Table:
             rows.append((label, f"{figures['avg_samples']:.1f}", *map(percent, shares), k))
     header = ("Run", "Samples", "One sample (%)", "Vote (%)", "Chosen (%)", "pass@k (%)", "k")
     note = (
-        "Tied answers share the vote's credit; Chosen is the run's own answer."
-        " pass@k is the chance that some one of k samples is right."
+        "Chosen is the accuracy of the run's own answer. A tied vote gets partial credit. pass@k "
+        "is the probability that at least one of k samples is right."
     )
     return Table(f"Samples: {benchmark.name}", header, tuple(rows), (note,))
 

@@ -10,14 +10,17 @@ from graphmind_jax.report.selectors import Trained, probe_shares
 from graphmind_jax.report.tables import Table, filled_table
 
 _VALIDATED = {
-    "val_next_op_accuracy": "Validation next operation (%)",
     "val_top1": "Validation top 1 (%)",
+    "val_next_op_accuracy": "Validation same effect (%)",
     "val_answer_accuracy": "Validation answers (%)",
     "val_accuracy": "Validation judge (%)",
 }
 _NOTES = (
-    "Mean ± sample deviation. Validation figures are those of the best epoch so far.",
-    "A blank has a seed without that figure: it kept its start, or has no checkpoint or probe.",
+    "Each figure is the mean ± the standard deviation over seeds. Validation figures were "
+    "measured in training, at the best epoch so far. Training chooses whole steps greedily, so "
+    "its top 1 can be lower than a probe's.",
+    "A cell is blank if some seed lacks the figure, because it has no checkpoint or probe, or "
+    "because no epoch beat its initial weights.",
 )
 
 
@@ -27,7 +30,7 @@ def mean_and_spread(values: Sequence[float]) -> str:
 
 
 def probe_cells(probes: Sequence[Mapping[str, Any]]) -> dict[str, str]:
-    """Each share of some seeds' probes, under its title."""
+    """For each probe figure, its column title and its mean and deviation over the seeds."""
     shares = [*map(probe_shares, probes)]
     return {title: _cell([each.get(title) for each in shares]) for row in shares for title in row}
 

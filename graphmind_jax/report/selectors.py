@@ -1,7 +1,7 @@
 """Selector folders, as the report compares them. Reads their records and none of their code."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,17 @@ from graphmind_jax.report.tables import Table, percent, span
 from graphmind_jax.selector import manifest as stored
 from graphmind_jax.system import journal
 from graphmind_jax.system.files import read_json
+
+_MEANINGS = {
+    "Top 1": "how often the selector's first choice is right.",
+    "Top 5": "how often one of its first five choices is right.",
+    "MRR": "the mean reciprocal rank of the right choice, which is 1 if that always comes first.",
+    "Same effect": "how often the first theorem gives the same arithmetic operation, formula or "
+    "verdict as the right one.",
+    "Right theorem": "how often the first choice has the right theorem, whatever its premises.",
+    "Premises": "how often the selector chooses exactly the facts that the step needs.",
+    "By similarity": "how often a baseline that only compares embeddings chooses those facts.",
+}
 
 
 @dataclass(frozen=True)
@@ -80,56 +91,70 @@ def read_metrics(folder: Path) -> tuple[Mapping[str, Any], ...]:
 
 
 def probe_shares(probe: Mapping[str, Any]) -> dict[str, float | None]:
-    """Under their titles. A selector of moves has theorems, and no operations."""
-    theorem = "Right theorem (%)" if probe.get("chooses_moves") else "Next operation (%)"
+    """A probe's figures by column title. `next_op_accuracy` means another thing for whole steps."""
+    effect = "Right theorem (%)" if probe.get("chooses_moves") else "Same effect (%)"
     return {
-        theorem: probe.get("next_op_accuracy"),
-        "Premises (%)": (probe.get("premises") or {}).get("accuracy"),
         "Top 1 (%)": probe.get("top1"),
         "Top 5 (%)": probe.get("top5"),
+        effect: probe.get("next_op_accuracy"),
+        "Premises (%)": (probe.get("premises") or {}).get("accuracy"),
     }
 
 
-def leading(selectors: Sequence[Trained]) -> list[tuple[Any, Any]]:
-    """The figure that the table puts first, with its interval, for each selector."""
-    if all(each.chooses_moves for each in selectors):
-        return [(each.probe.get("top1"), each.probe.get("top1_ci95")) for each in selectors]
-    probes = ({} if each.chooses_moves else each.probe for each in selectors)
-    return [(probe.get("next_op_accuracy"), probe.get("next_op_ci95")) for probe in probes]
+def definitions(titles: Iterable[str]) -> list[str]:
+    """A sentence for each probe figure that these column titles name."""
+    named = " ".join(titles).lower()
+    return [f"{name}: {meaning}" for name, meaning in _MEANINGS.items() if name.lower() in named]
 
 
 def selector_table(selectors: Sequence[Trained]) -> Table:
-    of_moves, rows = all(each.chooses_moves for each in selectors), []
-    for each, (lead, interval) in zip(selectors, leading(selectors), strict=True):
+    rows = []
+    for each in selectors:
         probe, premises = each.probe, each.probe.get("premises") or {}
-        top = {"Top 1 (%)": percent(probe.get("top1"))}
-        row = {"Selector": each.label, "Steps": str(probe.get("steps", ""))}
-        row |= top if of_moves else {"Next operation (%)": percent(lead)}
-        row |= {"95% interval": span(interval)}
-        row |= {} if of_moves else top | {"Top 1, 95% interval": span(probe.get("top1_ci95"))}
-        row["Top 5 (%)"] = percent(probe.get("top5"))
-        row["MRR"] = "" if probe.get("mrr") is None else f"{probe['mrr']:.3f}"
+        shares = {title: percent(share) for title, share in probe_shares(probe).items()}
+        row = {
+            "Selector": each.label,
+            "Steps": str(probe.get("steps", "")),
+            "Top 1 (%)": shares.pop("Top 1 (%)"),
+            "95% interval": span(probe.get("top1_ci95")),
+            "Top 5 (%)": shares.pop("Top 5 (%)"),
+            "MRR": "" if probe.get("mrr") is None else f"{probe['mrr']:.3f}",
+        }
+        effect, _ = shares
         extras = {
-            "Right theorem (%)": percent(probe_shares(probe).get("Right theorem (%)")),
-            "Premises (%)": percent(premises.get("accuracy")),
+            effect: shares[effect],
+            "Same effect, 95% interval": ""
+            if each.chooses_moves
+            else span(probe.get("next_op_ci95")),
+            "Premises (%)": shares["Premises (%)"],
             "Premises, 95% interval": span(premises.get("ci95")),
             "By similarity (%)": percent(premises.get("control")),
         }
         rows.append(row | {title: cell for title, cell in extras.items() if cell})
     header = tuple(dict.fromkeys(title for row in rows for title in row))
-    notes = ["Intervals treat problems, not their steps, as independent."]
+    notes = [
+        "A probe shows the selector the start of a gold proof, and checks its choice of the next "
+        "step. Steps is the number of choices that were checked.",
+        *definitions(header),
+        "The intervals treat problems as independent, but not the steps of one problem.",
+    ]
     if any(each.chooses_moves for each in selectors):
         notes.append(
-            "For a selector of moves, a rank is that of a right theorem with its premises."
+            "A selector that chooses whole steps is right only if both the theorem and its "
+            "premises are."
         )
     if len({(e.probe.get("dataset"), e.probe["steps"]) for e in selectors if e.probe}) > 1:
         notes.append("The selectors were probed on different problems.")
     if any(each.probe.get("split") == "validation" for each in selectors):
-        notes.append("A sweep probes the validation chains, which also chose the best epoch.")
+        notes.append(
+            "The sweep probed the validation proofs, which also chose each selector's best epoch."
+        )
     if any(each.probe.get("split") == "test" for each in selectors):
-        notes.append("A sweep with --test_data probes those problems.")
+        notes.append("The sweep probed the problems of its --test_data.")
     if seen := [each.label for each in selectors if each.probe.get("trained_on")]:
-        notes.append(f"Probed on problems that they were trained on: {'; '.join(seen)}.")
+        notes.append(
+            f"These selectors were probed on problems that they were trained on: {'; '.join(seen)}."
+        )
     if not all(each.probe for each in selectors):
         notes.append("A blank row has not been probed: run graphmind probe.")
     cells = tuple(tuple(row.get(title, "") for title in header) for row in rows)
@@ -142,7 +167,7 @@ def _settings(manifest: stored.Manifest) -> dict[str, Any]:
 
 
 def _probe(folder: Path) -> Mapping[str, Any]:
-    """Scores that were taken before training ended are not this selector's."""
+    """The stored probe scores; none if the weights have changed since they were measured."""
     if not (folder / stored.PROBE).exists():
         return {}
     scores = read_json(folder / stored.PROBE, stored.VERSION)

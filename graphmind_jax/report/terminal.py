@@ -7,7 +7,7 @@ from typing import Any
 from graphmind_jax.report.proofs import is_guessed
 from graphmind_jax.report.weak_step import first_doubtful
 
-_MOST_CONDITIONS = 12  # Of more, only those that a step uses are shown.
+_MOST_CONDITIONS = 12  # If there are more, only those that a step uses are shown.
 _BY = {"function": "a step function", "llm": "the LLM"}
 
 
@@ -40,10 +40,10 @@ def _graph(graph: Mapping[str, Any]) -> list[str]:
         f"Conclusions drawn by {who}: {authors[by]}." for by, who in _BY.items() if authors[by]
     ]
     if rejected := graph.get("rejected"):
-        lines.append(f"Tries that added no fact: {len(rejected)}.")
+        lines.append(f"Attempts that added no fact: {len(rejected)}.")
     if "unaided" in graph:
         lines += _confidence(graph)
-        lines += ["The selector is unsure, so the model goes on alone:", graph["unaided"]]
+        lines += ["The selector is unsure, so the LLM finishes without it:", graph["unaided"]]
     return lines
 
 

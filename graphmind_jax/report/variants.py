@@ -17,7 +17,7 @@ def seeds_of(run: Merged) -> tuple[int | None, int | None]:
 
 
 def variants(runs: Sequence[Merged]) -> tuple[tuple[int, ...], ...]:
-    """The runs' places, grouped where only seeds differ. A seed counts once in its group."""
+    """The runs' indices, grouped where only seeds differ. A seed counts once in its group."""
     groups: dict[str, list[dict[object, int]]] = defaultdict(list)
     for place, run in enumerate(runs):
         flags = {k: v for k, v in run.flags.items() if k != "seed"}

@@ -143,5 +143,5 @@ def test_probe_from_flags_leaves_out_the_controls_that_rank_a_library(
     printed = capsys.readouterr().out
     assert "right_theorem" in printed and "no_edges, depth=8" in printed
     assert "similarity alone" in printed and "numbers" not in printed
-    with pytest.raises(GraphMindError, match="no column of these problems: theirs are depth"):
+    with pytest.raises(GraphMindError, match="not a column of these problems: theirs are depth"):
         gm.probe(**flags, group_by="hops")

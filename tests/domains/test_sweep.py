@@ -94,4 +94,4 @@ def test_the_manuals_test_of_selectors(text_selector, word_encoder, tmp_path, mo
     assert {group.value for group in found.groups} == set("45678")
     page = (tmp_path / "report.html").read_text()
     assert "Right theorem" in page and "By similarity" in page
-    assert "next operation" not in page.lower()
+    assert "Same effect" not in page and "Right theorem: how often" in page

@@ -110,11 +110,12 @@ def write_selector(folder, accuracy, **config):
     write_manifest(
         folder, Manifest("gsm8k", "arithmetic", "words", 8, "hash", SelectorConfig(**config), {})
     )
-    lines = [{"step": 1, "loss": 2.0}, {"step": 2, "loss": 1.0, "val_next_op_accuracy": 0.5}]
+    lines = [{"step": 1, "loss": 2.0}, {"step": 2, "loss": 1.0, "val_top1": 0.5}]
     (folder / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     if accuracy is not None:
-        scores = {"version": 1, "steps": 400, "top1": 0.3, "next_op_accuracy": accuracy}
+        scores = {"version": 1, "steps": 400, "top1": accuracy - 0.01, "next_op_accuracy": accuracy}
         interval = {"next_op_ci95": [accuracy - 0.04, accuracy + 0.04]}
+        interval["top1_ci95"] = [accuracy - 0.05, accuracy + 0.03]
         (folder / "probe.json").write_text(json.dumps(scores | interval))
     return folder
 

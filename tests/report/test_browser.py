@@ -207,7 +207,7 @@ def test_selectors_get_a_tab_beside_the_runs(page, visit, tmp_path):
     write_report(tmp_path, tmp_path / "out.html")
     visit(tmp_path / "out.html")
     page.get_by_role("button", name="Selectors").click()
-    expect(page.locator(".probe td > b")).to_have_text(["60.1", "60.4"])
+    expect(page.locator(".probe td > b")).to_have_text(["59.1", "59.4"])
     expect(page.locator(".probe .interval:visible")).to_have_count(2)
     expect(page.locator(".learning")).to_contain_text("learning_rate=0.004")
 

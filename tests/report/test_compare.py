@@ -46,7 +46,7 @@ def test_groups_come_from_whichever_run_has_the_column(tmp_path, capsys):
     out = tmp_path / "out.md"
     assert graphmind(["report", str(tmp_path), "--group_by=grade", f"--out={out}"]) == 0
     assert "| 10 | cot | 2 | 1 | 50.0 | 9.5 to 90.5 |" in out.read_text()
-    with pytest.raises(GraphMindError, match="no column of these runs: theirs are grade"):
+    with pytest.raises(GraphMindError, match="not a column of these runs: theirs are grade"):
         compare(tmp_path, group_by="Grad")
 
 
@@ -55,7 +55,9 @@ def test_selectors_are_named_by_what_differs(tmp_path):
     write_selector(tmp_path / "b", None, layer="rgcn")
     for _ in range(2):
         found = compare(tmp_path, out=str(tmp_path / "out.md"))
-    assert "| layer=my_pkg:MyLayer | 400 | 61.0 | 57.0 to 65.0 | 30.0 |" in str(found)
+    assert "| layer=my_pkg:MyLayer | 400 | 60.0 | 56.0 to 64.0 |  |  | 61.0 | 57.0 to" in str(found)
+    assert "Top 1: how often" in str(found) and "Same effect: how often" in str(found)
+    assert "Premises" not in str(found)
     assert "has not been probed" in str(found)
     assert list(found.to_frame().label) == ["layer=my_pkg:MyLayer", "layer=rgcn"]
 

@@ -10,6 +10,7 @@ from graphmind_jax.report.comparison import subject
 from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.outputs import Kind, check_replaceable, holds_tables
 from graphmind_jax.report.seeds import mean_and_spread, probe_cells
+from graphmind_jax.report.selectors import definitions
 from graphmind_jax.report.tables import FORMATS, Table, filled_table, markdown
 from graphmind_jax.runs.departures import caveats, departures, events_of
 from graphmind_jax.system.files import check_folder, write_text
@@ -60,19 +61,19 @@ class Results:
         return text + "†" * bool(text and not self.is_complete)
 
     def notes(self) -> tuple[str, ...]:
-        """How much lies behind our figures."""
+        """Notes on the number of seeds and problems, and on anything that is missing."""
         sizes = {
             dataset: _counts(len(run.verdicts) for run in part.runs.values())
             for dataset, part in self.groups(lambda cell: cell.dataset).items()
         }
         seeds = len({cell.seed for cell in self.grid.cells})
-        spread = f"Ours: over {seeds} seeds." if seeds > 1 else "Ours: one seed."
+        spread = f"The runs have {seeds} seeds." if seeds > 1 else "The runs have one seed."
         counts = ", ".join(f"{name} {n}" for name, n in sizes.items())
         notes = [f"{spread} Problems: {counts}. runs.csv gives each run's 95% interval."]
         if not self.is_complete:
             notes.append(
-                f"Only {len(self.runs)} of {len(self.grid.cells)} runs are complete:"
-                " † marks a figure that lacks some."
+                f"Only {len(self.runs)} of {len(self.grid.cells)} runs are complete: † marks a "
+                "figure for which some runs are missing."
             )
         return (*notes, *self._caveats())
 
@@ -125,16 +126,24 @@ def probe_table(
         solved = Results(results.grid, {c.run: results.runs[c.run] for c in cells if c.run})
         title = f"Test solved, with {'a step function' if by_function else drawer} (%)"
         rows.append(row | {title: mean_and_spread(solved.accuracies)})
-    notes = [f"On the validation chains, which also chose each selector's best epoch. {_SPREAD}"]
+    notes = [
+        "The figures are on the validation proofs, which also chose each selector's best epoch. "
+        f"{_SPREAD}"
+    ]
     if test:
         notes = [
-            "The validation chains also chose each selector's best epoch. Test is "
-            f"{Path(str(test.data.data)).name}. Steps are scored on gold prefixes. {_SPREAD}"
+            "The validation proofs also chose each selector's best epoch. The test file is "
+            f"{Path(str(test.data.data)).name}. To score a step, the selector is shown the gold "
+            f"steps before it. {_SPREAD}"
         ]
+    notes += definitions(title for row in rows for title, cell in row.items() if cell)
     if seen := max(each.get("test", {}).get("trained_on") or 0 for each in scores.values()):
         notes.append(f"{seen:,} of the test problems were trained on, which inflates the figures.")
     if results.runs:
-        loop = f"Solved is the closed loop, in which {drawer} drew the conclusions."
+        loop = (
+            f"Solved: how often the whole loop reached the right answer. In that loop, {drawer} "
+            "drew the conclusions."
+        )
         notes += [loop, *results.notes()]
     elif len(scores) < len(grid.cells):
         notes.append(f"Only {len(scores)} of {len(grid.cells)} selectors are complete.")
@@ -151,7 +160,10 @@ def judge_table(
         seeds = [figures for cell, figures in scores.items() if cell.variant == variant]
         values = ([100 * each[key] for each in seeds if key in each] for key in columns)
         rows.append((variant, str(len(seeds)), *map(mean_and_spread, values)))
-    note = f"On validation pools of four, which also chose each judge's best epoch. {_SPREAD}"
+    note = (
+        "Each figure is the accuracy of a choice among four replies to a validation problem. "
+        f"Those problems also chose each judge's best epoch. {_SPREAD}"
+    )
     return Table("Judges", ("Variant", "Seeds", *columns.values()), tuple(rows), (note,))
 
 

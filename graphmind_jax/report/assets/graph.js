@@ -39,7 +39,7 @@ function graphView(graph, auxiliary = []) {
     triesView(steps.length ? "Tried after the last step" : "Tried", triedBefore(steps.length), factName),
   ];
   const unaided =
-    graph.unaided != null && labelled("The model, going on alone", h("pre.reply", text(graph.unaided)));
+    graph.unaided != null && labelled("The LLM's own solution, without the selector", h("pre.reply", text(graph.unaided)));
   const heading = h("div.goal", goal);
   if (!steps.length) return h("div", heading, h("p.note", "No step was taken."), rest, unaided);
 

@@ -29,7 +29,7 @@ function stepsView({ steps }, doubtful) {
     return toned(item, step.score);
   });
   const isSound = doubtful == null && steps.some((step) => step.score != null);
-  const meaning = "A step's score is the judge's chance that the solution so far ends rightly.";
+  const meaning = "A step's score is the judge's probability that the solution, up to that step, will reach the right answer.";
   return h("div", h("ol.scored", items), h("p.note", meaning, isSound && " No step is doubtful."));
 }
 
