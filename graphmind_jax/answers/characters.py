@@ -7,7 +7,8 @@ import unicodedata
 # What NFKC leaves alone. An em dash may be punctuation, so `numerals` decides whether it is a sign.
 _OTHERS = {"−": "-", "➖": "-", "˗": "-", "—": "—", "―": "—", "⁄": "/", "∕": "/"}
 _OTHERS |= {"٫": ".", "٬": ",", "٪": "%", "。": ". ", "।": ". "}
-_PAUSE = re.compile(r"(?<!\d)，|，(?!\d{3}(?!\d))")  # It brings its own space, unlike ours.
+# This mark includes a space, which the ASCII one does not.
+_PAUSE = re.compile(r"(?<!\d)，|，(?!\d{3}(?!\d))")
 _RAISED = re.compile("[⁻⁰¹²³⁴-⁹]+")
 _VULGAR = re.compile("[¼-¾⅐-⅞]")
 

@@ -66,7 +66,7 @@ def extract(reply: str, problem: Problem) -> str | None:
 
 
 def equivalent(a: str | None, b: str | None, problem: Problem) -> bool:
-    """Whether the scorer treats two answers as one. No answer equals nothing, not even itself."""
+    """Whether the scorer treats two answers as one. A missing answer never equals another."""
     return agree(canonical(a, problem), canonical(b, problem), problem)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class _Language(NamedTuple):
-    answer: str  # Words for it, parted by bars.
+    answer: str  # Words for it, separated by bars.
     final: str  # What may follow the word, as in "respuesta final".
     copula: str
     problem: str

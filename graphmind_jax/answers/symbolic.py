@@ -29,7 +29,7 @@ _lock = threading.Lock()
 
 @functools.lru_cache(maxsize=4096)
 def verify(reference: str, answer: str) -> bool:
-    """Whether two LaTeX expressions are equal. One that passes a limit equals nothing."""
+    """Whether two LaTeX expressions are equal. False if a time or size limit is passed."""
     if max(len(reference), len(answer)) > MAX_LENGTH:
         return False
     with _lock:

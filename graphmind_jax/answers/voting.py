@@ -8,7 +8,7 @@ from graphmind_jax.answers import finqa
 from graphmind_jax.answers.grading import agree, canonical
 from graphmind_jax.core.problem import AnswerKind, Problem
 
-_MOST_COMPARED = 256  # Spellings. Among more, only those that read the same vote together.
+_MOST_COMPARED = 256  # With more distinct spellings than this, only identical ones vote together.
 
 
 def sides(
@@ -16,9 +16,9 @@ def sides(
 ) -> list[str | None]:
     """For each answer, the spelling that it votes for; None for no answer.
 
-    Agreement is not transitive: 1/3 joins 0.333333 and 0.3333333, and `3` joins `x=3` and `y=3`.
-    So the spellings that can join the most come first, and each later one is compared with the
-    founders of sides alone.
+    Agreement is not transitive: 1/3 joins 0.333333 and 0.3333333, and `3` joins `x=3` and `y=3`. So
+    the spellings that can join the most come first, and each later one is compared only with the
+    first spelling of each group.
     """
     own = _totals(answers, weights)
     read = {answer: canonical(answer, problem) for answer in own}

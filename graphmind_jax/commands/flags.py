@@ -53,7 +53,8 @@ class Flags:
         texts = [f"--{k}={v}" for k, v in keywords.items() if isinstance(v, str | os.PathLike)]
         if isinstance(allowed := keywords.get("allow_code"), list | tuple):
             texts.append(f"--allow_code={','.join(map(str, allowed))}")
-        own = getattr(keywords.get("method"), "config", None)  # A spec brings flags of its own.
+        # A `MethodSpec` adds flags of its own.
+        own = getattr(keywords.get("method"), "config", None)
         configs = [*filter(None, [own]), *configs_for(texts)]
         given = {name: value for name, value in keywords.items() if value is not None}
         parsed = cls([f"--flagfile={given.pop('flagfile', '')}"], configs)
@@ -74,7 +75,7 @@ class Flags:
     def refuse(self, idle: Mapping[str, str]) -> None:
         """Raises if one of these flags was given. Each maps to where it has no effect.
 
-        Flags that say only where or how fast work is done, such as --cache_dir, are never idle.
+        Flags that say only where or how fast work is done, such as --cache_dir, are never refused.
         """
         for name in self.given:
             if name in idle:

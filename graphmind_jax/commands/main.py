@@ -13,18 +13,23 @@ from graphmind_jax.system.children import collect_rarely
 from graphmind_jax.system.files import needing_room
 
 COMMANDS = {
-    "demo": "Solve, judge, train, evaluate and report, small, on the embedded model.",
+    "demo": "Show the main commands at work on a few problems, with the local LLM.",
     "solve": "Answer one question and print its steps.",
-    "prepare": "Build a theorem library and annotated chains, or a judge's data from replies.",
-    "train": "Train a selector or a judge on what prepare built.",
-    "check": "Check training on this machine's devices against the CPU, and time it.",
-    "probe": "Measure a selector's next-step quality on gold chains, without an LLM.",
-    "eval": "Run a method on a benchmark.",
-    "pick": "Choose the best of each problem's replies, with no gold answer.",
-    "score": "Score replies that were made elsewhere.",
-    "sweep": "Vary any flags of eval or train, over seeds, resumably.",
-    "report": "Compare run folders in one HTML file.",
+    "prepare": "Turn a dataset into training data for a selector or a judge.",
+    "train": "Train a selector or a judge on the folder that prepare wrote.",
+    "check": "Check that training works on this machine's accelerators, and time it.",
+    "probe": "Measure how often a selector chooses the right next step. Needs no LLM.",
+    "eval": "Evaluate a method on a benchmark or on your own file.",
+    "pick": "Choose the best of several LLM replies to each problem. Needs no gold answers.",
+    "score": "Grade LLM replies that you already have.",
+    "sweep": "Repeat eval or train over a grid of settings and seeds.",
+    "report": "Compare runs or trained networks in one HTML file.",
 }
+_FOOTER = """
+`graphmind COMMAND --help` lists a command's flags.
+
+A selector is the graph network that chooses each step of a proof. A judge scores whole solutions.
+Gold answers and proofs are those that the dataset gives. docs/concepts.md has the other terms."""
 _HELP = {"-h", "--help", "--helpfull", "help"}
 
 
@@ -54,7 +59,7 @@ def dispatch(argv: Sequence[str]) -> None:
     if not argv or argv[0] in _HELP:
         print("usage: graphmind COMMAND [--flag=value ...] [--flagfile=FILE]\n")
         print("\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items()))
-        print("\n`graphmind COMMAND --help` lists a command's flags.")
+        print(_FOOTER)
         return
     if argv[0] == "--version":
         print(f"graphmind {__version__}")

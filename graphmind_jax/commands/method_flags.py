@@ -48,9 +48,9 @@ def idle_flags(method: str | MethodSpec, config: Config) -> dict[str, str]:
     if name == "selector_only":
         idle |= dict.fromkeys(_SHAPE_REPLIES, f"on {name}, which asks no LLM")
     if not uses_selector(spec, config):
-        idle["selector"] = f"here, as {name} asks no selector"
+        idle["selector"] = f"here, as {name} uses no selector"
     if not spec.setup:
-        idle["train_data"] = f"on {name}, which learns from no problems"
+        idle["train_data"] = f"on {name}, which does not learn from solved problems"
     return idle | config.idle()
 
 
@@ -62,7 +62,7 @@ def for_selector(
     dataset: str,
     recorded: Mapping[str, Any] | None = None,
 ) -> tuple[Config, RetrievalConfig]:
-    """The settings, with the selector's domain and its defaults. A begun run keeps its own."""
+    """The settings, with the selector's domain and its defaults. A resumed run keeps its own."""
     given, manifest, domain = config, read_manifest(selector) if selector else None, None
     if selector and manifest:
         _check_library(spec, selector)
@@ -76,7 +76,8 @@ def for_selector(
     if isinstance(config, GraphMindConfig):
         step = config.step if config.step_function else None  # A run names one only if it ran.
         config = replace(config, step=step, chooses_moves=bool(network and network.CHOOSES_MOVES))
-        for name, where in config.idle().items():  # Some are known to be idle only now.
+        # Some flags turn out to have no effect only once the selector is known.
+        for name, where in config.idle().items():
             if name not in given.idle() and getattr(given, name) != getattr(type(given), name):
                 raise GraphMindError(f"--{name} has no effect {where}")
     # Stated proofs count every premise, whichever network or policy then reads them.
@@ -95,7 +96,7 @@ def _check_library(spec: MethodSpec, selector: Path) -> None:
 
 
 def asks_llm(spec: MethodSpec, config: Config) -> bool:
-    """A user's own method is taken to, since its count of calls is only an estimate."""
+    """Whether the method calls an LLM. A user's method is assumed to, whatever its estimate."""
     return method_name(spec) not in registry.NAMES or bool(spec.calls(config))
 
 

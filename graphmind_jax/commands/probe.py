@@ -65,15 +65,18 @@ class ProbeConfig(Config):
     selector: str | None = option(None, "A selector folder. Default: the dataset's shipped one.")
     out: str | None = option(
         None,
-        "The folder for summary.json and the trained controls.",
+        "The folder for summary.json, and for any baselines that are trained.",
         writes=("summary.json", *CONTROLS),
     )
     prepared: str | None = option(
-        None, "The chains that the selector was trained on. Adds the controls that need them."
+        None,
+        "The prepared folder that the selector was trained on. It adds the controls, which "
+        "are simpler baselines, that need training data.",
     )
     controls: tuple[str, ...] = option(
         CONTROLS,
-        "Which of those to add, if they suit the selector. Each of the last two trains one.",
+        "The controls to add with --prepared, if they suit the selector. no_edges and held_out "
+        "each train another selector.",
     )
     group_by: str | None = option(
         None, "Also give the figures for each value of this column of the data, or of `task`."
@@ -195,7 +198,7 @@ def _check_destination(out: Path) -> None:
     files.check_folder(out)
     summary = out / "summary.json"
     if summary.exists() and '"next_op_accuracy"' not in summary.read_text(errors="replace"):
-        raise GraphMindError(f"{summary} is another command's: choose a new --out")
+        raise GraphMindError(f"{summary} was written by another command: choose a new --out")
 
 
 def _table(summary: Mapping[str, Any]) -> str:

@@ -20,7 +20,7 @@ from graphmind_jax.system.progress import say
 
 @dataclass(frozen=True)
 class ReportConfig(Config):
-    """graphmind report FOLDER... takes runs, networks or folders above them, and these flags:"""
+    """graphmind report FOLDER... takes runs, networks, or folders that contain them."""
 
     out: str | None = option(
         None,
@@ -39,7 +39,7 @@ class ReportConfig(Config):
     )
     pool: str | None = option(
         None,
-        "Write the runs' samples to this .jsonl or .jsonl.gz file, as a pool for `score`.",
+        "Write the runs' samples to this .jsonl or .jsonl.gz file, which `score` can read.",
         writes=(".",),
     )
 

@@ -40,9 +40,13 @@ class ScoreConfig(Config):
     )
     out: str | None = option(None, "The folder for results.jsonl and summary.json.", writes=FILES)
     judge: str | None = option(
-        None, "shipped, or a folder that graphmind train wrote: choose by a judge-weighted vote."
+        None,
+        "A trained judge's folder, or `shipped`. The judge then weights the vote among each "
+        "problem's replies.",
     )
-    requests: str | None = option(None, "A batch's input file, for its questions.")
+    requests: str | None = option(
+        None, "The input file of an OpenAI batch, from which its questions are read."
+    )
 
 
 def score(**keywords: Any) -> Run:

@@ -44,15 +44,17 @@ class SolveConfig(Config):
     )
     dataset: str | None = option(
         None,
-        "A benchmark that the question is like, for its shipped selector and its kind of answer. "
-        "An arithmetic word problem needs none.",
+        "The benchmark that the question resembles. It chooses the shipped selector and the kind "
+        "of answer. An arithmetic word problem needs none.",
         choices=tuple(domain_names.benchmarks()),
     )
-    selector: str | None = option(None, "A trained selector's folder, or `shipped`.")
+    selector: str | None = option(
+        None, "A trained selector's folder, or `shipped` for one that comes with the package."
+    )
     answer_kind: str | None = option(
         None,
         "The form of the answer. Default: the --dataset's, choice with --choices, text with a "
-        "selector of whole steps, or else number.",
+        "selector of the text domain, and otherwise number.",
         choices=tuple(kind.value for kind in AnswerKind),
     )
     choices: tuple[str, ...] = option((), "The options or allowed labels, separated by commas.")
@@ -65,7 +67,7 @@ class SolveConfig(Config):
         return dict.fromkeys(own, "on a Problem, which has its own")
 
     def problem(self, is_proof: bool = False) -> Problem:
-        """A proof by any rules need not end in a number."""
+        """The question as a problem. The answer to a proof is text by default, and not a number."""
         if isinstance(self.question, Problem):
             return self.question
         if not isinstance(self.question, str):

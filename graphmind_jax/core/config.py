@@ -56,7 +56,7 @@ class Config:
                 raise GraphMindError(f"--{field.name} must be {need}, not {value!r}")
 
     def idle(self) -> dict[str, str]:
-        """The options that the others leave without effect, each with words such as "with --x"."""
+        """The options that have no effect given the others, each with a reason, as "with --x"."""
         return {}
 
 
@@ -71,7 +71,7 @@ def flag_type(config: type, name: str) -> type:
 
 
 def with_home(text: str) -> str:
-    """Shells leave the ~ of --out=~/x and --out=~name/x alone, so we do not."""
+    """Expands the ~ in --out=~/x and --out=~name/x, which shells leave alone."""
     home = re.match(r"~(?:[A-Za-z_][\w.-]*)?(?=/)", text)
     return f"{user_path(home[0])}{text[home.end() :]}" if home else text
 

@@ -23,7 +23,7 @@ class Encoder(Protocol):
 def check_encoder(made: str, name: str, encoder: Encoder) -> None:
     """Refuses any encoder but `name`. `made` says what was made with that one."""
     if encoder.name != name:
-        advice = ": the model's pooling settings were not applied then, so prepare and train anew"
+        advice = ": the model's pooling settings were not applied then, so prepare and train again"
         is_repooled = encoder.name.startswith(f"{name} [")
         raise GraphMindError(
             f"{made} with the encoder {name}, not {encoder.name}{advice * is_repooled}"

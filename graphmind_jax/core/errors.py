@@ -2,7 +2,7 @@
 
 
 class GraphMindError(Exception):
-    """A failure that the user can mend. The message is one line and names the cause."""
+    """A failure that the user can fix. The message is one line and names the cause."""
 
 
 class FolderTaken(GraphMindError):

@@ -47,7 +47,7 @@ class Library:
         return {theorem.id: theorem for theorem in self.theorems}
 
     def derived(self, function: Callable[["Library"], T]) -> T:
-        """`function(self)`, computed once, so that no state pays for the library's size."""
+        """`function(self)`, computed once, so that a large library does not slow each state."""
         known: dict[Any, T] = vars(self).setdefault("_derived", {})
         if function not in known:
             known[function] = function(self)

@@ -44,7 +44,8 @@ class PlanState:
 
 def from_plan(plan: Callable[[In], Plan[Out]]) -> Method[In, Out]:
     """Makes a state machine of a plan, which must depend on its item and replies alone."""
-    # The plan of each live state, paused there. The first update takes it and so skips the replay.
+    # Each live state's generator, paused at that state. The first `update` of a state continues the
+    # generator, and so need not replay the plan.
     paused: dict[int, Plan[Out]] = {}
 
     def advance(item: In, history: History, running: Plan[Out] | None) -> PlanState:

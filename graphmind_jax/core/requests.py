@@ -30,7 +30,8 @@ class Chat:
     stop: tuple[str, ...] = ()
     schema: Mapping[str, Any] | None = None  # A JSON schema, enforced where the server can.
     sample: int = 0  # Tells repeats of one prompt apart, in the seed and in the cache key.
-    n: int = 1  # Samples `sample` to `sample + n - 1`, for one prompt read where the server allows.
+    # Asks for samples `sample` to `sample + n - 1`, in one request if the server allows.
+    n: int = 1
     logprobs: int = 0  # Asks for `Completion.logprobs`, with this many likeliest tokens. True is 1.
 
     def __post_init__(self) -> None:
@@ -144,14 +145,14 @@ class Assess:
 
     problem: Problem
     solutions: tuple[str, ...]
-    partial: bool = False  # They are beginnings, so a missing answer is no fault.
+    partial: bool = False  # The solutions are unfinished, so they may lack an answer.
     answers: tuple[str | None, ...] = ()  # Of each solution, where the caller has read them.
 
 
 @dataclass(frozen=True)
 class ScoredStep:
     text: str
-    score: float  # The chance that a solution begun like this, up to here, ends rightly.
+    score: float  # The probability that a solution that starts like this reaches the right answer.
 
 
 @dataclass(frozen=True)

@@ -84,14 +84,14 @@ def _parted(record: Record, text: str, ways: dict[str, list[str]], shared: set[s
         uneven = len({option.count(other) for option in ways[first]}) > 1
         if all(bars) or paired or (uneven and other != "," and len(bars) > len(ways[first])):
             raise record.error(
-                f"the choices {text[:80]!r} could be parted at '|' or at {other.strip()!r}: "
-                "give a JSON list, or one choice a line"
+                f"the choices {text[:80]!r} could be split at '|' or at {other.strip()!r}: give "
+                "a JSON list, or one choice a line"
             )
     return ways[first]
 
 
 def _ways_to_part(text: str) -> dict[str, list[str]]:
-    """The items that each separator gives. One inside brackets or quotes parts nothing."""
+    """The items that each separator gives. One inside brackets or quotes does not count."""
     if "\n" in text:
         return {}
     masked, ways = _masked(text), {}
@@ -99,7 +99,7 @@ def _ways_to_part(text: str) -> dict[str, list[str]]:
         cuts = [match.span() for match in re.finditer(re.escape(separator), masked)]
         edges = [0, *(edge for cut in cuts for edge in cut), len(text)]
         items = [text[a:b].strip() for a, b in zip(edges[::2], edges[1::2], strict=True)]
-        # `x, |x|, 2` is not parted at its bars: that leaves a comma at an item's edge.
+        # `x, |x|, 2` is not split at its bars: that leaves a comma at an item's edge.
         dangles = any(item.strip(",;") != item for item in items if item.strip(",;"))
         if cuts and items[0] and not dangles and not (separator == "," and ", " in ways):
             ways[separator] = items

@@ -19,7 +19,7 @@ WITH_TASKS = ("bbh", "legalbench", "math", "mmlu")  # Those whose problems --tas
 
 @dataclass(frozen=True)
 class DataConfig(Config):
-    """Data"""
+    """The data."""
 
     dataset: str = option(
         "",
@@ -37,15 +37,15 @@ class DataConfig(Config):
     )
     resplit: bool = option(
         False,
-        "Divide the test part 80/20 into train and test. Needed to train on a set that has no "
-        "usable train part.",
+        "Divide the test problems 80/20 into train and test. You need this to train on a dataset "
+        "that has no usable train split.",
     )
     split_seed: int = option(0, "Seed of --resplit. Keep it the same for training and testing.")
     task: str | None = option(
         None, "BBH or LegalBench tasks, or MMLU or MATH subjects: names or patterns, with commas."
     )
     limit: int | None = option(
-        None, "Use a seeded sample of this size. It is part of every larger sample.", minimum=1
+        None, "Use a seeded sample of this size. Every larger sample contains it.", minimum=1
     )
     seed: int = option(0, "Random seed.")
     sample_seed: int | None = option(None, "Seed of the --limit sample. Default: --seed.")
@@ -70,7 +70,7 @@ class DataConfig(Config):
     id_column: str = option("id", "Custom files: the column of unique ids.")
     answer_kind: str | None = option(
         None,
-        "Custom files: the form of the answers. By default it is told from them.",
+        "Custom files: the form of the answers. By default it is inferred from them.",
         choices=tuple(kind.value for kind in AnswerKind),
     )
     labels: tuple[str, ...] = option((), "Custom files: the allowed labels of a classification.")

@@ -47,7 +47,7 @@ def read_bytes(path: Path) -> bytes:
     except FileNotFoundError:
         raise GraphMindError(f"{path} does not exist") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise GraphMindError(f"{path} is cut short, damaged or no gzip file: {error}") from None
+        raise GraphMindError(f"{path} is cut short, damaged or not a gzip file: {error}") from None
     except OSError as error:
         raise GraphMindError(f"{path} cannot be read: {error.strerror}") from None
     if len(content) > MAX_FILE_BYTES:
@@ -82,7 +82,7 @@ def encoding_of(content: bytes, path: Path, named: str | None) -> str:
     try:
         "".encode(named or "utf-8")
     except (LookupError, ValueError):
-        raise GraphMindError(f"--encoding={named} is no known text encoding") from None
+        raise GraphMindError(f"--encoding={named} is not a known text encoding") from None
     found = chardet.detect(
         content,
         encoding_era=chardet.EncodingEra.MODERN_WEB,

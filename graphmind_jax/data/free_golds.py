@@ -64,7 +64,7 @@ def free_golds(rows: Sequence[Row], kind: AnswerKind | None, config: DataConfig)
 
 
 def _check_commas(rows: Sequence[Row]) -> None:
-    """Refuses a comma that may part two numbers as well as mark decimals or thousands."""
+    """Refuses a comma that could either separate two numbers or mark decimals or thousands."""
     tuples = [row for row in rows if _is_tuple(row.text)]
     parted = tuples or any(_PARTED_BY_COMMAS.fullmatch(row.text) for row in rows)
     is_accounts = any(_ACCOUNTS.search(row.text) for row in rows)
@@ -79,8 +79,9 @@ def _check_commas(rows: Sequence[Row]) -> None:
             continue
         if doubtful:
             raise row.record.error(
-                f"the comma in the answer {row.text!r} is ambiguous, as it may part two numbers: "
-                "put a space after such a comma, or pass --decimal=point or --decimal=comma"
+                f"the comma in the answer {row.text!r} is ambiguous, as it may separate two "
+                "numbers: put a space after such a comma, or pass --decimal=point or "
+                "--decimal=comma"
             )
 
 
@@ -140,7 +141,10 @@ def _verbal(row: Row, kind: AnswerKind | None) -> Gold:
 
 def _check_for_mangled_date(row: Row, among_dates: bool) -> None:
     if _SHORT_YEAR.fullmatch(row.text):
-        cause, kind = "a date without its full year, or a fraction made into one", "text"
+        cause, kind = (
+            "a date without its full year, or a fraction that a spreadsheet turned into a date",
+            "text",
+        )
     elif _DAY_COUNT.fullmatch(row.text) and (among_dates or _ASKS_DATE.search(row.question)):
         cause, kind = "a spreadsheet's number for a date", "number"
     else:

@@ -94,8 +94,8 @@ def _letters(rows: Sequence[Row]) -> list[str]:
     ]
     if len(fits) != 1:
         raise row.record.error(
-            f"the answer {row.answer!r} is no choice, and nothing shows whether positions count "
-            "from 0 or 1: give the choice's letter or text"
+            f"the answer {row.answer!r} is not one of the choices, and nothing shows whether "
+            "positions count from 0 or 1: give the choice's letter or text"
         )
     return [ascii_uppercase[int(answer) - fits[0]] for answer in answers]
 

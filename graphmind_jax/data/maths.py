@@ -74,7 +74,7 @@ def math(path: Path, config: DataConfig) -> Iterator[Example]:
 
 def _number(gold: str, record: Record) -> str:
     if not _NUMBER.fullmatch(gold):
-        raise record.error(f"the answer {gold[-40:]!r} is no number: check --dataset")
+        raise record.error(f"the answer {gold[-40:]!r} is not a number: check --dataset")
     return gold.replace(",", "")
 
 

@@ -32,7 +32,7 @@ _FOOTNOTE = re.compile(r"(?: ?(?:\(\w\)|[*x€£]))*")
 
 
 def lines_of(text: str) -> list[str]:
-    """The lines that are not blank. Where tabs part cells, those at a line's ends are kept."""
+    """The lines that are not blank. If tabs separate cells, those at a line's ends are kept."""
     padding = " \r" if re.search(r"\S *\t[ \t]*\S", text) else None
     return [line.strip(padding) for line in text.split("\n") if line.strip()]
 
@@ -102,7 +102,7 @@ def _cells(line: str, delimiter: str) -> _Row:
 
 
 def _tidy(cell: str) -> str:
-    """Without the marks that part a premise's cells."""
+    """Without the marks that separate a premise's cells."""
     return " ".join(re.sub(r":(?!\S)", "", numerals.tidy(cell).replace(";", ",")).split())
 
 

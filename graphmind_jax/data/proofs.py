@@ -18,7 +18,8 @@ _KEYS = {"theorems": ("id", "statement"), "steps": ("theorem", "uses", "text")}
 def proof_columns(records: Sequence[Record], taken: Collection[str]) -> list[str]:
     """Which of `theorems` and `steps` state proofs. Other files use these names for other things.
 
-    One row with a telling key decides for the column, so that a fault in another is refused.
+    If any row has a key that only proofs use, the whole column is read as proofs. A malformed row
+    is then an error, and is not silently ignored.
     """
 
     def shows(name: str, *keys: str) -> bool:
@@ -115,8 +116,9 @@ def _index_fault(uses: Any, facts: Sequence[str], premises: int) -> str | None:
             return f"'uses' has {shown}, but an index is a whole number, such as 0"
         if not 0 <= index < len(facts):
             return (
-                f"'uses' has {index}, which is no premise or earlier step: indices count from 0 "
-                f"through {premises} premise(s), then {len(facts) - premises} earlier step(s)"
+                f"'uses' has {index}, which is not a premise or an earlier step: indices count "
+                f"from 0 through {premises} premise(s), then {len(facts) - premises} earlier "
+                "step(s)"
             )
         if not facts[index]:
             return f"'uses' has {index}, which is a blank premise"

@@ -69,7 +69,7 @@ def date(path: Path, config: DataConfig) -> Iterator[Example]:
         elif gold := sole_date(record.text("answer")):
             yield Example(Problem(record.id, record.text("question"), AnswerKind.DATE), gold)
         else:
-            raise record.error("the answer is no date: check --dataset")
+            raise record.error("the answer is not a date: check --dataset")
 
 
 def clutrr(path: Path, config: DataConfig) -> Iterator[Example]:
@@ -85,7 +85,7 @@ def clutrr(path: Path, config: DataConfig) -> Iterator[Example]:
             gold = record.text("answer").rpartition("####")[2].strip()
         gold = gold.replace("neice", "niece")  # As the generator spells it.
         if gold not in RELATIONS:
-            raise record.error(f"{gold[:40]!r} is none of CLUTRR's relations: check --dataset")
+            raise record.error(f"{gold[:40]!r} is not one of CLUTRR's relations: check --dataset")
         yield Example(Problem(record.id, question, AnswerKind.LABEL, choices=RELATIONS), gold)
 
 
@@ -128,7 +128,7 @@ def _scored_options(record: Record) -> Example:
 
 
 def _lettered_options(text: str) -> tuple[str, tuple[str, ...]]:
-    """Parts a question from the lines `(A) text`, `A text` or `A12` under its `Options:`."""
+    """Separates a question from the lines `(A) text`, `A text` or `A12` under its `Options:`."""
     question, found, block = text.rpartition("\nOptions:\n")
     options: list[str] = []
     for line in block.split("\n") if found else ():

@@ -39,7 +39,7 @@ def table_records(
     body = [row for row in rows if not _repeats(row[1], header)]
     usual = max(len(header), statistics.mode([len(cells) for _, cells in body] or [0]))
     for index, (line, cells) in enumerate(body):
-        # An unquoted delimiter may push nothing but an empty last cell over the edge.
+        # An unquoted delimiter adds a cell, which is a fault even if the extra cell is empty.
         shifted = width > 2 and len(cells) > usual and tidy(cells[width - 1])
         if shifted or any(map(tidy, cells[width:])):
             raise GraphMindError(

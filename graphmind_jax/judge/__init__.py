@@ -1,4 +1,4 @@
-"""The judge, which is in neither paper: a head on `gnn` that scores written solutions.
+"""The judge, which is in neither paper: a graph network that scores written solutions.
 
 The rest of the code uses only the names below. Each loads at its first use, so importing this
 package does not import JAX.

@@ -14,8 +14,10 @@ from graphmind_jax.judge.training.corpus import Corpus, Origin
 LARGEST = 10  # Solutions in one training pool.
 
 _SIZES = (2, 3, 4, 4, 4, 5, 6, 8, LARGEST)
-_APART_SHARE = 0.35  # Of pools whose solutions are judged each alone, with no vote to lean on.
-_EASY_SHARE = 0.15  # Of all-right pools that are kept. They teach only calibration.
+# The fraction of pools whose solutions are each judged alone, without the vote.
+_APART_SHARE = 0.35
+# The fraction kept of pools with no wrong solution. They teach only calibration.
+_EASY_SHARE = 0.15
 _MADE_WEIGHT = 0.25  # Corruptions count little toward the chance of being right.
 _MAX_FEATURES = 2**16 - 1
 
@@ -68,7 +70,7 @@ def encode(blocks: pools.Blocks, vocabulary: np.ndarray) -> pools.Blocks:
 
 
 def draw_training(corpus: Corpus, config: JudgeConfig, rng: np.random.Generator) -> Draw:
-    """One pass: each problem's replies dealt into pools of many sizes, and some made pools."""
+    """One pass: each problem's replies split into pools of many sizes, and some synthetic pools."""
     drawn = []
     for problem, replies, made in _problems(corpus, False):
         met = ~corpus.right[replies] | (rng.random(len(replies)) < config.right_share)
@@ -123,7 +125,7 @@ def graphs_of(blocks: pools.Blocks, draw: Draw, right: np.ndarray, edges: bool =
 
 
 def _problems(corpus: Corpus, held_out: bool) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Each problem's block, and those of its replies and of its made solutions."""
+    """Each problem's block, and those of its replies and of its synthetic solutions."""
     starts = np.flatnonzero(corpus.origin == Origin.PROBLEM)
     for start, stop in zip(starts, [*starts[1:], len(corpus.origin)], strict=True):
         if corpus.held_out[start] == held_out:

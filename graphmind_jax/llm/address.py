@@ -36,7 +36,7 @@ def address_at(url: str, flag: str = "--base_url") -> Address:
     """A checked address, with the key from the environment."""
     key = os.environ.get("OPENAI_API_KEY", "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise GraphMindError("OPENAI_API_KEY holds a character that no key has")
+        raise GraphMindError("OPENAI_API_KEY holds a character that cannot be part of a key")
     url = url.strip()
     try:
         parts = urlsplit(url)
@@ -46,5 +46,5 @@ def address_at(url: str, flag: str = "--base_url") -> Address:
     if not valid or not url.isprintable():
         raise GraphMindError(f"{flag} must look like http://localhost:8000/v1")
     if "@" in parts.netloc:
-        raise GraphMindError(f"{flag} must hold no password: put the key in OPENAI_API_KEY")
+        raise GraphMindError(f"{flag} must not contain a password: put the key in OPENAI_API_KEY")
     return Address(re.sub(r"/chat/completions/?$", "", url), key or None)

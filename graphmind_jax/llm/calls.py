@@ -1,7 +1,7 @@
 """One LLM call as pure data: its cache key, its reply, and what it cost.
 
-A server gives one completion count for all of a request's samples, which is divided by their
-lengths. The embedded one counts only the first, so the others are scaled from it.
+The server reports one token count for all of a request's samples, and we split it in proportion to
+their lengths. The embedded server counts only the first sample, so the others are scaled from it.
 """
 
 import dataclasses
@@ -15,8 +15,10 @@ from graphmind_jax.core.requests import Chat, Completion, Token
 from graphmind_jax.core.tokens import estimate_tokens
 from graphmind_jax.llm.config import ModelConfig
 
-DAMAGE = (ValueError, LookupError, TypeError, AttributeError)  # Of reading a spoilt record.
-NO_TEMPERATURE = "without_temperature"  # The note on a reply that the server drew at its own.
+# The exceptions that reading a damaged record can raise.
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError)
+# Marks a reply that the server sampled at its own temperature.
+NO_TEMPERATURE = "without_temperature"
 
 _UNPRINTED_TOKENS = 16  # End marks, and the tags of an empty thought.
 _TOKENS_PER_MESSAGE = 4  # What a chat template wraps around each.
@@ -78,7 +80,7 @@ class Cost:
     unmetered: int = 0
 
     def to_json(self) -> dict[str, Any]:
-        """An estimate never stands where a reader expects the server's count."""
+        """An estimate gets its own field, so that nobody takes it for the server's count."""
         tokens = {"prompt_tokens": self.prompt_tokens, "completion_tokens": self.completion_tokens}
         if not self.unmetered:
             return {"calls": self.calls, **tokens}

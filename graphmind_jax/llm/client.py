@@ -21,7 +21,8 @@ from graphmind_jax.llm.thinking import ROOMS, Stance, Thinking, as_thought, swit
 _FIRST_DELAY = 0.5
 _LONGEST_DELAY = 30.0
 _LONGEST_RETRY_AFTER = 900.0
-_RETRIES_TO_FIND_SERVER = 2  # One that has never answered is more likely mistyped than restarting.
+# A server that has never answered is more likely mistyped than restarting.
+_RETRIES_TO_FIND_SERVER = 2
 _STARVED_TO_STOP = 3
 _LARGER_WINDOW = "give the server a larger context window"
 _FATAL = (Kind.BAD_KEY, Kind.NO_MODEL, Kind.QUOTA)
@@ -44,7 +45,7 @@ class _Attempt:
 
     request: Chat
     stance: Stance = dataclasses.field(default_factory=Stance)
-    # Left out, and believed of other requests once this one succeeds without it.
+    # What this request leaves out. If it then succeeds, other requests leave that out too.
     blamed: dict[str, Fault] = dataclasses.field(default_factory=dict)
     limited: bool = True  # Whether it has a length limit.
     room: int = 0  # What its own thinking was found to need.
@@ -74,7 +75,7 @@ class Client:
         self._target = target
         self._config = config
         self._meter = meter
-        # The first reply shows whether the model thinks, before a wave of them is paid for.
+        # The first request goes alone, to learn whether the model thinks before many are paid for.
         self._limiter = Limiter(target.concurrency, cautious=target.address is not None)
         self._thinking = Thinking(config, embedded=target.address is None)
         self._is_proven = False  # Whether some reply has had room for its answer.
@@ -139,7 +140,8 @@ class Client:
                 replies_seen = self._replies
                 delay = self._delay(fault, failures)
                 if fault.kind is Kind.RATE_LIMIT and self._limiter.throttled(request.n):
-                    await asyncio.sleep(delay)  # Keeping the only slot makes everyone wait.
+                    # Waiting while holding the only slot pauses every other request too.
+                    await asyncio.sleep(delay)
                     continue
             await asyncio.sleep(delay)
 
@@ -209,7 +211,7 @@ class Client:
         return False
 
     def _changes_stance(self, attempt: _Attempt, fault: Fault, last_try: bool) -> bool:
-        """Whether a fault may come of thinking, or of our measures. If so, the next try differs."""
+        """Whether thinking, or our settings for it, may explain a fault. If so, changes them."""
         if fault.kind is Kind.THINKING:
             return True
         if fault.kind is Kind.PARAMETER and self._thinking.suspects(attempt.stance, fault):
@@ -218,7 +220,7 @@ class Client:
         if objects and self._thinking.on_trial and (sent := switches_in(attempt.body)):
             attempt.blamed[sent[0]] = fault
             return True
-        # A model whose replies have a ceiling below our room is left to that ceiling.
+        # If the model's maximum reply is shorter than the room we added, send no limit.
         has_room = attempt.limited and attempt.stance.room and not self._config.limits_replies
         is_last_name = fault.parameter in LENGTH_FIELDS and self._dialect.insists(
             fault.parameter, attempt.dropped
@@ -262,7 +264,7 @@ class Client:
 
     @contextlib.contextmanager
     def _storing(self) -> Iterator[None]:
-        """Nothing more is bought while it cannot be stored."""
+        """If a reply cannot be stored, stops the run before more are paid for."""
         try:
             yield
         except GraphMindError as error:

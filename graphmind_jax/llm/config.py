@@ -17,8 +17,9 @@ class ModelConfig(Config):
 
     model: str | None = option(
         None,
-        "A GGUF file or hub name for the embedded server, an OpenAI model, or the name that"
-        f" --base_url serves. Default: {DEFAULT_MODEL}, or the server's only model.",
+        "A GGUF file or Hugging Face model to run on the embedded (built-in) server, an OpenAI "
+        f"model, or the name that --base_url serves. Default: {DEFAULT_MODEL}, or the server's "
+        "only model.",
     )
     base_url: str | None = option(
         None,
@@ -32,13 +33,17 @@ class ModelConfig(Config):
         maximum=4096,
     )
     cache_dir: str | None = option(
-        None, "Where replies, embeddings and downloads are kept. Default: GRAPHMIND_CACHE."
+        None,
+        "Where replies, embeddings and downloads are kept. Default: GRAPHMIND_CACHE, or else "
+        "your user cache folder.",
     )
     llm_temperature: float | None = option(
         None, "Replaces the temperature that each stage of a method asks for.", minimum=0
     )
     max_tokens: int | None = option(
-        None, "Replaces each stage's reply limit. It includes any thinking.", minimum=1
+        None,
+        "The most tokens of any reply, including thinking. It replaces the method's own limits.",
+        minimum=1,
     )
     seed: int = option(0, "Seeds the LLM's sampling and the choice of problems.")
     extra_body: str | None = option(
@@ -51,21 +56,27 @@ class ModelConfig(Config):
     )
     prefill: bool | None = option(
         None,
-        "Have the server continue a reply that a method has begun. Off: ask in a new turn."
-        " Default: continue, unless the server refuses.",
+        "Let a method write the start of a reply, for the server to continue. With --noprefill, "
+        "the model is asked in a new turn. Default: on, unless the server refuses.",
     )
     context_window: int = option(
-        4096, "The embedded server's room for one prompt and its reply, in tokens.", minimum=256
+        4096, "The most tokens of one prompt and its reply, on the embedded server.", minimum=256
     )
     timeout: float | None = option(
-        None, "Seconds to wait for one reply. Default: 600, or 3600 on loopback.", minimum=0.01
+        None,
+        "Seconds to wait for one reply. Default: 600, or 3600 for a server on this machine.",
+        minimum=0.01,
     )
-    max_retries: int = option(8, "Further tries of a request after a passing fault.", minimum=0)
+    max_retries: int = option(
+        8, "How many times a request is retried after a temporary failure.", minimum=0
+    )
     token_budget: int | None = option(
-        None, "Stop, resumably, once the run has paid for this many tokens.", minimum=0
+        None, "Stop once the run has paid for this many tokens. Raise it to resume.", minimum=0
     )
     money_budget: float | None = option(
-        None, "Stop, resumably, once the run has cost this much. Needs both prices.", minimum=0
+        None,
+        "Stop once the run has cost this much. It needs --prompt_price and --completion_price.",
+        minimum=0,
     )
     prompt_price: float | None = option(None, "The price of a million prompt tokens.", minimum=0)
     completion_price: float | None = option(

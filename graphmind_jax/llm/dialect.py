@@ -1,4 +1,4 @@
-"""What one server takes and gives, as a run finds that out."""
+"""What one server accepts and returns, as a run discovers it."""
 
 import functools
 import re
@@ -24,7 +24,7 @@ _SAME_LINE = re.compile(r" \S|[.,;:)%]")  # No line begins so.
 
 
 class Dialect:
-    """`blamed` is what one request goes without. Others follow only once that has helped.
+    """A request first tries without its `blamed` parameters. If that works, all leave them out.
 
     Attributes:
       most_samples: the largest `n` to ask for. llama.cpp gives each sample a slot.
@@ -41,7 +41,8 @@ class Dialect:
         self._by_effort = config.thinking is not None and not target.takes_template_kwargs
         self._is_embedded = target.address is None
         self._refused = {"prefill"} if config.prefill is False else set()
-        self._refused_schemas: set[str] = set()  # One schema's fault does not free the others.
+        # If the server refuses one schema, the others are still sent.
+        self._refused_schemas: set[str] = set()
         self._taken: set[str] = set()  # The parts of requests that were answered.
         self._tell = functools.cache(say)  # Each thing once.
         template = config.extra_fields().get("chat_template_kwargs")
@@ -98,7 +99,7 @@ class Dialect:
         # Only the first reply: later, one odd reply must not end a long run.
         if wanted is not None and not (self._taken or self._is_embedded):
             if served.shows_thought and not wanted:
-                return Fault(Kind.PARAMETER, "the model thinks all the same", "--nothinking")
+                return Fault(Kind.PARAMETER, "the model thinks anyway", "--nothinking")
             switch = "reasoning_effort" if self._by_effort else "chat_template_kwargs"
             unasked = wanted and switch not in body
             if unasked and not served.shows_thought and served.finish == "stop":
@@ -144,9 +145,9 @@ class Dialect:
 
 
 def _lost_newline(request: Chat, served: Served) -> bool:
-    """Many templates trim a begun reply, and leave the model at the end of its last line."""
+    """Many templates trim a prefill, and leave the model at the end of its last line."""
     if not request.prefill.endswith("\n") or served.content.startswith(request.prefill.strip()):
-        return False  # llama.cpp keeps the newline, and returns the begun reply with the rest.
+        return False  # llama.cpp keeps the newline, and returns the prefill with the rest.
     ended = served.finish == "stop" and not served.content.strip()
     return ended or bool(_SAME_LINE.match(served.content))
 

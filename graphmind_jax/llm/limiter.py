@@ -66,7 +66,7 @@ class Limiter:
         return self._active == width
 
     def _pause(self, now: float) -> float:
-        """Spaces starts out. Replies that come in a burst each wait until all have been read."""
+        """Staggers requests, since replies that arrive together each wait for all to be read."""
         gap = min(_LONGEST_GAP, _PACE * self._usual_seconds / self.limit)
         self._last_start = max(now, self._last_start + gap)
         return self._last_start - now

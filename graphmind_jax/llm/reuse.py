@@ -8,7 +8,7 @@ from graphmind_jax.llm.dialect import PROMPT_TRUNCATED
 
 
 def is_reusable(request: Chat, served: Served, config: ModelConfig) -> bool:
-    """Not if a larger window or limit would mend it, or it went without what the user has set."""
+    """False if a larger window or limit would fix it, or a user's parameter was left out."""
     if served.finish == "overflow" or PROMPT_TRUNCATED in served.notes:
         return False
     if served.notes and any(f"without_{name}" in served.notes for name in config.given_fields()):
@@ -18,7 +18,7 @@ def is_reusable(request: Chat, served: Served, config: ModelConfig) -> bool:
 
 
 def belongs_to_a_seed(request: Chat, served: Served, config: ModelConfig) -> bool:
-    """At temperature 0 all seeds have one key, and only seed 0 may keep a sample there."""
+    """Whether it is a random sample under the key that seeds share. Only seed 0 may use that."""
     return bool(config.seed) and not request.temperature and NO_TEMPERATURE in served.notes
 
 

@@ -36,7 +36,7 @@ T = TypeVar("T")
 _NOTICES = {
     TURNED_OFF: "The model would think before it answers, so that is turned off. See --thinking.",
     GIVEN_ROOM: "The model thinks before it answers, so each reply gets room for that.",
-    NO_TEMPERATURE: "The server refuses `temperature`, so it draws replies at its own.",
+    NO_TEMPERATURE: "The server refuses `temperature`, so it samples at its own temperature.",
 }
 
 
@@ -76,7 +76,10 @@ class Llm:
         return tuple(map(Call.of, samples, charged([found[key] for key in keys])))
 
     def _stands(self, request: Chat, served: Served, transcript: Transcript) -> bool:
-        """A thought that outgrew all its room stands too, so that finished work can be redone."""
+        """Whether a stored reply is reused.
+
+        One whose thinking outgrew the largest limit is, so that finished work can be replayed.
+        """
         outgrew = served.finish == "length" and GIVEN_ROOM in served.notes
         return transcript.is_final or outgrew or is_reusable(request, served, self._config)
 

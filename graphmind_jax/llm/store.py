@@ -18,7 +18,7 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 class Store:
-    """The first value of a key stands. Each write is committed, so a killed process loses none.
+    """A key keeps its first value. Each write is committed, so a killed process loses none.
 
     Args:
       name: what messages call the file.
@@ -68,8 +68,8 @@ class Store:
             if isinstance(error, sqlite3.Error) and code & 0xFF in _DAMAGED:
                 raise self.damaged(error) from None
             raise GraphMindError(
-                f"cannot use the {self._name} {self._path} ({error}); is the disk full or"
-                " read-only? Mend that, or choose another --cache_dir"
+                f"cannot use the {self._name} {self._path} ({error}); is the disk full or "
+                "read-only? Fix that, or choose another --cache_dir"
             ) from None
 
     def _connect(self) -> sqlite3.Connection:

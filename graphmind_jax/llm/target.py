@@ -37,12 +37,12 @@ class Target:
         if self.address is None:
             return f"the embedded server failed ({fault.message}); the same command resumes"
         key = "refused OPENAI_API_KEY" if self.address.key else "needs a key in OPENAI_API_KEY"
-        where, denied = self.endpoint, fault.status == 403  # A good key can meet that too.
+        where, denied = self.endpoint, fault.status == 403  # A valid key can get that status too.
         cause, cure = {
             Kind.BAD_KEY: (f"{where} {'denies access' if denied else key}", "check OPENAI_API_KEY"),
             Kind.NO_MODEL: (f"{where} has no model {self.model!r}", "check --model and --base_url"),
             Kind.QUOTA: (f"the quota at {where} is used up", "top it up"),
-            Kind.RATE_LIMIT: (f"the rate limit at {where} does not lift", "wait"),
+            Kind.RATE_LIMIT: (f"the rate limit at {where} has not lifted", "wait"),
             Kind.UNREACHABLE: (f"cannot reach {where}", "check --base_url and the server"),
         }[fault.kind]
         return f"{cause} ({fault.message}); {cure}, then run again"

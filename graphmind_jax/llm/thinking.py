@@ -26,7 +26,7 @@ _STRAY_SHARE = 0.1  # A rare stray tag changes nothing for the other requests.
 
 @dataclass(frozen=True)
 class Stance:
-    """How a request meets thinking."""
+    """A request's settings for a model that thinks."""
 
     off: bool = False  # It carries the `SWITCHES`.
     room: int = 0  # With any, it has no stop sequences either, since they would end a thought.
@@ -60,7 +60,7 @@ class Thinking:
     def suspects(self, sent: Stance, fault: Fault) -> bool:
         """Whether to repeat a refused request in another stance, before dropping anything.
 
-        OpenAI takes a temperature, and llama.cpp a begun reply, only with thinking off.
+        OpenAI takes a temperature, and llama.cpp a prefill, only with thinking off.
         """
         if fault.parameter in SWITCHES or self._replies:
             return False
@@ -82,7 +82,7 @@ class Thinking:
         return doubted
 
     def recognised(self, sent: Stance, served: Served) -> Served:
-        """The reply, with thinking marked that shows only to one who knows that it is there."""
+        """Marks signs of thinking that count only once the model is known to think."""
         if not (self._thinks and sent.room) or served.shows_thought:
             return served
         if served.finish == "length":
@@ -92,7 +92,7 @@ class Thinking:
     def room_to_repeat(
         self, sent: Stance, request: Chat, got: Sequence[Served], had_stops: bool
     ) -> int | None:
-        """Learns from a request's replies. None keeps them; else it is sent again, in this room."""
+        """Learns from the replies. Returns None to keep them, or the extra tokens for a repeat."""
         thought = any(served.shows_thought for served in got)
         self._replies += 1
         self._thoughts += thought

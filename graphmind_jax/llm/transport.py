@@ -57,7 +57,7 @@ class Transport:
         url = f"{self._address.public}/chat/completions"
         content = json.dumps(body, default=dict).encode()
         try:
-            # One deadline for the whole reply: a read time-out never ends a trickle.
+            # One deadline for the whole reply: a read time-out would never stop a slow stream.
             async with asyncio.timeout(self._timeout):
                 # Bytes both ways: the SDK's models are slow to build, and accept any shape.
                 payload = await self._client.post(url, content=content, cast_to=bytes)

@@ -28,7 +28,7 @@ def request_body(
 ) -> dict[str, Any]:
     """What is sent. With no `length_field`, the reply has no limit but the context window."""
     messages = request.messages
-    if messages[-1:] == (Message("assistant", ""),):  # Nothing is begun, so nothing is continued.
+    if messages[-1:] == (Message("assistant", ""),):  # An empty prefill has nothing to continue.
         messages = messages[:-1]
     body: dict[str, Any] = {
         "model": model,
@@ -208,7 +208,10 @@ def _alternating(messages: list[dict[str, str]]) -> list[dict[str, str]]:
 
 
 def _in_new_turn(body: Mapping[str, Any]) -> dict[str, Any]:
-    """Asks for the rest of a begun reply. A stop found in it would cut a model that repeats it."""
+    """Asks in a new turn for the rest of a prefilled reply.
+
+    Stop sequences that occur in the prefill are removed, since the model may repeat it.
+    """
     kept = {name: value for name, value in body.items() if name not in (*PREFILL_FIELDS, "stop")}
     begun = body["messages"][-1]["content"]
     if stops := [stop for stop in body.get("stop", ()) if stop not in begun]:

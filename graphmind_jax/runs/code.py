@@ -84,7 +84,7 @@ def _bare(plan: Any) -> Any:
 
 
 class _Walk:
-    """Libraries count by name alone. The packages `own` are the user's, even if installed."""
+    """Hashes the user's objects in full, and libraries by name. `own` are the user's packages."""
 
     def __init__(self, own: set[str]) -> None:
         self._own = own
@@ -179,7 +179,8 @@ class _Walk:
             yield hashlib.sha256(repr(value.__array__().tolist()).encode()).digest()
         elif self._is_users(type(value).__module__):
             yield value.__getstate__()  # Its __dict__ and its slots.
-        else:  # A library's object: a template's text counts, and a client's changing state not.
+        # For a library's object, a template's text is hashed, but a client's changing state is not.
+        else:
             yield {k: v for k, v in getattr(value, "__dict__", {}).items() if isinstance(v, str)}
             yield inspect.getattr_static(value, "__wrapped__", None) and value.__wrapped__
             yield (value.__name__, value.__self__) if inspect.isbuiltin(value) else None

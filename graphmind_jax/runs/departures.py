@@ -1,4 +1,4 @@
-"""Where a run's requests were not as its method wrote them, from its replies' events. Pure."""
+"""How a run's requests differed from what its method asked for, from the replies' events. Pure."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,7 @@ _UNNOTICEABLE = {*SWITCHES, "repeated_role"}
 _INSTEAD = {
     "temperature": "so the server used its own",
     "response_format": "so no JSON schema constrained their replies",
-    "prefill": "so a begun reply was continued in a new turn",
+    "prefill": "so a prefilled reply was continued in a new turn",
     "stop": "which was applied here instead",
     "system": "whose text opened the first turn instead",
 }

@@ -95,7 +95,7 @@ def read_rows(folder: Path) -> Iterator[dict[str, Any]]:
 
 
 def lost_results(folder: Path, summary: Mapping[str, Any] | None, found: int) -> str | None:
-    """A cut at a line's end leaves valid JSON, so only the summary's count shows it."""
+    """A file truncated at a line's end is still valid, so only the summary's count reveals it."""
     counted = sum((summary or {}).get("outcomes", {}).values())
     if found >= counted:
         return None

@@ -48,7 +48,8 @@ def _rows(runs: Sequence[Run]) -> list[dict[str, Any]]:
     for run in runs:
         if run.manifest.get("data_hash") != runs[0].manifest.get("data_hash"):
             raise GraphMindError(
-                f"{runs[0].folder} and {run.folder} ran on different problems: pool them apart"
+                f"{runs[0].folder} and {run.folder} ran on different problems: export a separate "
+                "pool for each"
             )
         ended = {row["id"]: row for row in run.results if row["outcome"] != Outcome.ERROR}
         found = {t["id"]: _samples(t, ended[t["id"]]) for t in run.traces() if t["id"] in ended}

@@ -32,9 +32,9 @@ _FIXED_INPUTS = {
 
 
 def begun_run(path: Path) -> dict[str, Any] | None:
-    """The manifest of the run that `path` holds, if it has anything to lose.
+    """The manifest of the run that `path` holds, if it has results worth protecting.
 
-    A first try in which all failed, say on a mistyped model, binds nobody.
+    If every problem failed, say on a mistyped model, the folder can be reused with other settings.
     """
     if not (path / RUN).exists():
         if found := [name for name in (RESULTS, TRACES, SUMMARY) if (path / name).exists()]:
@@ -63,8 +63,8 @@ def refuse_changes(path: Path, begun: Mapping[str, Any], now: Mapping[str, Any])
     """Raises if the work in `path` was begun with other flags or data."""
     if changes := differences(begun, json.loads(json.dumps(now))):
         raise FolderTaken(
-            f"{path} holds a different run: {'; '.join(changes)}. Restore that, or choose another"
-            " --out (replies already paid for are reused)"
+            f"{path} holds a different run: {'; '.join(changes)}. Change that back, or choose "
+            "another --out (replies already paid for are reused)"
         )
 
 

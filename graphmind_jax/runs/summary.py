@@ -99,9 +99,9 @@ def describe(summary: Row) -> str:
     if "pass_at_k" in summary:
         k, passed = [*summary["pass_at_k"].items()][-1]
         lines.append(
-            f"{summary['avg_samples']:.3g} samples a problem: one is right in"
-            f" {summary['mean_accuracy']:.1%}, their vote in {summary['majority_accuracy']:.1%}"
-            f" (ties shared), pass@{k} {passed:.1%}"
+            f"{summary['avg_samples']:.3g} samples a problem: one is right in "
+            f"{summary['mean_accuracy']:.1%}, their vote in {summary['majority_accuracy']:.1%} "
+            f"(ties get partial credit), pass@{k} {passed:.1%}"
         )
     if "judge_gain" in summary:
         low, high = (100 * each for each in summary["judge_gain_ci95"])

@@ -1,4 +1,4 @@
-"""Writes a run folder: one process at a time, and resumable after a cut at any point."""
+"""Writes a run folder: one process at a time, and resumable after any interruption."""
 
 import contextlib
 from collections import Counter
@@ -48,7 +48,7 @@ class RunFolder:
             write_json(self.path / RUN, self.manifest, VERSION)
 
     def add(self, row: Mapping[str, Any], trace: Mapping[str, Any] | None = None) -> None:
-        """A problem's latest lines stand in place of its earlier ones."""
+        """Appends a problem's lines, which supersede any earlier ones."""
         if trace is not None:
             self._traces.append(trace)
         self._results.append(row)
@@ -102,7 +102,8 @@ def open_run(
             _meet_damage(path, ids)
         with contextlib.closing(RunFolder(path, begun or manifest, ids)) as folder:
             if flags := folder.manifest.get("flags"):
-                folder.note(flags=public_flags(flags))  # An older run.json may hold them whole.
+                # An older run.json may hold flags whose secrets were not removed.
+                folder.note(flags=public_flags(flags))
             yield folder
 
 
@@ -113,8 +114,8 @@ def _meet_damage(path: Path, ids: Sequence[str]) -> None:
         raise GraphMindError(f"{path / RESULTS} holds problem {min(foreign)!r} of another run")
     if untraced := done - offsets(path / TRACES).keys():
         say(
-            f"Note: {path / TRACES} lacks {len(untraced):,} problems. Their results stand; for"
-            " their traces, choose another --out (cached replies are free)."
+            f"Note: {path / TRACES} lacks {len(untraced):,} problems. Their results are kept. To "
+            "get their traces, choose another --out (cached replies are free)."
         )
     try:
         summary = read_summary(path)
@@ -126,16 +127,22 @@ def _meet_damage(path: Path, ids: Sequence[str]) -> None:
     if damage:
         kept = path / f"summary.{len(list(path.glob('summary.*.json'))) + 1}.json"
         (path / SUMMARY).rename(kept)
-        say(f"Note: {damage}. What is lost is made again; the earlier summary is now {kept.name}.")
+        say(
+            f"Note: {damage}. The lost results are computed again, and the earlier summary is "
+            f"now {kept.name}."
+        )
 
 
 def _restore_ledger(ledger: Path, summary: Mapping[str, Any]) -> None:
-    """Enters what the summary knows was paid and the ledger has lost, so that budgets hold."""
+    """Restores payments that the ledger has lost from the summary, so that budgets still hold."""
     with contextlib.closing(Meter(ModelConfig(), ledger)) as meter:
         known, entered = vars(Cost.from_json(summary["paid"])), vars(meter.paid)
         lost = Cost(**{name: max(0, known[name] - entered[name]) for name in known})
         if lost.calls:
-            say(f"Note: {ledger} lacks {lost.calls:,} paid calls, now entered from {SUMMARY}.")
+            say(
+                f"Note: {ledger} lacks {lost.calls:,} paid calls, which are now restored from "
+                f"{SUMMARY}."
+            )
             meter.pay(lost)
         for event in (Counter(summary.get("endpoint_events", {})) - meter.events).elements():
             meter.count(event)

@@ -11,7 +11,7 @@ Out = TypeVar("Out")
 class Batcher(Generic[In, Out]):
     """Runs `work` in a thread. What arrives meanwhile is the next batch.
 
-    Batches start at least `period` seconds apart: a network costs less a request in larger ones.
+    Batches start at least `period` seconds apart: larger batches cost a network less per request.
     """
 
     def __init__(self, work: Callable[[Sequence[In]], Sequence[Out]], period: float = 0.0) -> None:

@@ -35,7 +35,7 @@ _Answer = tuple[Call, ...] | Reply | RequestFailed
 
 _TICK_SECONDS = 1.0
 _FEW_SLOTS = 16
-_WITHOUT_LLM = 128  # Items at once, and as many spare ones.
+_WITHOUT_LLM = 128  # Items in progress at once, not counting the spares described below.
 _FEWEST_ERRORS_TO_STOP = 10
 
 
@@ -95,7 +95,9 @@ class Driver:
         finished = sorted(self.stream(method, items, label), key=lambda each: each.index)
         if errors := [each.error for each in finished if each.error]:
             count = f"{len(errors)} of {len(items)} items failed: " if len(items) > 1 else ""
-            raise GraphMindError(f"{count}{errors[0]}; running again repeats no finished call")
+            raise GraphMindError(
+                f"{count}{errors[0]}; running it again does not repeat the finished calls"
+            )
         return finished
 
     def stream(
@@ -167,8 +169,9 @@ class Driver:
             except Exception as error:
                 deliver(error)
 
-        # Spare items fill the slots of those that are with a network, and make its batches larger.
-        # A server with few slots gets none: each remembers one item's prompt, which a spare evicts.
+        # While some items wait for the selector or the judge, spare items keep the LLM busy, and
+        # make that network's batches larger. A server with few slots gets no spares, because each
+        # slot caches one item's prompt and a spare would evict it.
         slots = self.target.concurrency
         spares = slots if slots > _FEW_SLOTS else 0
         await asyncio.gather(*(worker() for _ in range(slots + spares)))
@@ -178,7 +181,7 @@ class Driver:
         try:
             state = _pure(method.init, item)
             while requests := _pure(method.requests, state):
-                if len(requests) == 1:  # Spares the usual case a task.
+                if len(requests) == 1:  # Avoids creating a task in the usual case.
                     answers = [await self._answer(requests[0], index)]
                 else:
                     answers = await asyncio.gather(*(self._answer(r, index) for r in requests))

@@ -63,7 +63,8 @@ class Tools:
         if judge and in_workers:
             assess = self._start("judge", _open_assessor, judge, cache)
             try:
-                assess([])  # Waits until it is open, which spares this process importing JAX.
+                # Waits for the child to open it, so that this process need not import JAX.
+                assess([])
             except BaseException:
                 self.close()
                 raise

@@ -58,7 +58,7 @@ class Mirror:
         return sorted({name.parts[0] for name in self.listing()})
 
     def listing(self, skipped: Collection[str] = ()) -> dict[Path, Any]:
-        """The store's record of each file. Objects that only mark a folder are no files."""
+        """The store's record of each file. Objects that only mark a folder are not files."""
         with self._reaching():
             objects = self._store.find(self._root, detail=True)
         found = {}
@@ -81,10 +81,11 @@ class Mirror:
         self._copied = self._stamps()
 
     def push(self, first: Collection[str] = ()) -> None:
-        """Sends what changed, and only then deletes what is gone, so a cut loses no checkpoint.
+        """Sends what changed, and only then deletes what is gone, so that no checkpoint is lost.
 
-        After the files named `first` goes the top level: weights must be as new as the checkpoint
-        that names them best. If it fails, the local folder outlasts the process.
+        The files named `first` are sent first, and then the top level, because the weights must be
+        as new as the checkpoint that calls them the best. If it fails, the local folder outlasts
+        the process.
         """
         now = self._stamps()
         try:

@@ -38,7 +38,7 @@ class NoRoomError(GraphMindError, OSError):
 
 @contextlib.contextmanager
 def needing_room(place: Path | None = None) -> Iterator[None]:
-    """Words a full disk as one error, whichever library meets it."""
+    """Turns a full disk into one error message, whichever library reports it."""
     try:
         yield
     except Exception as error:
@@ -106,7 +106,7 @@ def check_unread(flag: str, written: Iterable[Path], read: Iterable[Path]) -> No
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Makes a folder and holds it for this process. The system frees it however that ends."""
+    """Makes a folder and holds it for this process. The lock ends with the process."""
     import filelock
 
     check_folder(folder)

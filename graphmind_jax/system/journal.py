@@ -1,4 +1,4 @@
-"""JSON Lines files that grow a line at a time and survive a cut at any byte."""
+"""JSON Lines files that grow a line at a time and survive truncation at any byte."""
 
 import io
 import json
@@ -10,7 +10,7 @@ from graphmind_jax.core.errors import GraphMindError
 
 
 class Journal:
-    """Appends to a file, which it opens at the first line. Each line is the system's at once."""
+    """Appends to a file, which it opens at the first line. Each line is flushed at once."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -21,7 +21,8 @@ class Journal:
         try:
             if self._file is None:
                 self._file = io.FileIO(self._path, "a+")
-                if self._file.seek(0, io.SEEK_END):  # What is left of a torn line stays apart.
+                # Keeps a half-written last line separate from the next.
+                if self._file.seek(0, io.SEEK_END):
                     self._file.seek(-1, io.SEEK_END)
                     line = line if self._file.read(1) == b"\n" else b"\n" + line
             while line:
@@ -29,7 +30,7 @@ class Journal:
         except OSError as error:
             self.close()
             raise GraphMindError(
-                f"cannot write {self._path}: {error.strerror}; mend that, and the run resumes"
+                f"cannot write {self._path}: {error.strerror}; fix that, and the run resumes"
             ) from None
 
     def close(self) -> None:

@@ -60,7 +60,7 @@ class Worker:
 
 
 def in_turns(children: Sequence[Worker], batches: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
-    """The replies to each batch, in order. Two batches a child are held, so that none waits."""
+    """The replies to each batch, in order. Each child has two batches, so that it never idles."""
     lanes = [(ThreadPoolExecutor(1), child) for child in children]
     sent: deque[Future[list[Any]]] = deque()
     try:

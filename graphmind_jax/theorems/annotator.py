@@ -28,10 +28,14 @@ class AnnotatorConfig(Config):
     """The LLM annotator."""
 
     chain_attempts: int = option(
-        2, "How often a problem is tried before it is left without a chain.", minimum=1
+        2,
+        "How many times the LLM tries to write a proof before the problem is left out.",
+        minimum=1,
     )
-    theorems_offered: int = option(5, "How many theorems the chain writer may cite.", minimum=1)
-    max_inference_steps: int = option(8, "The most steps of a chain.", minimum=1)
+    theorems_offered: int = option(
+        5, "How many theorems the LLM is offered when it writes a proof.", minimum=1
+    )
+    max_inference_steps: int = option(8, "The most steps that a proof may have.", minimum=1)
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,8 @@ def annotate(
     record = {"attempts": len(attempts), "verdicts": dict(verdicts.most_common())}
     refusals = Counter(row["id"] for row in attempts if row["verdict"] == "refused")
     record["refused_problems"] = sum(n == config.chain_attempts for n in refusals.values())
-    # A model that favours one label leaves chains for that label alone, which a yield hides.
+    # If the model favours one label, only that label gets chains. The overall yield would hide
+    # that.
     labelled = {
         i: str(e.gold) for i, e in enumerate(examples) if e.problem.kind is AnswerKind.LABEL
     }

@@ -15,7 +15,7 @@ class BalanceConfig(Config):
     """Label balancing."""
 
     balance_labels: bool = option(
-        False, "Train on a draw of the steps in which every theorem is about equally common."
+        False, "Train on a sample of the steps in which every theorem is about equally common."
     )
     target_samples_per_label_min: int = option(
         200, "The steps of a rarer theorem are repeated up to this number.", minimum=0

@@ -29,7 +29,7 @@ def read_chains(path: Path, library: Library) -> list[tuple[Chain, Draws]]:
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             raise GraphMindError(
                 f"{path}, line {number}, is not a chain ({type(error).__name__}: {error}): "
-                "mend it, or run the same graphmind prepare again"
+                "correct it, or run the same graphmind prepare again"
             ) from None
         own = {theorem.id for theorem in chain.graph.theorems}
         if lost := {step.theorem for step in chain.graph.steps} - own - known:

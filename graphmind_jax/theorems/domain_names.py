@@ -33,7 +33,7 @@ def admit(name: str, folder: object) -> Domain:
     """The domain that `folder` names, if it is a built-in or the user has allowed its code."""
     if name.startswith("unnamed:") and name not in parts.allowed_names():
         raise GraphMindError(
-            f"{folder} was made with a domain that no module holds: define it at the top of a "
+            f"{folder} was made with a domain that cannot be imported: define it at the top of a "
             "module, and prepare again"
         )
     return find(parts.admit("domain", parts.name_of("domain", name), folder)[0])
@@ -59,7 +59,7 @@ def benchmarks() -> dict[str, str]:
 
 
 def loop_defaults(domain: Domain | None, dataset: str) -> dict[str, Any]:
-    """The loop's own; then those that were chosen for this benchmark; then the domain's."""
+    """The loop's defaults, overridden by this benchmark's, and then by the domain's."""
     owner = benchmarks().get(dataset)
     tuned = find(owner).benchmarks[dataset] if owner else {}
     if domain is None:
@@ -85,7 +85,8 @@ def _import_name(domain: Domain) -> str:
     held = [
         f"{module}:{name}"
         for module, contents in list(sys.modules.items())
-        if module not in ("__mp_main__", "builtins")  # The script again, and a prompt's `_`.
+        # Skips the script's second name, and the `_` of an interactive prompt.
+        if module not in ("__mp_main__", "builtins")
         for name, value in list(getattr(contents, "__dict__", {}).items())
         if value is domain
     ]

@@ -85,8 +85,8 @@ def stated_chain(domain: Domain, example: Example, library: Library) -> Chain:
     asked = len(graph.conditions) - len(problem.premises)
     if len(domain.start(replace(problem, question="Why?")).conditions) != len(problem.premises) + 1:
         raise GraphMindError(
-            f"problem {problem.id}: this domain divides the premises otherwise than `uses` counts "
-            "them: give one sentence or one row, as `name: header is cell.`, in each"
+            f"problem {problem.id}: this domain splits the premises differently from how `uses` "
+            "counts them: give one sentence or one row, as `name: header is cell.`, in each"
         )
     for number, step in enumerate(example.steps, 1):
         if step.theorem not in own and step.theorem not in library.by_id:

@@ -70,7 +70,9 @@ def write_library(path: str | Path, library: Library) -> None:
     """Writes one theorem a line, so that the file is easy to read and to compare."""
     path = user_path(path)
     if path.exists() and not _is_library(path):
-        raise GraphMindError(f"{path} is not a theorem library, so it is kept: choose another name")
+        raise GraphMindError(
+            f"{path} is not a theorem library, so it is not overwritten: choose another name"
+        )
     with contextlib.suppress(GraphMindError):  # It may be the user's own file, given as --library.
         if read_library(path) == library:
             return

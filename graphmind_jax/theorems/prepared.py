@@ -93,7 +93,9 @@ def save_prepared(folder: str | Path, prepared: Prepared) -> None:
     files.check_folder(folder)
     is_ours = (folder / _MANIFEST).exists()
     if not is_ours and (taken := [name for name in _CHECKED if (folder / name).exists()]):
-        raise GraphMindError(f"{folder} is no prepared folder, yet has {taken[0]}: choose another")
+        raise GraphMindError(
+            f"{folder} is not a prepared folder, but has {taken[0]}: choose another"
+        )
     before = _read_manifest(folder).get("checksums", {}) if is_ours else {}
     draws = prepared.draws or [(1,) * len(chain.graph.steps) for chain in prepared.train]
     chains = {
@@ -102,7 +104,7 @@ def save_prepared(folder: str | Path, prepared: Prepared) -> None:
     }
     found = None if prepared.record.get("library_given") else library_digest(prepared.library)
     manifest = {"complete": False, "found_library": found, "checksums": before}
-    # Between its two moves, the manifest marks the folder as ours but not to be read.
+    # The manifest is moved twice. In between, it marks the folder as prepared by us but unfinished.
     names = (_MANIFEST, "library.json", *_CHECKED, _MANIFEST)
     with files.together(*(folder / name for name in names)) as (begun, library, *checked, ended):
         new = dict(zip(_CHECKED, checked, strict=True))
@@ -175,7 +177,9 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     manifest = files.read_json(folder / _MANIFEST, VERSION)
     needed = _FINISHED if manifest.get("complete") else {"complete": bool}
     if bad := [name for name, kind in needed.items() if not isinstance(manifest.get(name), kind)]:
-        raise GraphMindError(f"{folder / _MANIFEST} is damaged or not ours: it has no {bad[0]!r}")
+        raise GraphMindError(
+            f"{folder / _MANIFEST} is damaged, or graphmind did not write it: it has no {bad[0]!r}"
+        )
     return manifest
 
 
@@ -202,9 +206,11 @@ def _embeddings(folder: Path, checked: bool) -> dict[str, "np.ndarray"]:
     try:
         table = np.asarray(np.load(path, mmap_mode="r"))
     except (ValueError, EOFError, SyntaxError, TokenError):
-        raise _damaged(path, "it is cut short, or no array") from None
+        raise _damaged(path, "it is truncated, or is not an array") from None
     if table.ndim != 2 or len(table) != len(texts):
-        raise _damaged(path, f"it has no vector for each of the {len(texts):,} in texts.json")
+        raise _damaged(
+            path, f"it does not have one vector for each of the {len(texts):,} in texts.json"
+        )
     if not checked and not np.isfinite(table).all():
         raise _damaged(path, "it holds values that are not finite")
     return dict(zip(texts, table, strict=True))
@@ -224,12 +230,12 @@ def _keep_edits(path: Path, recorded: str | None, text: str) -> None:
 
 
 def _check_replaceable(folder: Path, library: str | None, encoding: str | None) -> None:
-    """Only a library that can be had again may go: the one that was found, or the given one."""
+    """Raises unless the old library can be recovered: it was generated, or is the given file."""
     kept = folder / "library.json"
     try:
         digest = library_digest(read_library(kept, may_be_empty=True))
     except GraphMindError as error:
-        raise GraphMindError(f"{error}; mend it, or delete it to have it made again") from None
+        raise GraphMindError(f"{error}; correct it, or delete it to have it made again") from None
     given = library_digest(read_library(library, encoding)) if library else None
     if digest not in (_read_manifest(folder).get("found_library"), given):
         raise GraphMindError(

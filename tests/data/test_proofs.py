@@ -61,7 +61,10 @@ def test_every_form_reads_alike(write, read, form):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        *(({"uses": [i]}, f"step 1: 'uses' has {i}, which is no premise") for i in (-1, 2, 3, 9)),
+        *(
+            ({"uses": [i]}, f"step 1: 'uses' has {i}, which is not a premise")
+            for i in (-1, 2, 3, 9)
+        ),
         *(({"uses": [i]}, "step 1: .* a whole number") for i in (True, 0.5, "0", None, [0])),
         ({"uses": [1, 1]}, "step 1: 'uses' has 1 twice"),
         ({"uses": 0}, "step 1: 'uses' must be a list"),

@@ -134,7 +134,7 @@ def test_a_domain_that_no_module_holds_serves_this_process_alone(own_domain, mon
     prepare("out", domain=unnamed)
     assert load_prepared("out").open_domain() is unnamed
     monkeypatch.setattr(parts, "_given", {})
-    with pytest.raises(gm.GraphMindError, match="no module holds"):
+    with pytest.raises(gm.GraphMindError, match="cannot be imported"):
         load_prepared("out").open_domain()
 
 

@@ -174,9 +174,9 @@ def test_an_arrays_job_runs_its_own_cell_alone(server, flags, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("flag", "said"),
     [
-        ("--layer=gated", "Besides, preparing gsm8k"),
+        ("--layer=gated", "In addition, preparing gsm8k"),
         ("--layer=nowhere:Layer", "cannot load the layer"),
-        ("--learning_rate=0.1", "Besides, preparing gsm8k"),
+        ("--learning_rate=0.1", "In addition, preparing gsm8k"),
     ],
 )
 def test_a_fixed_training_flag_is_never_dropped_silently(flags, capsys, flag, said):

@@ -110,7 +110,7 @@ def test_setup_sees_no_evaluated_or_validation_problem_and_is_costed_apart(lab):
         (["--shard=0/0"], "--shard must be"),
         (["--out="], "--out is required"),
         (["--base_url=localhost:8000"], "--base_url must look like"),
-        (["--base_url=http://me:word@127.0.0.1/v1"], "no password"),
+        (["--base_url=http://me:word@127.0.0.1/v1"], "not contain a password"),
         (["--extra_body=[1]"], "JSON object"),
         (['--extra_body={"stream": true}'], "cannot set stream"),
         (["--method=graphmind", "--selector=absent"], "absent"),

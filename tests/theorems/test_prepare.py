@@ -193,7 +193,7 @@ def test_edited_chains_are_read_and_never_lost(tmp_path, prepare, capsys):
 def test_saving_replaces_no_dataset(tmp_path, prepare, problems):
     assert prepare("--limit=5") == 0
     before = problems.read_text()
-    with pytest.raises(GraphMindError, match=r"no prepared folder, yet has train\.jsonl"):
+    with pytest.raises(GraphMindError, match=r"not a prepared folder, but has train\.jsonl"):
         prepared.save_prepared(problems.parent, load_prepared(tmp_path / "out"))
     assert problems.read_text() == before
 

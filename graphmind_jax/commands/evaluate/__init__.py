@@ -37,19 +37,23 @@ class EvalConfig(Config):
     method: str | MethodSpec = option(
         "graphmind", f"One of {', '.join(registry.NAMES)}; or your own, as package.module:NAME."
     )
-    out: str | None = option(None, "The run folder. The same command resumes it.", writes=FILES)
+    out: str | None = option(
+        None, "The folder to write the run to. The same command resumes it.", writes=FILES
+    )
     selector: str | None = option(
         None,
         "A trained selector's folder, `shipped` or `shipped:DOMAIN`. A shipped one is the default "
         f"for {', '.join(domain_names.benchmarks())}.",
     )
     train_data: str | None = option(
-        None, "Solved problems for a method that learns from some. Default: the train split."
+        None,
+        "Solved problems, for a method such as active_prompt that learns from them. Default: "
+        "the train split.",
     )
     shard: str | None = option(
         None, "i/n runs every n-th problem. Count i from 0 to n-1, or from 1 to n."
     )
-    dry_run: bool = option(False, "Estimate the calls and tokens, and ask no model.")
+    dry_run: bool = option(False, "Estimate the calls and tokens, without calling the model.")
 
     def __post_init__(self) -> None:
         if not isinstance(self.train_data, str | os.PathLike | None):  # Problems, from Python.

@@ -61,7 +61,8 @@ def estimate(job: Job) -> Estimate:
     else:
         method = registry.build(job.spec, job.config, job.retrieval)
         sample = pending[:: max(1, len(pending) // _REHEARSED_PROBLEMS)]
-        sample = sample if job.has_llm else []  # A step function must meet no stand-in theorem.
+        # A user's step function must not be called with a made-up theorem.
+        sample = sample if job.has_llm else []
         chats = [chat for problem in sample for chat in _rehearse(method, problem)]
         cost = _like(chats, job.spec.calls(job.config) * len(pending), job.model)
         basis = "the method's prompts and usual reply lengths, without any hidden reasoning"
@@ -86,7 +87,8 @@ def _rehearse(method: Method[Any, Any], item: Any) -> list[rq.Chat]:
             replies = [_stand_in(request, len(chats) + i) for i, request in enumerate(requests)]
             chats += [request for request in requests if isinstance(request, rq.Chat)]
             state = method.update(state, replies)
-    except OSError as error:  # The command would show it as our own, without its traceback.
+    # Otherwise the command would report it as our own error, with no traceback.
+    except OSError as error:
         raise RuntimeError(f"the method raised {error!r}") from error
     return chats
 

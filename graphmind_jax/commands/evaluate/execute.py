@@ -42,7 +42,8 @@ def execute(job: Job) -> dict[str, Any]:
             flags = job.manifest["flags"]
             failed |= {row["id"]: True for row in folder.rows() if was_starved(row, flags)}
         verdicts = Counter(row["correct"] for row in folder.rows() if not failed[row["id"]])
-        # Earlier errors go last, lest they stop the run before the untried problems.
+        # Problems that failed before go last, so that they cannot stop the run before the others
+        # are tried.
         pending = [each for each in job.examples if each.problem.id not in failed]
         pending += [each for each in job.examples if failed.get(each.problem.id)]
         _mention_changes(folder, job.manifest, bool(pending))
@@ -195,12 +196,12 @@ def _bring_up_to_date(job: Job, folder: RunFolder) -> None:
     if job.selector:
         fresh["selector_settings"] = selector_settings(job.selector)
     folder.note(**fresh, server_builds=sorted(filter(None, builds)))
-    if folder.manifest.get("exported"):  # It gains gold answers and traces again.
+    if folder.manifest.get("exported"):  # A resumed export gets its gold answers and traces back.
         folder.note(exported=False)
 
 
 def _mention_changes(folder: RunFolder, now: Mapping[str, Any], resuming: bool) -> None:
-    """Changes that may be harmless: a server on another node, or a mended method."""
+    """Warns of changes that may be harmless: a server on another node, or a bug fix in a method."""
     known = folder.manifest.get("endpoints") or now["endpoints"]  # An export has none.
     if now["endpoints"][0] not in known:
         say(f"Note: the results so far came from {', '.join(known)}, not {now['endpoints'][0]}.")
@@ -208,8 +209,8 @@ def _mention_changes(folder: RunFolder, now: Mapping[str, Any], resuming: bool) 
             folder.note(endpoints=[*known, *now["endpoints"]])
     if now["code_hash"] != folder.manifest.get("code_hash"):
         say(
-            f"Note: the method's source has changed since {folder.path} was begun. Its finished"
-            " problems stand; for results from the present code alone, choose another --out."
+            f"Note: the method's source has changed since {folder.path} was begun. The finished "
+            "problems are kept. To get all results from the current code, choose another --out."
         )
         if resuming:
             folder.note(code_changed=True)

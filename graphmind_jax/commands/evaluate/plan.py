@@ -1,4 +1,4 @@
-"""What an evaluation's settings come to once the data is read: problems and a manifest."""
+"""Resolves an evaluation's settings, once its data is read, into its problems and its manifest."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -132,7 +132,7 @@ def _selector(evaluation: "Evaluation", examples: Sequence[Example]) -> Path:
 
 
 def _finished(out: Path) -> Mapping[str, Any] | None:
-    """The summary of a complete run. A damaged one is met later, by the folder's writer."""
+    """The summary of a complete run. The folder's writer deals with a damaged one later."""
     with contextlib.suppress(GraphMindError):
         if (summary := read_summary(out)) and summary.get("complete"):
             return summary
@@ -140,7 +140,7 @@ def _finished(out: Path) -> Mapping[str, Any] | None:
 
 
 def _model(config: ModelConfig, begun: Mapping[str, Any], may_ask: bool) -> ModelConfig:
-    """What no flag gives comes from the begun run, the default, or the server."""
+    """Fills in missing settings from the run being resumed, the defaults, or the server."""
     name, _ = locate(config)
     if name is None:  # A finished run can be shown again with its server gone.
         name = resolve(config).model if may_ask else begun.get("model")
@@ -165,5 +165,7 @@ def _training(
         raise error if given else GraphMindError(f"{hint} ({error})") from None
     kept = tuple(e for e in datasets.disjoint(loaded, evaluated) if not datasets.is_validation(e))
     if not kept:
-        raise GraphMindError(f"{hint} (those at hand are all evaluated, or kept for validation)")
+        raise GraphMindError(
+            f"{hint} (the available ones are all being evaluated, or are kept for validation)"
+        )
     return kept

@@ -27,22 +27,30 @@ class PrepareConfig(Config):
     """What to prepare."""
 
     out: str | None = option(
-        None, "The folder to write, for graphmind train --prepared.", writes=(".", "*.jsonl")
+        None,
+        "The folder to write. Give it to graphmind train as --prepared.",
+        writes=(".", "*.jsonl"),
     )
     domain: str | Domain | None = option(
         None,
         f"How problems become graphs: {', '.join(domain_names.BUILT_IN)}, or your package:NAME. "
-        "Default: text if the rows state their steps, and else the one that suits the library.",
+        "Default: text if the rows state their steps, and otherwise the one that suits the "
+        "library.",
     )
     annotator: str = option(
         "gold",
-        "gold reads the dataset's own solutions; llm has a model write rules and chains.",
+        "Where the training proofs come from: gold reads the dataset's own proofs or solutions, "
+        "and llm has a model write them.",
         choices=("gold", "llm"),
     )
-    library: str | None = option(None, "A library file to use, in place of finding the theorems.")
+    library: str | None = option(
+        None, "A JSON file of theorems (rules). Without it, the annotator finds the theorems."
+    )
     library_size: int = option(80, "The most theorems that clustering keeps.", minimum=1)
     replies: str | Iterable[Any] | None = option(
-        None, "A pool of replies, as score reads it: prepare for a judge, not for a selector."
+        None,
+        "A file of LLM replies, in a format that score reads. With it, the data is for a "
+        "judge and not for a selector.",
     )
     dry_run: bool = option(False, "Estimate the LLM's calls and tokens, and stop.")
 

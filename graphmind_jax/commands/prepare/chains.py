@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 _Annotated = tuple[Library, list[tuple[Example, Chain]], dict[str, Any]]
 HOW_TO_NAME = "to name a step's theorem, begin the step with its id in brackets"
 _NO_SOLUTIONS = "these problems have no worked solutions: use --annotator=llm"
-# A selector inherits the record, and may be published: these say only where things were.
+# A selector copies this record and may be published, so flags that only give a location are left
+# out.
 _PLACES = {
     "replies",
     "data",
@@ -78,8 +79,9 @@ def prepare_chains(job: "Preparation") -> prepared.Prepared:
                 if target
                 else f" with this library; {HOW_TO_NAME}"
             )
-            raise GraphMindError(f"no training problem has a chain{clue}")
-        read = [each for each in examples if target or not each.steps]  # A stated proof is whole.
+            raise GraphMindError(f"no training problem yielded a proof{clue}")
+        # A stated proof needs all of its premises.
+        read = [each for each in examples if target or not each.steps]
         record |= {
             "flags": {name: value for name, value in given.items() if name not in _PLACES},
             "premises_cut": sum(is_cut(job.retrieval, example.problem) for example in read),
@@ -134,14 +136,21 @@ def _inputs(job: "Preparation") -> tuple[Library | None, Sequence[Example]]:
         raise GraphMindError("--split=test would put test problems in training: use train")
     library = read_library(config.library, source.encoding) if config.library else None
     if library and library.has_formulas and config.annotator == "llm":
-        raise GraphMindError("a library of formulas is matched to programs: drop --annotator=llm")
+        raise GraphMindError(
+            "a library of formulas is matched to the dataset's own programs, with no LLM: remove "
+            "--annotator=llm"
+        )
     examples = data.load(source, default_split="train")
     if all(map(data.is_validation, examples)):
         raise GraphMindError("every problem falls in the validation tenth: give more problems")
     if config.annotator == "llm" and all(example.gold is None for example in examples):
-        raise GraphMindError("--annotator=llm keeps chains by their answers, but the data has none")
+        raise GraphMindError(
+            "--annotator=llm checks each proof against the gold answer, but the data has none"
+        )
     if config.annotator == "llm" and any(example.problem.theorems for example in examples):
-        raise GraphMindError("--annotator=llm cites a library only: give the rows' `steps` instead")
+        raise GraphMindError(
+            "--annotator=llm cannot use a row's own theorems: give the rows' `steps` instead"
+        )
     return library, examples
 
 

@@ -22,7 +22,7 @@ _SETTINGS, _REPLIES = "settings.json", "replies.jsonl"
 
 
 def bind(folder: Path, settings: Mapping[str, Any]) -> None:
-    """Records a claimed folder's settings, or refuses if its work could not be done again."""
+    """Records the folder's settings, or raises if work that cannot be redone would be lost."""
     path, finished = folder / _SETTINGS, prepared.finished_record(folder)
     replies = _count_replies(folder / _REPLIES)
     if finished is not None and not path.exists():

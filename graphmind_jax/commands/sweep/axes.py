@@ -23,7 +23,7 @@ _TRAINING_PER_TEST_PROBLEM = 10
 
 @dataclass(frozen=True)
 class SweepConfig(Config):
-    """The sweep. Any other flag of graphmind eval, prepare or train goes to every such step."""
+    """The sweep. Any other flag is passed on to eval, prepare or train, whichever takes it."""
 
     vary: tuple[str, ...] = option(
         (),
@@ -36,15 +36,17 @@ class SweepConfig(Config):
     )
     model: tuple[str, ...] = option((), "Models, with commas. Default: the local model.")
     seed: tuple[str, ...] = option(("0",), "Seeds, with commas. All get the same problems.")
-    limit: int | None = option(None, "Problems of each dataset. Default: all.", minimum=1)
+    limit: int | None = option(
+        None, "The number of problems to sample from each dataset. Default: all.", minimum=1
+    )
     task: str | None = option(None, f"Tasks or subjects of {', '.join(WITH_TASKS)}.")
     data_root: str | None = option(
         None, "A folder that holds a folder for each dataset. Without it, they are downloaded."
     )
     test_data: str | None = option(
         None,
-        "Train a selector for each cell and seed, and probe it on this file or folder. With --step "
-        "or --method=graphmind, it also solves these problems.",
+        "Train a selector for each combination and seed, and probe it on this file or folder. "
+        "With --step or --method=graphmind, it also solves these problems.",
     )
     train_limit: int | None = option(
         None,
@@ -55,8 +57,14 @@ class SweepConfig(Config):
     retrain: bool = option(False, "Train selectors in place of the shipped ones.")
     out: str | None = option(None, "The sweep's folder. Default: runs/NAME, or runs/NAME-limitN.")
     dry_run: bool = option(False, "Estimate the calls and tokens, and ask no model.")
-    list: bool = option(False, "Print a line for each cell, with its index, and run none.")
-    cell: int | None = option(None, "Run only this cell, from 0, as a job of an array.", minimum=0)
+    list: bool = option(
+        False, "Print each cell (one combination of values) with its index, and run nothing."
+    )
+    cell: int | None = option(
+        None,
+        "Run only the cell with this index, counting from 0. Use it for a job array.",
+        minimum=0,
+    )
 
     @property
     def training_size(self) -> int | None:
@@ -125,13 +133,15 @@ def _check_names(flags: Sequence[str]) -> None:
         if not flag.isidentifier():
             raise GraphMindError(f"--vary takes FLAG=A,B, and {flag!r} is not a flag's name")
         if flag in _NOT_VARIED:
-            raise GraphMindError(f"--vary cannot name --{flag}: it is one for the whole sweep")
+            raise GraphMindError(
+                f"--vary cannot name --{flag}: it has one value for the whole sweep"
+            )
         if flags.count(flag) > 1:
             raise GraphMindError(f"--vary names --{flag} twice: list all its values in one")
 
 
 def _split(text: str) -> list[str]:
-    """Parts at the commas outside brackets and double quotes. Quotes around a part are dropped."""
+    """Splits at the commas outside brackets and double quotes. Quotes around a part are dropped."""
     parts, depth = [""], 0
     for piece in re.findall(r'"(?:\\.|[^"\\])*"|.', text, re.DOTALL):
         depth += (piece in ("(", "[", "{")) - (piece in (")", "]", "}"))

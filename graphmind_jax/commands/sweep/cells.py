@@ -66,7 +66,7 @@ class SelectorCell:
     varied: Varied
     recipe: Recipe
     test: Evaluation | None = None  # Its problems are probed.
-    run: Cell | None = None  # The closed loop on them.
+    run: Cell | None = None  # The end-to-end evaluation on those problems.
 
     @property
     def variant(self) -> str:

@@ -1,4 +1,4 @@
-"""Finds what would refuse a sweep's cell, before any cell pays for a call or writes a file."""
+"""Finds any error in a sweep's cells, before any cell pays for a call or writes a file."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

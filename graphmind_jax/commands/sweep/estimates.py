@@ -48,15 +48,15 @@ def _preparations(recipes: Iterable[Recipe]) -> Iterator[str]:
         if job:
             most = chains.estimate(job)
             yield (
-                f"Besides, preparing {folder.parent.name}: {most['problems']:,} problems: at most"
-                f" {most['calls']:,} calls, {most['prompt_tokens']:,} prompt and"
-                f" {most['completion_tokens']:,} completion tokens"
+                f"In addition, preparing {folder.parent.name}: {most['problems']:,} problems: at "
+                f"most {most['calls']:,} calls, {most['prompt_tokens']:,} prompt and "
+                f"{most['completion_tokens']:,} completion tokens"
                 + (f", costing {most['cost']:,.2f}" if most["cost"] else "")
             )
 
 
 def _estimate_fresh(cell: Cell) -> Estimate:
-    """The selector may not be trained yet. An estimate never asks it, so the shipped one does."""
+    """The selector may not be trained yet. An estimate never calls it, so a shipped one serves."""
     evaluation = cell.evaluation
     if cell.recipe:
         run = replace(evaluation.run, selector="shipped")

@@ -113,7 +113,7 @@ def _selector_cells(axes: Axes, out: Path, states: StatesProofs) -> Iterator[Sel
 
 
 def _tested(axes: Axes, out: Path, cell: SelectorCell, dataset: str, model: str) -> SelectorCell:
-    """With the test problems; and with a run on them, if a method or a step was given."""
+    """The cell with its test problems, and with a run on them if a method or a step was given."""
     config, method = axes.config, (axes.config.method or ["graphmind"])[0]
     if cell.recipe.is_judge:
         raise GraphMindError(
@@ -127,7 +127,7 @@ def _tested(axes: Axes, out: Path, cell: SelectorCell, dataset: str, model: str)
     argv = [*_shared(axes, dataset, model), *_argv(learned), *_argv(own)]
     test = evaluate.settings(_step_flags(axes, argv))
     if not (test.method and uses_selector(test.run.spec(), test.method)):
-        raise GraphMindError(f"--test_data tests selectors, and {method} asks none here")
+        raise GraphMindError(f"--test_data tests selectors, and {method} uses none here")
     run = Cell(method, dataset, model, cell.seed, cell.varied, test, cell.recipe)
     return replace(cell, test=test, run=run if config.method or peek(argv, "step") else None)
 
@@ -214,7 +214,7 @@ def _states_proofs(source: DataConfig) -> bool:
 
 
 def _coming_domain(job: prepare.Preparation, states_proofs: bool) -> str:
-    """Where an LLM has yet to write the library, a network that every such domain can train."""
+    """The domain that `prepare` will choose, or `arithmetic` if the library is not yet written."""
     if job.run.domain:
         return str(job.run.domain)
     if job.run.annotator == "gold" and states_proofs:

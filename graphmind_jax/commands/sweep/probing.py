@@ -37,7 +37,7 @@ def probe_cell(cell: SelectorCell) -> dict[str, Scores]:
         prepared = load_prepared(local_copy(job.run.prepared or ""))
         if not (chains := prepared.validation):
             raise GraphMindError(
-                f"{cell.recipe.prepared} has no validation chains: prepare more problems"
+                f"{cell.recipe.prepared} has no validation proofs: prepare more problems"
             )
         steps = probe.Steps(
             chains, selector().library.theorems, read_manifest(folder).config.CHOOSES_MOVES
@@ -60,14 +60,14 @@ def probe_cell(cell: SelectorCell) -> dict[str, Scores]:
     try:
         return found | {"test": _kept(folder / PROBE, on_test, split="test", inputs=inputs)}
     except probe.NoGoldSteps:
-        if not cell.run:  # The closed loop needs only the answers.
+        if not cell.run:  # An end-to-end run needs only the answers.
             raise
         files.write_json(folder / PROBE, found["validation"], VERSION)
         return found
 
 
 def _kept(path: Path, measure: Callable[[], Scores], **subject: str) -> Scores:
-    """The scores in `path`, which are taken again unless they are of this subject."""
+    """The scores in `path`, measured again unless they are for this selector and data."""
     subject["selector"] = fingerprint(path.parent)
     if path.exists() and (earlier := files.read_json(path, VERSION)).items() >= subject.items():
         return earlier

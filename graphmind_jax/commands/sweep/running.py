@@ -58,9 +58,10 @@ def complete_runs(grid: Grid[Cell]) -> dict[Cell, Merged]:
 def train_cells(
     grid: Grid[SelectorCell], selectors: "Selectors"
 ) -> Iterator[tuple[SelectorCell, Mapping[str, Any]]]:
-    """Yields each network's scores, once any run of it is complete. A failure holds no other up.
+    """Yields each network's scores, once any run of it is complete. The others survive a failure.
 
-    Begun networks go first, so that one with other flags is refused before a new one is trained.
+    Networks that were already started go first, so that one with other flags is refused before a
+    new one is trained.
     """
     failures = _Failures(len(grid.cells))
     trained: dict[SelectorCell, Mapping[str, Any]] = {}
@@ -101,7 +102,7 @@ class Selectors:
         self._tried: dict[Path, GraphMindError | None] = {}
 
     def resume(self, recipes: Iterable[Recipe], with_training: bool) -> None:
-        """Takes up the begun ones, since only that shows whether they were begun with these flags.
+        """Resumes those already started, since only that shows whether they had the same flags.
 
         Those that were finished come first, and cost no call. Other failures wait for their cells.
         """
@@ -178,7 +179,7 @@ def _is_complete(cell: Cell) -> bool:
 
 
 def _groups(cells: Sequence[SelectorCell]) -> dict[SelectorCell, list[SelectorCell]]:
-    """Cells that can train in one program, under the first of them."""
+    """Groups the cells that can train in one compiled program, keyed by each group's first."""
     alike = defaultdict(list)
     for cell in cells:
         alike[cell.recipe.training.program()].append(cell)

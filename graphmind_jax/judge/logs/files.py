@@ -41,7 +41,7 @@ def _streamed(path: Path, encoding: str | None) -> Iterator[Record]:
         raise undecodable(f"{path}, after line {number}", name) from None
     except (AttributeError, EOFError, OSError, RecursionError, ValueError) as error:
         raise GraphMindError(
-            f"{path}, line {number}: a file this large must have an object a line ({error})"
+            f"{path}, line {number}: a file this large must have one object on each line ({error})"
         ) from None
 
 
@@ -59,4 +59,4 @@ def _archived(path: Path) -> Iterator[Record]:
                     path, name, index, {"eval": {}, "samples": [json.loads(archive.read(name))]}
                 )
     except (zipfile.BadZipFile, ValueError) as error:
-        raise GraphMindError(f"{path} is damaged, or is no log of Inspect's: {error}") from None
+        raise GraphMindError(f"{path} is damaged, or is not an Inspect log: {error}") from None

@@ -138,13 +138,13 @@ def _only(found: set[str], prompt: str, row: str) -> str:
     """The one question that a prompt wraps in instructions."""
     if len(found) == 1:
         return found.pop()
-    cause = f"asks {prompt[:60]!r}, as no problem does" if prompt else "has no question"
+    cause = f"asks {prompt[:60]!r}, which no problem asks" if prompt else "has no question"
     cause = f"holds the questions of {len(found)} problems" if found else cause
     raise GraphMindError(f"{row} {cause}: check --data, or give ids")
 
 
 def _check_questions(by_id: Mapping[str, Pool], whole: Sequence[Example], source: str) -> None:
-    """A row's question may be a whole prompt, or reworded, but not all can be strangers."""
+    """A row's question may be a whole prompt, or reworded, but at least one must match."""
     askers = askers_of(whole)
     for name, pool in by_id.items():
         if name not in (others := askers.get(asked(pool, askers), [name])):

@@ -38,7 +38,7 @@ def joined(parts: Sequence[Pool]) -> Pool:
 
 
 def _once_a_run(parts: Sequence[Pool]) -> list[Pool]:
-    """Equal replies are one run's under different filters, and several runs' under the same."""
+    """Counts a reply once for each run. Copies under different filters come from the same run."""
     filters: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     for part in parts:
         filters[part.replies][part.filter] += 1

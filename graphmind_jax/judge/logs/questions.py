@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from graphmind_jax.core.problem import Example
 from graphmind_jax.judge.logs.pools import Pool
 
-_IDLE_MARKS = re.compile(r"""[\s'"\u2018-\u201d]|[.,](?!\d)""")  # Which copies of a text differ in.
+# The characters in which copies of one text may differ.
+_IDLE_MARKS = re.compile(r"""[\s'"\u2018-\u201d]|[.,](?!\d)""")
 _WORD = re.compile(r"[.,]?\d+(?:[.,]\d+)*|[a-z]+|\S")
 _OPENING = 8  # Characters by which a question is looked up.
 

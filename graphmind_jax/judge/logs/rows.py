@@ -24,7 +24,8 @@ _THEIR_FINISHES = {
     "model_length": "length",
     "content_filter": "refused",
 }
-_SETTING = ("choices", "options", "context", "passage")  # With others, it is another problem.
+# A row with other premises is another problem.
+_SETTING = ("choices", "options", "context", "passage")
 
 
 class Asked(NamedTuple):
@@ -56,7 +57,9 @@ def pools_of(
                 found = ", ".join(record.fields) or "none"
                 raise record.error(f"no 'reply' field, and no 'replies' (found: {found})")
         except (AttributeError, IndexError, KeyError, TypeError) as error:
-            raise record.error(f"this log is not as its tool writes it ({error!r})") from None
+            raise record.error(
+                f"this log is not in the format that its tool writes ({error!r})"
+            ) from None
     if asked and not has_others:  # A batch lists its failed requests in another file.
         yield from (_answering([], each, asked[each]) for each in asked if each not in answered)
 
@@ -64,7 +67,9 @@ def pools_of(
 def of_a_batch(records: Iterable[Record]) -> Iterator[Record]:
     for record in records:
         if not record.has("custom_id"):
-            raise record.error("--requests has no effect on a row that is no batch's output")
+            raise record.error(
+                "--requests has no effect on a row that is not the output of a batch"
+            )
         yield record
 
 

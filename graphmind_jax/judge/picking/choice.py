@@ -105,7 +105,7 @@ def _opened(folder: str, *identity: object) -> "Judge":
 
 
 def read_reply(problem: Problem, reply: Completion) -> Attempt:
-    """That plan yields only notes, which nobody counts here."""
+    """Reads a reply as a method would. The notes on paths and fallbacks are discarded."""
     plan = read_solution(problem, reply)
     try:
         while True:

@@ -73,7 +73,7 @@ def problem_block(conditions: Conditions) -> Block:
 
 
 def solution_block(conditions: Conditions, solution: Solution) -> Block:
-    """Each step follows its uses. The answer comes last, unless the solution is a beginning."""
+    """Each step follows its uses. The answer comes last, unless the solution is unfinished."""
     block, places = _Builder(), list[int]()
     givens, steps = features.senses(conditions, solution)
     roles: dict[tuple[Source, int], str] = collections.defaultdict(str)

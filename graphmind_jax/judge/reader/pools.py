@@ -86,7 +86,7 @@ def assemble(blocks: Blocks, rows: np.ndarray, together: np.ndarray) -> Pools:
     sender, receiver, relation = blocks.edges[taken].astype(np.int32).T
     offset = inner[edge_slot]
     own = np.where(sender < 0, ~sender, sender + offset), receiver + offset, relation
-    # Values meet a solution at its answer alone, so that no step hears of its own future.
+    # Values meet a solution at its answer alone, so that no step gets information from later ones.
     pair_pool = facts[pairs // width] >> 32
     pair_slot = pair_pool * width + pairs % width
     answer = inner[pair_slot] + counts.ravel()[pair_slot] - 1
@@ -101,7 +101,7 @@ def assemble(blocks: Blocks, rows: np.ndarray, together: np.ndarray) -> Pools:
 
 
 def _marks(holders: np.ndarray, enders: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Of a claim that `holders` of `others` make, and that is the answer of `enders`."""
+    """Agreement features for a value that `holders` of the `others` reach, and `enders` answer."""
     crowd = np.minimum(others + 1, _CROWD)
     votes = np.log1p(enders * (crowd - 1) / others) / 2
     columns = np.log(crowd) / 2, holders / others, enders / others, holders == 0, enders == 0, votes

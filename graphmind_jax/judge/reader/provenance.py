@@ -9,7 +9,7 @@ from typing import NamedTuple
 from graphmind_jax.judge.reader.conditions import Conditions
 from graphmind_jax.judge.reader.records import Check, Operand, Source, Step, key
 
-_RECENT = 6  # A silent calculation draws on this many of the latest results.
+_RECENT = 6  # An unwritten calculation draws on this many of the latest results.
 
 Parts = tuple[tuple[str, float], ...]
 
@@ -120,7 +120,7 @@ class Ledger:
         if kind is Source.STEP:
             step = self.steps[index]
             written = int(step.check not in (Check.IMPLIED, Check.CLAIMED))
-            written += written * bool(fresh) * 2  # A result is worked out in order to be used.
+            written += written * bool(fresh) * 2  # An unused result is the likelier source.
             return fresh + written + 2.5 * (step.unit in mention.units) + 0.5 + index / 100
         given = self.conditions.givens[index]
         near = (given.before | given.after | {given.subject}) - self.conditions.common

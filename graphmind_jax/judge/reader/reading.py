@@ -30,8 +30,8 @@ _CONVERSIONS = (100, 60, 1000, 12, 16)  # `2 * 30 minutes = 1 hour` is no slip.
 def read_solution(conditions: Conditions, text: str, answer: float | None) -> Solution:
     """The steps of `text`, whose final answer, if it has reached one, is `answer`.
 
-    Only the answer's own step depends on what follows it, so a beginning reads as it will in the
-    whole.
+    Only the answer's own step depends on what follows it, so a prefix is read the same way as in
+    the whole solution.
     """
     reader = _Reader(conditions)
     variables = variables_in(text)

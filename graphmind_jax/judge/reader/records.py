@@ -54,7 +54,7 @@ class Line(NamedTuple):
 class Solution(NamedTuple):
     lines: tuple[Line, ...]
     steps: tuple[Step, ...]
-    answer: Operand | None  # None for a beginning.
+    answer: Operand | None  # None for an unfinished solution.
     mentioned: frozenset[float]  # Every number in its text.
 
 

@@ -27,7 +27,7 @@ from graphmind_jax.judge.training import validation
 _FORMAT = folders.Format(
     "judge", manifest.MANIFEST, manifest.read_manifest, manifest.write_manifest
 )
-_MAX_DRAWS = 4  # Ways of dealing the replies into pools that are kept in memory.
+_MAX_DRAWS = 4  # Random divisions of the replies into pools that are kept in memory.
 _VALIDATION_SIZE = 4  # In larger pools the vote is nearly always right.
 
 
@@ -40,7 +40,8 @@ def train(
 ) -> list[loop.Trained]:
     """Trains a judge into each folder, or resumes the run that is there.
 
-    A seed deals its own pools, and so has its own number of steps: seeds train one after another.
+    Each seed draws its own pools, and so has its own number of steps: seeds train one after
+    another.
     """
     mesh = devices.open_mesh(hardware)
     first = next(iter(outs.values()))

@@ -84,7 +84,7 @@ class EmbeddedServer:
 
     def _cause(self) -> str:
         if self._child.wait() == -9:
-            return "it was killed, perhaps for want of memory (lower --concurrency)"
+            return "it was killed, perhaps for lack of memory (lower --concurrency)"
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").strip().splitlines()
         errors = [line for line in lines if "error" in line.lower()] or lines[-1:]
