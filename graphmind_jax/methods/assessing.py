@@ -20,7 +20,8 @@ class JudgedConfig(Config):
 
     judge: str | None = option(
         None,
-        "A trained judge's folder, or `shipped`. In sot and graphmind_sot it checks exactness.",
+        "A trained judge's folder, or `shipped`. In sot and graphmind_sot, it checks the "
+        "candidate solutions.",
     )
 
 
@@ -45,7 +46,7 @@ class Judged:
         return max(agreeing, key=lambda k: self.verdicts[k].score or 0.0, default=0)
 
     def is_exact(self, k: int) -> bool | None:
-        """Likelier right than wrong or, where none is, the best. None if it cannot be read."""
+        """Whether it is likelier right than wrong, or else the best of all. None if unreadable."""
         scores = [verdict.score for verdict in self.verdicts]
         if self.solutions[k].answer is None:
             return False

@@ -55,7 +55,7 @@ def adds_up(text: str) -> bool:
 
 
 def first_wrong(lines: Iterable[str]) -> int | None:
-    """The place of the first line that does not add up. A doubt acquits only its own line."""
+    """The place of the first line that does not add up. A doubtful line is passed over."""
     return next((place for place, line in enumerate(lines) if not adds_up(line)), None)
 
 
@@ -110,7 +110,7 @@ def support(graph: ReasoningGraph, step: int) -> tuple[int, ...]:
 
 
 def _first_error(text: str) -> arithmetic.Equation | None:
-    """Repairing a right line does more harm than missing a wrong one, so doubt acquits."""
+    """Repairing a right line does more harm than missing a wrong one, so doubtful ones pass."""
     if _NOT_LITERAL.search(text):
         return None
     may_round = _ROUNDING.search(text)

@@ -47,7 +47,7 @@ _RATE = "A total is the amount for each times the count."
 _LEFT = "What is left is the whole minus the part taken."
 _FACT = "Pick out the fact that the rule turns on."
 _APPLY = "A rule applies only when all its conditions are met."
-# A third of a selector's choices do not fit their step, and these show the model passing one by.
+# A third of a selector's choices do not fit their step, so these show the model ignoring one.
 _HALF = "Half of an amount is that amount divided by 2."
 _ADD = "Add the separate amounts to get the total."
 _EACH = "The total is the amount for each one times how many there are."

@@ -23,10 +23,14 @@ class GraphMindJudgeConfig(JudgedConfig, PromptConfig):
     """Method graphmind_judge:"""
 
     judge: str | None = option("shipped", "A trained judge's folder, or `shipped`.")
-    max_samples: int = option(8, "The most chains drawn.", minimum=1)
+    max_samples: int = option(8, "The most solutions to sample.", minimum=1)
     # Just under what four agreeing chains give, so that a problem left to the vote can stop too.
-    confidence: float = option(0.96, "Stop once this sure of the answer.", minimum=0, maximum=1)
-    vote_only: bool = option(False, "The control: stop and choose by the plain vote, unjudged.")
+    confidence: float = option(
+        0.96, "Stop sampling once the confidence in the answer reaches this.", minimum=0, maximum=1
+    )
+    vote_only: bool = option(
+        False, "A baseline: stop and choose by the plain vote, without the judge."
+    )
 
     def idle(self) -> dict[str, str]:
         return {"judge": "with --vote_only"} if self.vote_only else {}

@@ -29,10 +29,14 @@ class GraphMindSotConfig(JudgedConfig, SelectionConfig, sot.SyzygyConfig):
     betti: str = option("2", "Auxiliary conditions (β), or auto.")
     check_arithmetic: bool = option(True, "Recompute each calculation exactly.")
     repair: bool = option(True, "Correct a wrong calculation, instead of failing its step.")
-    check_numbers: bool = option(True, "Trace each number to a fact or a stated constant.")
-    step_retries: int = option(1, "Further theorems tried after a step fails.", minimum=0)
+    check_numbers: bool = option(
+        True, "Check that each number comes from a fact or a known constant."
+    )
+    step_retries: int = option(
+        1, "How many other theorems to try after a step fails its checks.", minimum=0
+    )
     minimality: bool = option(True, "Prune unused steps, and prefer the smallest branch.")
-    early_stop: bool = option(True, "Stop once two exact branches agree.")
+    early_stop: bool = option(True, "Stop once two branches that passed the checks agree.")
 
     def idle(self) -> dict[str, str]:
         return super().idle() | (

@@ -21,7 +21,7 @@ from graphmind_jax.methods.tally import fallback
 _BUDGET = 350
 _TERM = re.compile(r"[^\W\d_]{2,}|\d+")
 _TABLE_ROW = re.compile(r"[^:]{1,150}: .*\d")  # A name, then figures.
-# Beside a cosine's weight of 1. BUILD_NOTES.md says how they were chosen.
+# Weights, where the cosine's is 1. BUILD_NOTES.md says how they were chosen.
 _OVERLAP_WEIGHT = 0.5
 _TABLE_ROW_WEIGHT = 0.3
 
@@ -43,7 +43,7 @@ class RetrievalConfig(Config):
         return _BUDGET if self.premise_tokens is None else self.premise_tokens
 
     def settled(self, reads_all: bool) -> "RetrievalConfig":
-        """With its default filled in. Some selectors find the evidence by itself."""
+        """With its default filled in. Some selectors find their own evidence."""
         return RetrievalConfig(0 if reads_all and self.premise_tokens is None else self.budget)
 
 

@@ -122,7 +122,7 @@ def rate(
 
 
 def note_tie(problem: Problem, scored: Sequence[tuple[str | None, float | None]]) -> Plan[None]:
-    """Counts a judge that gave different answers the same score, and so decided nothing."""
+    """Records a fallback if the LLM gave different answers the same score."""
     answered = [(answer, score) for answer, score in scored if answer is not None]
     differ = any(not answers.equivalent(answer, answered[0][0], problem) for answer, _ in answered)
     if differ and len({score for _, score in answered}) == 1:

@@ -19,7 +19,7 @@ def lay_out(graph: ReasoningGraph, library: Library, config: SelectorConfig) -> 
 
 
 def with_quantities(sentences: Layout, state: Usage, config: SelectorConfig) -> Layout:
-    """A conclusion stands for its own result, so only the conditions' numbers get new nodes."""
+    """A conclusion's node represents its result, so only the conditions' numbers get new nodes."""
     if not config.quantities:
         return sentences
     nodes = list(sentences.nodes)

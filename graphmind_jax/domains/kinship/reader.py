@@ -174,7 +174,7 @@ def _passages(story: str, names: Collection[str]) -> list[str]:
 
 
 def _ask(stage: str, passage: str, question: str = "") -> Plan[list[_Line]]:
-    """The lines of a reply that the passage bears out."""
+    """The lines of a reply that the passage supports."""
     messages = dialogue(_INSTRUCTION, _EXAMPLES, passage + question)
     reply = yield from ask(Chat(stage, messages, max_tokens=30 + len(passage) // 2))
     written = [text for text in reply.text.splitlines() if text.strip()]

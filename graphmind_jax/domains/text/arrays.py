@@ -18,7 +18,7 @@ BAG_WIDTH = 48
 NOTHING = -1
 NO_RULE = -2  # The step only combines facts.
 END = -3  # The theorem is chosen, and so are all its facts.
-REJECT = -4  # What is chosen so far begins no right step.
+REJECT = -4  # No right step starts with the choices so far.
 LIBRARY = 1 << 24
 
 

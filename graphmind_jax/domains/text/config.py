@@ -29,7 +29,11 @@ class StepsConfig(NetworkConfig):
         "graph, as in the paper's equation 8.",
         choices=("premises", "theorem"),
     )
-    edges: bool = option(True, "Pass messages, and relate nodes. --noedges is the control.")
+    edges: bool = option(
+        True,
+        "Use the edges and the similarities between nodes. --noedges trains a baseline without "
+        "them.",
+    )
     most_premises: int | None = option(
         None, "The most facts that a step may use. Default: the most in training.", minimum=1
     )
@@ -37,7 +41,7 @@ class StepsConfig(NetworkConfig):
         None, "The fewest facts that a step may use. Default: the fewest in training.", minimum=0
     )
     bare_steps: bool | None = option(
-        None, "Let a step combine facts with no theorem. Default: if one does in training."
+        None, "Let a step combine facts with no theorem. Default: on if some training step does."
     )
     train_epoch: int | None = option(  # type: ignore[assignment]
         None,
@@ -45,12 +49,16 @@ class StepsConfig(NetworkConfig):
         minimum=1,
     )
     batch_size: int = option(32, "The most examples in one update, over all devices.", minimum=1)
-    patience: int = option(0, "Stop after this many epochs without a gain; 0 never.", minimum=0)
+    patience: int = option(
+        0, "Stop after this many epochs without improvement. 0 never stops early.", minimum=0
+    )
     dropout: float = option(0.1, "Dropout on node states.", minimum=0, maximum=0.9)
     vocabulary: int = option(12_000, "The most word features to learn.", minimum=1)
-    word_dropout: float = option(0.2, "Chance of hiding a word feature.", minimum=0, maximum=0.9)
-    text_dropout: float = option(0.5, "Chance of hiding an embedding.", minimum=0, maximum=0.9)
-    negatives: int = option(128, "Theorems sampled as negatives, beside the batch's.", minimum=0)
+    word_dropout: float = option(0.2, "Dropout on word features.", minimum=0, maximum=0.9)
+    text_dropout: float = option(0.5, "Dropout on text embeddings.", minimum=0, maximum=0.9)
+    negatives: int = option(
+        128, "Theorems sampled as negatives, in addition to those in the batch.", minimum=0
+    )
 
     def idle(self) -> dict[str, str]:
         return {} if self.order == "theorem" else {"readout": "with --order=premises"}

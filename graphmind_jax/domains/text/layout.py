@@ -21,7 +21,7 @@ from graphmind_jax.selector.graph.words import Features, feature
 _PLACES = ("first", "last", "second", "third", "last_but_one", "inside")
 _FORWARD = (*_PLACES, "use_cond", "infers")
 RELATIONS = (*_FORWARD, *(f"{name}_inverse" for name in _FORWARD))
-MENTIONS = len(_PLACES)  # So many relations run from a term to a sentence that holds it.
+MENTIONS = len(_PLACES)  # This many relations run from a term to a sentence that holds it.
 INVERSE = len(_FORWARD)  # Added to a relation, it gives the reverse.
 MARK_VALUES = 6
 REACH = 16  # A place further than this from an end of its sentence counts as this far.
@@ -37,12 +37,12 @@ class Kind(enum.IntEnum):
 
 
 class Marks(NamedTuple):
-    """None counts steps, since proofs in use are often longer than those in training."""
+    """A node's categorical features. None counts steps, since test proofs may be longer."""
 
     kind: Any  # Each is a small whole number or, in the network, an array of them.
     is_used: Any = 0
     is_latest: Any = 0
-    sentences: Any = 0  # That hold a term, up to 3.
+    sentences: Any = 0  # How many contain this term, up to 3.
 
 
 class TermGraph(NamedTuple):

@@ -31,7 +31,7 @@ from graphmind_jax.selector.training.task import detach
 from graphmind_jax.theorems.assembly import library_usage
 
 _SPARED = 16  # The most parts of ready steps that are never taught as wrong.
-_LEAST_PROBLEMS = 3  # That must hold a word, for it to be a feature.
+_LEAST_PROBLEMS = 3  # A word is a feature only if this many problems contain it.
 _VALIDATION_BATCH = 64
 
 

@@ -57,7 +57,12 @@ _SCHEMA = structured.object_schema(
 class AotConfig(PromptConfig):
     """Method aot:"""
 
-    aot_depth: int = option(5, "The most contractions. 1 is the authors' code.", minimum=1)
+    aot_depth: int = option(
+        5,
+        "The most times that the question is reduced to a simpler one. The authors' code does it "
+        "once.",
+        minimum=1,
+    )
 
 
 @dataclass(frozen=True)
