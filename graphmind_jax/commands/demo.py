@@ -14,6 +14,7 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.paths import user_path
 from graphmind_jax.data.config import ENCODING_HELP
 from graphmind_jax.llm.config import ModelConfig
+from graphmind_jax.llm.local import server
 from graphmind_jax.llm.redaction import public_flags
 
 _BUNDLED = Path(__file__).parents[1] / "assets" / "model_written"
@@ -48,6 +49,7 @@ def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
     return [DemoConfig, ModelConfig]
 
 
+@server.shared()
 def main(flags: Flags) -> None:
     config, model = flags.read(DemoConfig), for_few_problems(flags.read(ModelConfig))
     flags.refuse({} if config.data else {"encoding": "without --data"})

@@ -1,5 +1,6 @@
 """`graphmind COMMAND`. A command's module is imported only when it runs."""
 
+import gc
 import importlib
 import io
 import sys
@@ -37,7 +38,9 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A reply may hold what the locale cannot print.
         sys.stdout.reconfigure(errors="backslashreplace")
     collect_rarely()
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # Or Python would search all of JAX for cycles as it exits, for half a second.
+    sys.exit(status)
 
 
 def run(argv: Sequence[str]) -> int:

@@ -13,6 +13,7 @@ from graphmind_jax.core.problem import AnswerKind, Problem
 from graphmind_jax.data.config import ENCODING_HELP, DataConfig
 from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.config import CodeConfig
+from graphmind_jax.system.files import cache_root
 
 # The other kinds need a problem's options or labels, which a row of replies does not give.
 _KINDS = tuple(kind.value for kind in AnswerKind if kind not in ("choice", "label", "label_set"))
@@ -27,6 +28,11 @@ class ChoiceConfig(Config):
         None,
         "The form of the answers. Default: told from each problem's replies.",
         choices=_KINDS,
+    )
+    cache_dir: str | None = option(
+        None,
+        "Where the compiled judge is kept. Default: GRAPHMIND_CACHE, or else your user cache "
+        "folder.",
     )
 
 
@@ -59,7 +65,9 @@ def pick(question: str | Problem, replies: Iterable[str], **keywords: Any) -> ju
         raise GraphMindError("the replies must be a list of texts")
     if not isinstance(question, str | Problem):
         raise GraphMindError(f"the question must be text, not {type(question).__name__}")
-    return judge.pick(question, texts, config.judge, config.answer_kind)
+    return judge.pick(
+        question, texts, config.judge, config.answer_kind, cache_root(config.cache_dir)
+    )
 
 
 def main(flags: Flags) -> None:
@@ -69,7 +77,11 @@ def main(flags: Flags) -> None:
         raise GraphMindError("pick needs both --replies and --out")
     source, out = user_path(files.replies), user_path(files.out)
     data = DataConfig(
-        "custom", files.data, encoding=files.encoding, question_column=files.question_column
+        "custom",
+        files.data,
+        encoding=files.encoding,
+        question_column=files.question_column,
+        cache_dir=config.cache_dir,
     )
     counts = judge.pick_file(source, out, config.judge, config.answer_kind, data, files.requests)
     for reason, count in counts.most_common():

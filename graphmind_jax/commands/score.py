@@ -25,6 +25,7 @@ from graphmind_jax.runs.samples import judge_samples, sample_figures
 from graphmind_jax.runs.writer import open_run
 from graphmind_jax.runtime.driver import Finished
 from graphmind_jax.runtime.trace import trace_of
+from graphmind_jax.system.files import cache_root
 from graphmind_jax.system.progress import Progress
 
 
@@ -92,7 +93,7 @@ def _score(flags: Flags) -> dict[str, Any]:
     lines = []
     with Progress("scoring", len(pools)) as progress:
         posed = ((example.problem, pool) for example, pool in pools)
-        choices = judge.choose(config.judge, posed, len(pools))
+        choices = judge.choose(config.judge, posed, len(pools), cache=cache_root(data.cache_dir))
         for (example, pool), chosen in zip(pools, choices, strict=True):
             lines.append(_lines(example, pool, chosen, bool(config.judge)))
             progress.update(1)

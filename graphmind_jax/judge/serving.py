@@ -106,8 +106,10 @@ class Judge:
             yield verdicts
 
 
-def open_judge(folder: str | Path = manifest.SHIPPED) -> Judge:
-    """The judge in `folder`, which may also be the word `shipped`."""
+def open_judge(folder: str | Path = manifest.SHIPPED, cache: Path | None = None) -> Judge:
+    """The judge in `folder`, or the `shipped` one. With `cache`, compiled programs are kept."""
+    if cache:
+        devices.keep_compilations(cache)
     return Judge(manifest.locate(folder))
 
 

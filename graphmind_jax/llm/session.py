@@ -17,7 +17,7 @@ from graphmind_jax.llm.client import Client, settled
 from graphmind_jax.llm.config import ModelConfig
 from graphmind_jax.llm.faults import Fault
 from graphmind_jax.llm.local import weights
-from graphmind_jax.llm.local.server import EmbeddedServer
+from graphmind_jax.llm.local.server import PROVIDER
 from graphmind_jax.llm.meter import Meter
 from graphmind_jax.llm.redaction import secrets_in
 from graphmind_jax.llm.reuse import belongs_to_a_seed, is_reusable, spare_key
@@ -50,6 +50,7 @@ class Llm:
         self._cache = ReplyCache(cache_root(config.cache_dir))
         self._resources = contextlib.AsyncExitStack()
         self._resources.callback(self._cache.close)
+        self._provide = PROVIDER.get()
         self._tell = functools.cache(say)
         self._in_flight: dict[str, asyncio.Task[dict[str, Served]]] = {}
 
@@ -162,9 +163,8 @@ class Llm:
         if address is None:
             file, _ = await self._model
             assert file is not None
-            say(f"Starting the embedded server: {target.model}, {target.concurrency} at a time.")
-            server = EmbeddedServer(file, target.concurrency, config.context_window)
-            self._resources.callback(server.stop)
+            wanted = self._provide(target.model, file, target.concurrency, config.context_window)
+            server = self._resources.enter_context(wanted)
             address = Address(await server.ready(config.timeout), server.key)
         transport = await asyncio.to_thread(_open_transport, address, config)
         self._resources.push_async_callback(transport.close)

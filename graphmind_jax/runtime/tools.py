@@ -121,11 +121,9 @@ def _no_judge(requests: Sequence[Assess]) -> list[Verdicts]:
 
 
 def _open_assessor(folder: Path, cache: Path) -> Callable[[Sequence[Assess]], list[Verdicts]]:
-    from graphmind_jax.gnn.devices import keep_compilations
     from graphmind_jax.judge import open_judge
 
-    keep_compilations(cache)
-    return open_judge(folder).assess
+    return open_judge(folder, cache).assess
 
 
 def _open_ranker(

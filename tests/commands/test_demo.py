@@ -2,28 +2,52 @@ import http.server
 import json
 import threading
 
+import psutil
+
 from graphmind_jax import selector
 from graphmind_jax.commands.main import run
 from graphmind_jax.runtime import read_run
+
+# What the embedded server's child imports in place of llama.cpp. It notes each of its starts.
+LIBRARY = """
+import os, pathlib, types
 from tests.fake_server import FakeServer
 
+def CommonParams():
+    parts = ("model", "cpuparams", "cpuparams_batch")
+    return types.SimpleNamespace(**{name: types.SimpleNamespace() for name in parts})
 
-def test_without_gsm8k_the_demo_says_so_and_runs_on_the_bundled_set(tmp_path, capsys):
+def Server(params):
+    with pathlib.Path(__file__).with_name("starts").open("a") as starts:
+        print(os.getpid(), file=starts)
+    server = FakeServer(lambda body: "So 7 * 12 = 84. The answer is 84.").__enter__()
+    return types.SimpleNamespace(listening_address=server.url.removesuffix("/v1"))
+"""
+
+
+def test_without_gsm8k_the_demo_runs_on_the_bundled_set_and_one_server(
+    tmp_path, capsys, monkeypatch
+):
+    (tmp_path / "xllamacpp.py").write_text(LIBRARY)
+    (tmp_path / "m.gguf").write_bytes(b"GGUF")
+    monkeypatch.syspath_prepend(tmp_path)
     # This handler has no GET, so every download is refused.
     mirror = http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler)
     threading.Thread(target=mirror.serve_forever, daemon=True).start()
-    with mirror, FakeServer(lambda body: "So 7 * 12 = 84. The answer is 84.") as server:
+    with mirror:
         status = run(
             [
                 "demo",
                 f"--out={tmp_path}",
                 f"--cache_dir={tmp_path / 'cache'}",
                 f"--data_mirror=http://me:hunter2@127.0.0.1:{mirror.server_port}",
-                f"--base_url={server.url}",
+                f"--model={tmp_path / 'm.gguf'}",
             ]
         )
         mirror.shutdown()
     assert status == 0
+    (server,) = (tmp_path / "starts").read_text().split()
+    assert not psutil.pid_exists(int(server))
     printed = "".join(capsys.readouterr())
     assert "model-written problems instead" in printed and "hunter2" not in printed
     assert printed.index("$ graphmind solve") < printed.index("$ graphmind train")

@@ -274,3 +274,10 @@ def test_an_options_spellings_vote_together(question, said, answer):
 def test_a_number_is_the_answer_only_where_one_is_asked_for(question, reply, number):
     problem = guessing.with_kind(Problem("", question), [reply])
     assert (answers.extract(reply, problem) if problem.kind == "number" else None) == number
+
+
+def test_the_compiled_judge_is_kept_in_the_cache_folder(tmp_path, monkeypatch):
+    folders = []
+    monkeypatch.setattr("graphmind_jax.gnn.devices.keep_compilations", folders.append)
+    gm.pick("Why?", ["The answer is because."], cache_dir=tmp_path)
+    assert folders == [tmp_path]

@@ -12,7 +12,6 @@ import psutil
 import pytest
 
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.llm import session as llm
 from graphmind_jax.llm.config import DEFAULT_MODEL, ModelConfig
 from graphmind_jax.llm.local import weights
 from graphmind_jax.llm.local.server import EmbeddedServer
@@ -131,7 +130,7 @@ def test_the_embedded_server_answers_and_is_started_only_when_needed(small_model
     assert long.value.finish == "overflow"
     assert capital.cost.prompt_tokens > 0 == capital.cost.unmetered
 
-    monkeypatch.delattr(llm, "EmbeddedServer")
+    monkeypatch.delattr("graphmind_jax.llm.local.server.EmbeddedServer")
     by_path = replace(small_model, model=str(weights.find(SMALL, Path(small_model.cache_dir))))
     assert replies(by_path, *requests) == [capital.value, verdict.value]
 

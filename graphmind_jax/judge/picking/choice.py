@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from graphmind_jax import answers
@@ -49,7 +50,11 @@ class Chosen(NamedTuple):
 
 
 def choose(
-    folder: str | None, pools: Iterable[tuple[Problem, Pool]], count: int, guess_kind: bool = False
+    folder: str | None,
+    pools: Iterable[tuple[Problem, Pool]],
+    count: int,
+    guess_kind: bool = False,
+    cache: Path | None = None,
 ) -> Iterator[Chosen]:
     """A choice for each of `count` problems, in order, with only a few of them in memory.
 
@@ -60,31 +65,35 @@ def choose(
     processes = min(count // _WORTH_A_PROCESS, _MOST_PROCESSES, cores())
     # A user's own layer may exist in this process alone, as in a notebook.
     if processes < 2 or not folder or allowed_names():
-        return chain.from_iterable(map(_chooser(folder, guess_kind), batches))
-    children = [Worker("judge", _chooser, folder, guess_kind) for _ in range(processes)]
+        return chain.from_iterable(map(_chooser(folder, guess_kind, cache), batches))
+    children = [Worker("judge", _chooser, folder, guess_kind, cache) for _ in range(processes)]
     return chain.from_iterable(in_turns(children, batches))
 
 
-def _chooser(folder: str | None, guess_kind: bool) -> Callable[[Any], list[Chosen]]:
+def _chooser(
+    folder: str | None, guess_kind: bool, cache: Path | None
+) -> Callable[[Any], list[Chosen]]:
     def work(pools: Sequence[tuple[Problem, Pool]]) -> list[Chosen]:
         read = []
         for given, pool in pools:
             problem = with_kind(given, pool.replies) if guess_kind else given
             replies = map(Completion, pool.replies, cast(Any, pool.finishes))
             read.append((problem, [read_reply(problem, reply) for reply in replies]))
-        return _choices(folder, read)
+        return _choices(folder, read, cache)
 
     return work
 
 
-def _choices(folder: str | None, pools: Sequence[tuple[Problem, list[Attempt]]]) -> list[Chosen]:
+def _choices(
+    folder: str | None, pools: Sequence[tuple[Problem, list[Attempt]]], cache: Path | None
+) -> list[Chosen]:
     voters = [(problem, [each for each in own if each.answer]) for problem, own in pools]
     requests = [
         Assess(problem, tuple(a.text for a in own), answers=tuple(a.answer for a in own))
         for problem, own in voters
     ]
     if folder:
-        model = _opened(folder, manifest.fingerprint(folder), allowed_names())
+        model = _opened(folder, cache, manifest.fingerprint(folder), allowed_names())
         reasons, found = [*map(model.obstacle, requests)], model.assess(requests)
     else:
         reasons, found = ["no judge was asked"] * len(pools), [Verdicts(())] * len(pools)
@@ -97,11 +106,11 @@ def _choices(folder: str | None, pools: Sequence[tuple[Problem, list[Attempt]]])
 
 
 @functools.lru_cache(maxsize=2)
-def _opened(folder: str, *identity: object) -> "Judge":
+def _opened(folder: str, cache: Path | None, *identity: object) -> "Judge":
     """Opening and compiling take seconds, and `gm.pick` is called a problem at a time."""
     from graphmind_jax.judge.serving import open_judge
 
-    return open_judge(folder)
+    return open_judge(folder, cache)
 
 
 def read_reply(problem: Problem, reply: Completion) -> Attempt:

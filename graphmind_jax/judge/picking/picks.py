@@ -20,6 +20,7 @@ from graphmind_jax.judge.logs.pools import Pool
 from graphmind_jax.judge.picking.choice import Choice, choose
 from graphmind_jax.judge.picking.files import grouped, held, stamp, written
 from graphmind_jax.methods.calls import Attempt
+from graphmind_jax.system.files import cache_root
 from graphmind_jax.system.journal import Journal
 from graphmind_jax.system.progress import Progress
 
@@ -33,14 +34,20 @@ class Pick:
     reason: str
 
 
-def pick(question: str | Problem, replies: Sequence[str], folder: str, kind: str | None) -> Pick:
+def pick(
+    question: str | Problem,
+    replies: Sequence[str],
+    folder: str,
+    kind: str | None,
+    cache: Path | None = None,
+) -> Pick:
     """Without a `kind`, that of a question's answers is told from its replies."""
     pool = Pool(tuple(replies), ("stop",) * len(replies), ())
     if isinstance(question, str):
         problem, guess_kind = _problem(kind, dataclasses.replace(pool, question=question)), not kind
     else:
         problem, guess_kind = question, False
-    return _pick(pool, *next(choose(folder, [(problem, pool)], 1, guess_kind)))
+    return _pick(pool, *next(choose(folder, [(problem, pool)], 1, guess_kind, cache)))
 
 
 def pick_file(
@@ -62,7 +69,7 @@ def pick_file(
         journal = stack.enter_context(contextlib.closing(Journal(out)))
         behind, ahead = itertools.tee(pools)
         posed = ((_problem(kind, pool), pool) for pool in ahead)
-        choices = choose(folder, posed, total - done, not kind)
+        choices = choose(folder, posed, total - done, not kind, cache_root(data.cache_dir))
         for chosen, pool in zip(choices, behind, strict=True):
             best = _pick(pool, *chosen)
             ending = {"failed": pool.failed, "input": stamp(settings, pool)}

@@ -13,10 +13,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from pathlib import Path
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.system.children import child_environment, cores
+from graphmind_jax.system.progress import say
 
 _DEFAULT_SLOTS, _MOST_SLOTS = 8, 16
 _BYTES_PER_TOKEN = 196_608  # SmolLM2-1.7B's KV cache; models with grouped heads need less.
@@ -42,7 +46,7 @@ class EmbeddedServer:
 
     def __init__(self, model: Path, slots: int, context_window: int) -> None:
         self.key = secrets.token_hex(16)  # Keeps out other users and web pages.
-        self._model = model
+        self._model, self._url = model, ""
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (Closed by `stop`.)
         self._child = subprocess.Popen(
             [sys.executable, "-P", __file__],
@@ -60,11 +64,14 @@ class EmbeddedServer:
     async def ready(self, seconds: float | None = None) -> str:
         """Waits for the model to load, and returns the server's URL."""
         assert self._child.stdout is not None
+        if self._url:
+            return self._url
         seconds = seconds or _LOADING_SECONDS
         try:
             async with asyncio.timeout(seconds):
                 if address := await asyncio.to_thread(self._child.stdout.readline):
-                    return f"{address.decode().strip()}/v1"
+                    self._url = f"{address.decode().strip()}/v1"
+                    return self._url
             cause = self._cause()
         except TimeoutError:
             self._child.kill()  # That also frees the thread that reads.
@@ -89,6 +96,41 @@ class EmbeddedServer:
         lines = self._log.read().decode(errors="replace").strip().splitlines()
         errors = [line for line in lines if "error" in line.lower()] or lines[-1:]
         return errors[0][:200] if errors else f"exit status {self._child.returncode}"
+
+
+# From a model's name and file, its slots and its window, to a server for as long as it is entered.
+Provider = Callable[[str, Path, int, int], contextlib.AbstractContextManager[EmbeddedServer]]
+
+
+@contextlib.contextmanager
+def _started(name: str, model: Path, slots: int, context_window: int) -> Iterator[EmbeddedServer]:
+    say(f"Starting the embedded server: {name}, {slots} at a time.")
+    server = EmbeddedServer(model, slots, context_window)
+    try:
+        yield server
+    finally:
+        server.stop()
+
+
+PROVIDER: ContextVar[Provider] = ContextVar("provider", default=_started)
+
+
+@contextlib.contextmanager
+def shared() -> Iterator[None]:
+    """Within it, commands that run in turn share a server, which the first to need it starts."""
+    servers: dict[tuple[Path, int], EmbeddedServer] = {}
+    # A command's own thread ends with the command, and would take the child with it.
+    with ThreadPoolExecutor(1) as parent, contextlib.ExitStack() as stack:
+
+        @contextlib.contextmanager
+        def lent(name: str, model: Path, slots: int, window: int) -> Iterator[EmbeddedServer]:
+            if (model, window) not in servers:
+                starting = _started(name, model, slots, window)
+                servers[model, window] = parent.submit(stack.enter_context, starting).result()
+            yield servers[model, window]
+
+        stack.callback(PROVIDER.reset, PROVIDER.set(lent))
+        yield
 
 
 def _serve() -> None:
