@@ -172,6 +172,7 @@ class RunProgram:
     """The answer sets of a logic program, from clingo. Answered by `ProgramRun`."""
 
     program: str
+    exact: bool = False  # Decimals are allowed, and arithmetic is on fractions of any size.
 
 
 @dataclass(frozen=True)

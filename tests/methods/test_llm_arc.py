@@ -51,12 +51,12 @@ def test_an_ambiguous_program_has_no_answer():
 
 def test_the_prompts_own_examples_work():
     numbers = [criticise(program) for _, program in llm_arc._ARITHMETIC_DEMOS]
-    kinds = (AnswerKind.LABEL, AnswerKind.CHOICE)
+    kinds = (AnswerKind.LABEL, AnswerKind.LABEL, AnswerKind.CHOICE)
     words = [
         criticise(program, Problem("p", question, kind, choices=("Yes", "No")))
         for (question, program), kind in zip(llm_arc._LOGIC_DEMOS, kinds, strict=True)
     ]
-    assert numbers + words == [("3", []), ("7", []), ("Yes", []), ("A", [])]
+    assert numbers + words == [(each, []) for each in ("3", "0.25", "Yes", "No", "A")]
 
 
 @pytest.mark.parametrize("program", ['#include "other.lp".', "#script (python)\n#end.", "# Script"])
@@ -71,3 +71,34 @@ def test_a_program_that_never_ends_is_stopped():
 
 def test_stray_characters_are_a_syntax_error():
     assert "error" in run_program(RunProgram("a(3 × 4). \ud800\x00")).error
+
+
+@pytest.mark.parametrize(
+    ("program", "answer"),
+    [
+        ("#const cost = 0.1 + 0.2. answer(cost * 10).", "3"),
+        ("price(17.03). answer(P * 1416543000) :- price(P).", "24123727290"),
+        ("answer(7 / 2).", "3.5"),
+        ("answer(-(1 - 2.5) + |0.5 - 1| + 2 ** 3 + 7 \\ 4).", "13"),
+        ("v(0.75; 2; -0.5). answer(X) :- v(X), X > 0, X < 1.", "0.75"),
+        ("v(1..3). -odd(X + 1) :- v(X), X = 1. answer(X) :- -odd(X).", "2"),
+        ("answer(X) :- X = 3000000000 + 1. % 1.5 is no term here", "3000000001"),
+    ],
+)
+def test_arithmetic_is_exact(program, answer):
+    assert criticise(f"{program}\n% test: always 1.5 < 2") == (answer, [])
+
+
+@pytest.mark.parametrize(
+    ("program", "said"),
+    [
+        ("a.\nb(1.5 * S).", "gives a value to S, in: b(1.5 * S)."),
+        ("answer(400 - fee).", "fee is not a number"),
+        ("answer(1 / 0).", "divides by zero"),
+        ("answer(2 ^ 3).", "a power is written with **"),
+        ("a.\n7. Al may ask.", "in: 7. Al may ask."),
+    ],
+)
+def test_the_critic_names_the_fault(program, said):
+    answer, (failure,) = criticise(program)
+    assert answer is None and said in failure

@@ -23,23 +23,23 @@ _TEST = re.compile(
 )
 _SYSTEM = (
     "Translate the problem into an Answer Set Program for clingo that derives answer(X), once "
-    "for each value asked for. "
-    'Numbers are integers: write a fraction as answer(Top, Bottom), and text as answer("text"). '
-    'Then add tests as comments: "% test:", any extra facts, and always, sometimes or never '
-    "with an atom, or contradiction. Write only the program."
+    'for each value asked for. {form} Then add tests as comments: "% test:", any extra facts, and '
+    "always, sometimes or never with an atom, or contradiction. Write only the program."
 )
+_IN_NUMBERS = "Name each quantity with #const. Arithmetic is exact, and decimals are allowed."
+_IN_WORDS = 'State only the facts that matter, as short atoms, and write text as answer("text").'
 _ARITHMETIC_DEMOS = (
     (
-        "Mira buys 4 notebooks at $3 each and a pen for $5. She pays with $20. "
+        "Mira buys 4 notebooks at $2.50 each and a pen for $7. She pays with $20. "
         "How much change does she get?",
-        "notebooks(4 * 3).\nspent(N + 5) :- notebooks(N).\nanswer(20 - S) :- spent(S).\n"
-        "% test: always notebooks(12)\n% test: never answer(20)",
+        "#const notebooks = 4 * 2.50.\n#const spent = notebooks + 7.\nanswer(20 - spent).\n"
+        "% test: always spent > notebooks",
     ),
     (
-        "Tom picks 14 pears. Ana picks twice as many as Tom. They pack all the pears in bags "
-        "of 6. How many bags do they fill?",
-        "tom(14).\nana(2 * T) :- tom(T).\ntotal(T + A) :- tom(T), ana(A).\n"
-        "answer(P / 6) :- total(P).\n% test: always ana(28)",
+        "A club had 80 members in May, 95 in June and 100 in July. By what share did it grow "
+        "from May to July?",
+        "#const may = 80.\n#const july = 100.\n#const growth = july - may.\n"
+        "answer(growth / may).\n% test: never answer(0)",
     ),
 )
 _LOGIC_DEMOS = (
@@ -49,6 +49,12 @@ _LOGIC_DEMOS = (
         "days(omar, 7).\nreceipt(omar).\nrefund(P) :- days(P, D), D <= 30, receipt(P).\n"
         'answer("Yes") :- refund(omar).\nanswer("No") :- not refund(omar).\n'
         "% test: days(kim, 40). receipt(kim). never refund(kim)",
+    ),
+    (
+        "Notices must be in writing, and are deemed received three days after posting.\n"
+        "Does the clause allow notice by telephone?\nAllowed answers: Yes, No",
+        'allowed(writing).\nanswer("Yes") :- allowed(telephone).\n'
+        'answer("No") :- not allowed(telephone).\n% test: always allowed(writing)',
     ),
     (
         "Ivy is 9, Ben is 7 and Sol is 4. Who is the oldest?\n(A) Ivy\n(B) Ben\n(C) Sol",
@@ -68,16 +74,18 @@ class ArcConfig(PromptConfig):
 
 
 def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
-    demos = _ARITHMETIC_DEMOS if problem.kind in _NUMERIC else _LOGIC_DEMOS
+    is_numeric = problem.kind in _NUMERIC
+    demos, form = (_ARITHMETIC_DEMOS, _IN_NUMBERS) if is_numeric else (_LOGIC_DEMOS, _IN_WORDS)
     shown = [(question, _fenced(program)) for question, program in demos[: config.shots]]
-    opening = messages = dialogue(_SYSTEM, shown, render(problem))
+    opening = messages = dialogue(_SYSTEM.format(form=form), shown, render(problem))
     best = Attempt()
     rounds: list[dict[str, Any]] = []
     for round_ in range(config.arc_rounds):
         # A greedy model tends to answer criticism with the same program.
         warmth = SAMPLING if round_ else 0.0
-        chat = Chat("program", messages, 300, warmth, stop=("\n```\n\n",), sample=round_)
-        reply = yield from ask(chat)
+        reply = yield from ask(
+            Chat("program", messages, 300, warmth, stop=("\n```\n\n",), sample=round_)
+        )
         program = _unfenced(reply.text)
         answer, failures = yield from criticise(problem, program)
         rounds.append({"program": program, "answer": answer, "failures": failures})
@@ -98,7 +106,8 @@ def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
 
 def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str]]]:
     """The program's answer, and what is wrong with it, in words for the model."""
-    run = yield from ask(RunProgram(f"{program}\n#show answer/1.\n#show answer/2."))
+    exact = problem.kind in _NUMERIC
+    run = yield from ask(RunProgram(f"{program}\n#show answer/1.\n#show answer/2.", exact))
     if run.error:
         return None, [f"clingo failed: {run.error}"]
     if not run.models:
@@ -110,29 +119,36 @@ def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str
     stated = ", ".join(_value(atom, problem.kind) for atom in atoms)
     answer = answers.extract(f"The answer is {stated}", problem) if atoms else None
     tests = list(_TEST.finditer(program))[:_MAX_TESTS]
-    passed = yield from together(_passes(program, test) for test in tests)
+    passed = yield from together(_passes(program, test, exact) for test in tests)
     failures = [f"This test fails: {t[0]}" for t, ok in zip(tests, passed, strict=True) if not ok]
     if answer is None:
-        failures.append("The program derives no answer(X) of the kind asked for.")
+        allowed = ", ".join(f'answer("{each}")' for each in problem.choices)
+        wanted = (
+            f"none of {allowed}"
+            if problem.kind is AnswerKind.LABEL
+            else "no answer(X) of the kind asked for"
+        )
+        failures.append(f"The program derives {wanted}.")
     if not tests:
         failures.append("The program has no tests.")
     return answer, failures
 
 
-def _passes(program: str, test: re.Match[str]) -> Plan[bool]:
+def _passes(program: str, test: re.Match[str], exact: bool) -> Plan[bool]:
     """Decides a test by satisfiability, which holds however many answer sets there are."""
     expect, atom = test["expect"].lower(), test["atom"].strip(" .")
     base = f"{program}\n{test['facts']}\n"
-    plain = yield from ask(RunProgram(base))
+    plain = yield from ask(RunProgram(base, exact))
     if plain.error or expect == "contradiction" or not plain.models:
         return not plain.error and expect == "contradiction" and not plain.models
     constraint = f":- {atom}." if expect == "always" else f":- not {atom}."
-    forced = yield from ask(RunProgram(base + constraint))
+    forced = yield from ask(RunProgram(base + constraint, exact))
     return not forced.error and bool(forced.models) == (expect == "sometimes")
 
 
 def _value(atom: str, kind: AnswerKind) -> str:
     inner = atom.removeprefix("answer(").removesuffix(")")
+    inner = re.sub(r'number\("(-?[\d/]+)"\)', lambda m: format_number(Fraction(m[1])), inner)
     if kind in _SEVERAL:
         return inner.replace('"', "").replace(",", ", ")
     if fraction := re.fullmatch(r"(-?\d+),(-?[1-9]\d*)", inner):
