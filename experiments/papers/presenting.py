@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from experiments.papers.differences import differences
 from graphmind_jax.commands.sweep import tables
 from graphmind_jax.commands.sweep.tables import Results
 from graphmind_jax.report.tables import Table
@@ -38,7 +39,8 @@ def accuracy_table(
 
     rows = tuple(each for row in ours.rows for each in (row, *theirs(*row[:2])))
     credit = f"Rows marked {THEIRS} are the paper's figures, not measured here. {note}"
-    return replace(ours, rows=rows, notes=(*ours.notes, credit))
+    models = list(dict.fromkeys(row["model"] for row in paper))
+    return replace(ours, rows=rows, notes=(*ours.notes, credit, differences(results, models)))
 
 
 def _backbones(paper: Sequence[Mapping[str, str]], model: str) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmind_jax import judge as judges
+from graphmind_jax.commands import published
 from graphmind_jax.commands.flags import Flags, names, peek
 from graphmind_jax.core.config import Config
 from graphmind_jax.core.errors import GraphMindError
@@ -30,6 +31,17 @@ def method_configs(argv: Sequence[str]) -> list[type[Config]]:
     return [registry.find(name).config for name in names]
 
 
+def as_published(flags: Flags, method: str | MethodSpec) -> tuple[Flags, published.Published]:
+    """A method of ours, in a sweep beside the papers', gets only the same context as they do."""
+    if method_name(method) in registry.OURS:
+        return published.apply(flags, published.FOR_SOLVING, RetrievalConfig)[
+            0
+        ], published.Published()
+    return published.apply(
+        flags, published.FOR_SOLVING, RetrievalConfig, registry.find(method).config
+    )
+
+
 def read_method(flags: Flags, spec: MethodSpec) -> Config:
     """A thinking model copies the worked examples' brevity, so by default it gets none."""
     return (flags.or_else(shots=0) if flags.given.get("thinking") else flags).read(spec.config)
@@ -45,6 +57,8 @@ def idle_flags(method: str | MethodSpec, config: Config) -> dict[str, str]:
     }
     if name in registry.NAMES and name not in _RETRYING:
         idle["reply_retries"] = f"on {name}, only on {', '.join(_RETRYING)}"
+    if name in registry.OURS:
+        idle["as_published"] = f"on {name}, which is ours and in neither paper"
     if name == "selector_only":
         idle |= dict.fromkeys(_SHAPE_REPLIES, f"on {name}, which asks no LLM")
     if not uses_selector(spec, config):

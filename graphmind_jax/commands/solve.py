@@ -6,6 +6,7 @@ from typing import Any
 
 from graphmind_jax.commands.flags import Flags
 from graphmind_jax.commands.method_flags import (
+    as_published,
     asks_llm,
     for_selector,
     idle_flags,
@@ -14,6 +15,7 @@ from graphmind_jax.commands.method_flags import (
     read_method,
     uses_selector,
 )
+from graphmind_jax.commands.published import PublishedConfig
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import AnswerKind, Outcome, Problem
@@ -116,21 +118,24 @@ def main(flags: Flags) -> None:
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
-    shared = [SolveConfig, ModelConfig, EncoderConfig, RetrievalConfig, CodeConfig]
+    shared = [SolveConfig, PublishedConfig, ModelConfig, EncoderConfig, RetrievalConfig, CodeConfig]
     return [*shared, *method_configs(argv)]
 
 
 def _solve(flags: Flags) -> Solution:
     config, model = flags.read(SolveConfig), for_few_problems(flags.read(ModelConfig))
     spec = registry.find(config.method)
-    own, retrieval = read_method(flags, spec), flags.read(RetrievalConfig)
+    settled, published = as_published(flags, config.method)
+    own, retrieval = read_method(settled, spec), settled.read(RetrievalConfig)
     flags.refuse(idle_flags(config.method, own) | config.idle() | model.idle())
     problem, encoder = config.problem(), flags.read(EncoderConfig)
     name = method_name(config.method)
     if spec.setup:
         raise GraphMindError(f"{name} first learns from a train split: use graphmind eval")
     dataset = config.dataset or traits.dataset_like(problem)
-    selector = shipped.choose(config.selector, dataset) if uses_selector(spec, own) else None
+    selector = None
+    if uses_selector(spec, own):
+        selector = shipped.choose(config.selector, dataset, as_published=published.as_published)
     parts.allow(*flags.read(CodeConfig).allow_code)
     own, retrieval = for_selector(spec, own, retrieval, selector, dataset)
     problem = config.problem(is_proof=getattr(own, "chooses_moves", False))

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphmind_jax import judge
+from graphmind_jax.commands import published
 from graphmind_jax.commands.flags import Flags, names, peek
+from graphmind_jax.commands.published import PublishedConfig
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.domain import Domain
 from graphmind_jax.core.encoder import Encoder
@@ -56,7 +58,7 @@ _LINES = {
 
 
 @dataclass(frozen=True)
-class TrainConfig(Config):
+class TrainConfig(PublishedConfig):
     """Input and output."""
 
     prepared: str | None = option(None, "What graphmind prepare wrote, for a selector or a judge.")
@@ -78,7 +80,12 @@ class TrainConfig(Config):
             raise GraphMindError("--seeds must list distinct whole numbers, as in 0,1,2")
 
     def idle(self) -> dict[str, str]:
-        return {"seed": "with --seeds"} if self.seeds else {}
+        idle = {"seed": "with --seeds"} if self.seeds else {}
+        if is_corpus(self.prepared):
+            idle["as_published"] = "on a judge, which is ours and in neither paper"
+        elif self.init_from:
+            idle["as_published"] = "with --init_from, whose network keeps its own settings"
+        return idle
 
     def start(self) -> Path | None:
         """The folder that `--init_from` names. `shipped` is the one of the same domain."""
@@ -190,6 +197,9 @@ def read(flags: Flags) -> Training:
 
 def settings(flags: Flags) -> Training:
     paths = flags.read(TrainConfig)
+    if "as_published" not in paths.idle():
+        flags, _ = published.apply(flags, published.FOR_TRAINING, TrainConfig, SelectorConfig)
+        paths = flags.read(TrainConfig)
     is_judge, stored = is_corpus(paths.prepared), None
     if source := paths.start():
         stored = (judge.read_manifest if is_judge else read_manifest)(source).config

@@ -59,6 +59,7 @@ class Domain:
       read: a plan that has the LLM restate a problem as facts, before the loop begins.
       catalogue: the library file that `prepare` takes when it is given none.
       selector: the folder of its shipped selector.
+      paper_selector: that of its shipped selector with the paper's network, for `--as_published`.
       benchmarks: the datasets that this selector serves by default, each with the defaults that
         were chosen for selectors trained on it.
       knows_task: whether this selector was trained for a task of those datasets.
@@ -74,6 +75,7 @@ class Domain:
     read: Callable[[Problem], Plan[Problem]] | None = None
     catalogue: Path | None = None
     selector: Path | None = None
+    paper_selector: Path | None = None
     benchmarks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     knows_task: Callable[[str], bool] = lambda task: True
 

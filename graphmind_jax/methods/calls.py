@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from graphmind_jax import answers
-from graphmind_jax.core.machine import Plan, ask
+from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import AnswerKind, Outcome, Problem, Result
 from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.methods.tally import count_path, fallback
@@ -45,6 +45,12 @@ def attempt(problem: Problem, chat: Chat) -> Plan[Attempt]:
     return (yield from read_path(problem, (yield from ask(chat))))
 
 
+def attempts(problem: Problem, chat: Chat) -> Plan[tuple[Attempt, ...]]:
+    """`attempt` for each of the chat's `n` samples, which share one reading of the prompt."""
+    reply = yield from ask(chat)
+    return (yield from together(read_path(problem, each) for each in reply.samples))
+
+
 def read_path(problem: Problem, reply: Completion) -> Plan[Attempt]:
     solution = yield from read_solution(problem, reply)
     if solution.answer is not None:
@@ -69,14 +75,22 @@ def unanswered(reply: Completion) -> Attempt:
     return Attempt(reply.text.strip(), None, _UNANSWERED[reply.finish])
 
 
-def ask_until(chat: Chat, parse: Callable[[Completion], T | None], retries: int) -> Plan[T | None]:
-    """Asks until `parse` accepts a reply. Each retry, and giving up, is a counted fallback."""
+def ask_until(
+    chat: Chat,
+    parse: Callable[[Completion], T | None],
+    retries: int,
+    first: Completion | None = None,
+) -> Plan[T | None]:
+    """Asks until `parse` accepts a reply. Each retry, and giving up, is a counted fallback.
+
+    `first` is the reply to the first try, where the caller has it already.
+    """
     for retry in range(retries + 1):
         if retry:
             yield from fallback(f"{chat.stage}_retried")
             warmer = max(chat.temperature, SAMPLING)
             chat = replace(chat, temperature=warmer, sample=chat.sample + _RETRY_STRIDE)
-        reply = yield from ask(chat)
+        reply = first if first and not retry else (yield from ask(chat))
         if reply.finish == "overflow":
             break
         if reply.finish != "refused" and (value := parse(reply)) is not None:

@@ -183,10 +183,15 @@ def _conclude(
             )
         return (text or "").strip(), {"by": "function"}
     prompt = step_prompts.with_premises(problem, config.shots, facts, theorem.statement)
-    reply = yield from ask(Chat("conclude", prompt, 120, stop=("\nQuestion:",)))
-    text, more = steps.first_step(reply.text, problem.kind)
+    reply = yield from ask(Chat("conclude", prompt, 200, stop=("\nQuestion:",)))
+    needs, marked, drawn = reply.text.partition(step_prompts.THEN)
+    if not marked and needs.lstrip().startswith("If:"):  # What the step needs is no conclusion.
+        needs = needs.lstrip().partition("\n")[2]
+    text, more = steps.first_step(drawn if marked else needs, problem.kind)
     if reply.finish == "length" and not more:
         yield from fallback("step_truncated")
+    if config.recompute:
+        text = yield from steps.recomputed(text, facts)
     is_usable = reply.finish == "stop" or (reply.finish == "length" and more)
     said = {"by": "llm", "prompt": prompt[-1].content, "reply": reply.text}
     return text if is_usable and not _REFUSAL.search(text) else "", said

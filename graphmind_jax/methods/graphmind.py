@@ -10,6 +10,7 @@ from graphmind_jax.core.machine import Plan, ask
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat, Completion, Message, Ranking
 from graphmind_jax.methods import chaining, step_prompts, steps
+from graphmind_jax.methods.baselines.cot import calculated
 from graphmind_jax.methods.calls import (
     Attempt,
     attempt,
@@ -92,6 +93,8 @@ def _by_theorems(config: GraphMindConfig, problem: Problem) -> Plan[Result]:
         if is_unsure(config, ranking):
             return (yield from _left_to_the_llm(config, walk, ranking))
         turn = yield from apply_theorem(config, walk, ranking, ranking.theorems[0])
+        if config.recompute:
+            turn = replace(turn, text=(yield from steps.recomputed(turn.text, walk.graph.facts)))
         walk = yield from _without_early_answer(config, expand(config, walk, turn))
     solution = yield from finish(config, walk)
     return conclude(solution, graph=describe(walk))
@@ -121,7 +124,8 @@ def apply_theorem(
     if config.hints == "paper":
         *given, goal = walk.graph.conditions
         everything = (*given, *(step.text for step in walk.graph.steps))
-        conditions = [*dict.fromkeys(each.text for each in ranking.support)] or everything
+        support = ranking.support if config.narrow_conditions else ()
+        conditions = [*dict.fromkeys(each.text for each in support)] or everything
         prompt = step_prompts.with_conditions(asking, goal, conditions, statement)
         stop = "\nQuestion:"
     elif config.hints == "advice" or not statement:
@@ -199,10 +203,11 @@ def _without_early_answer(config: SelectionConfig, walk: Walk) -> Plan[Walk]:
 
 def _left_to_the_llm(config: GraphMindConfig, walk: Walk, ranking: Ranking) -> Plan[Result]:
     """Ours. A theorem that the selector doubts is more likely to mislead than to help."""
-    yield from fallback("selector_unsure")
-    rest = yield from _unaided(config, walk)
+    yield from fallback("selector_unsure" if ranking.theorems else "selector_declined")
+    rest = yield from _unaided(config, walk, whole=not ranking.theorems)
     text = "\n".join([*(turn.text for turn in walk.turns), rest.text])
-    ending = {"unaided": rest.text, "confidence": ranking.confidence}
+    ending: dict[str, Any] = {"unaided": rest.text, "confidence": ranking.confidence}
+    ending |= {} if ranking.theorems else {"declined": True}
     return conclude(replace(rest, text=text), graph=describe(walk) | ending)
 
 
@@ -216,8 +221,11 @@ def _from_proof(
         solution = yield from read_path(problem, Completion(proof.ending))
         lines[-1] = proof.ending
     elif proof.is_stopped:
-        asking = Asking(stated, config.shots, render(stated), tuple(("", line) for line in lines))
-        prompt = step_prompts.with_advice(asking, "", ANSWER)
+        # The rules have done their work, and would only distract.
+        known = replace(stated, theorems=(), premises=(*stated.premises, *lines))
+        prompt = step_prompts.with_advice(
+            Asking(known, config.shots, render(known), ()), "", ANSWER
+        )
         reply = yield from ask(Chat("answer", prompt, 60, stop=("\n",)))
         solution = yield from read_path(problem, _as_statement(reply))
         lines.append(solution.text)
@@ -227,12 +235,13 @@ def _from_proof(
     return conclude(replace(solution, text="\n".join(lines)), graph=proof.describe() | unaided)
 
 
-def _unaided(config: GraphMindConfig, walk: Walk) -> Plan[Attempt]:
-    """It goes on from the walk's turns under `cot`'s prompt, so with none this is `cot`."""
+def _unaided(config: GraphMindConfig, walk: Walk, whole: bool = False) -> Plan[Attempt]:
+    """It goes on from the walk's turns. With none, this is `cot` or `cot_calc`."""
     # A selector may have read premises that `cot` cuts.
-    opening = render((yield from retrieve(config, walk.problem)))
-    prompt = step_prompts.with_advice(_asking(config, replace(walk, opening=opening)), "")
-    return (yield from attempt(walk.problem, Chat("solve", prompt, solution_tokens(walk.problem))))
+    problem = walk.problem if whole else (yield from retrieve(config, walk.problem))
+    prompt = step_prompts.with_advice(_asking(config, replace(walk, opening=render(problem))), "")
+    solution = yield from attempt(problem, Chat("solve", prompt, solution_tokens(problem)))
+    return (yield from calculated(problem, prompt, solution))[0] if config.recompute else solution
 
 
 def _asking(config: StepConfig, walk: Walk) -> Asking:

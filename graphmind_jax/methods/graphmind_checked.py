@@ -29,7 +29,8 @@ def graphmind_checked(config: CheckedConfig, problem: Problem) -> Plan[Result]:
     ranking = yield from ask(Select(graph))
     if not (proposals := ranking.proposals):
         yield from fallback("no_formula_fits")
-        return (yield from _by_the_llm(config, problem))
+        is_declined = not ranking.theorems
+        return (yield from (cot_calc if is_declined else _by_the_llm)(config, problem))
     best, *others = proposals
     if all(best.chance >= config.llm_weight * each.chance for each in others):
         return proposed(graph, ranking, best)  # Nothing that the LLM says could change it.

@@ -16,7 +16,12 @@ from graphmind_jax.methods.retrieval import RetrievalConfig
 
 SHOWN = 5  # The candidates that a trace lists for each step.
 # For the options that are left at None, unless the selector's domain has defaults of its own.
-DEFAULTS: dict[str, Any] = {"max_inference_steps": 8, "hints": "paper", "theorem_confidence": 0.0}
+DEFAULTS: dict[str, Any] = {
+    "max_inference_steps": 8,
+    "hints": "paper",
+    "theorem_confidence": 0.0,
+    "recompute": True,
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,11 @@ class StepConfig(GraphConfig, PromptConfig):
         "running solution; or after the problem, as advice. Default: the domain's own.",
         choices=("paper", "inline", "advice"),
     )
+    narrow_conditions: bool = option(
+        True,
+        "Ours: with --hints=paper, show the LLM only the conditions that the selector expects the "
+        "step to use.",
+    )
 
     @property
     def most_steps(self) -> int:
@@ -41,6 +51,9 @@ class StepConfig(GraphConfig, PromptConfig):
 @dataclass(frozen=True)
 class MeanConfig(StepConfig):
     selection: ClassVar[str] = "mean"
+
+    def idle(self) -> dict[str, str]:
+        return {"narrow_conditions": "on graphmind_mean, which has no selector to narrow them"}
 
 
 @dataclass(frozen=True)
@@ -75,6 +88,11 @@ class GraphMindConfig(SelectionConfig, RetrievalConfig):
         minimum=0,
         maximum=1,
     )
+    recompute: bool | None = option(
+        None,
+        "Ours: recompute the arithmetic in each of the LLM's conclusions, and correct a wrong "
+        "result. Default: on, except in the text and kinship domains.",
+    )
     step: str | StepFunction | None = option(
         None,
         "Ours: a function that draws each conclusion in the LLM's place, as package:NAME; or llm. "
@@ -98,7 +116,7 @@ class GraphMindConfig(SelectionConfig, RetrievalConfig):
         return function
 
     def idle(self) -> dict[str, str]:
-        of_the_llm = ("hints", "stop_confidence", "theorem_confidence")
+        of_the_llm = ("hints", "stop_confidence", "theorem_confidence", "recompute")
         idle = super().idle()
         if self.chooses_moves and self.hints != "paper":
             idle["hints"] = "with a selector of whole steps, whose tries have one prompt"

@@ -40,6 +40,8 @@ _BUILT_IN = {
     "llm_arc": llm_arc.LLM_ARC,
 }
 NAMES = tuple(_BUILT_IN)
+# In neither paper.
+OURS = ("graphmind_sot", "graphmind_judge", "graphmind_checked", "selector_only", "cot_calc")
 
 
 def find(name: str | MethodSpec) -> MethodSpec:

@@ -10,9 +10,9 @@ from typing import Any
 
 from graphmind_jax.core.config import option
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.machine import Plan, ask, together
+from graphmind_jax.core.machine import Plan
 from graphmind_jax.core.problem import Problem, Result
-from graphmind_jax.core.requests import Chat
+from graphmind_jax.core.requests import Chat, Message
 from graphmind_jax.methods import sot_checks, structured
 from graphmind_jax.methods import sot_prompts as prompts
 from graphmind_jax.methods.assessing import Judged, JudgedConfig, assess
@@ -20,13 +20,14 @@ from graphmind_jax.methods.calls import (
     SAMPLING,
     Attempt,
     ask_until,
+    attempts,
     conclude,
-    read_path,
     solution_tokens,
 )
 from graphmind_jax.methods.prompting import (
     PromptConfig,
     dialogue,
+    numbered,
     render,
 )
 from graphmind_jax.methods.spec import MethodSpec
@@ -62,6 +63,9 @@ class SotConfig(JudgedConfig, SyzygyConfig):
         "llm",
         "What checks and scores the resolutions: llm is the paper's; vote and arithmetic are ours.",
         choices=("llm", *sot_checks.CHECKS),
+    )
+    conditions_at_once: bool = option(
+        True, "Ours: ask for all the conditions in one call. The paper makes a call for each."
     )
     skip_stages: tuple[str, ...] = option((), f"Stages to ablate, of {', '.join(_OPTIONAL)}.")
 
@@ -130,16 +134,24 @@ def analyse(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
 
 
 def freeness(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
-    """Lines 5 to 8: β auxiliary conditions. In one reply, each still reads those before it."""
+    """Lines 5 to 8: β auxiliary conditions, each of which reads those before it."""
     if not state.betti:
         return state
     messages = prompts.for_conditions(config, state.problem, state.betti)
-    limit, surplus = _CONDITION_TOKENS * state.betti, f"\n{state.betti + 1}. "
-    chat = Chat("conditions", messages, limit, stop=(surplus, "\nThe answer is"))
-    found = (yield from ask_until(chat, prompts.read_conditions, config.reply_retries)) or ()
+    at_once = config.conditions_at_once if isinstance(config, SotConfig) else True
+    calls, each = (1, state.betti) if at_once else (state.betti, 1)
+    found: tuple[str, ...] = ()
+    for call in range(calls):
+        begun = (Message("assistant", f"{numbered(found)}\n"),) if found else ()
+        stop = (f"\n{len(found) + each + 1}. ", "\nThe answer is")
+        chat = Chat(
+            "conditions", messages + begun, _CONDITION_TOKENS * each, stop=stop, sample=call
+        )
+        more = (yield from ask_until(chat, prompts.read_conditions, config.reply_retries)) or ()
+        found = tuple(dict.fromkeys(found + more[:each]))
     if 0 < len(found) < state.betti:
         yield from fallback("conditions_missing")
-    return replace(state, conditions=found[: state.betti])
+    return replace(state, conditions=found)
 
 
 def mapping(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
@@ -147,8 +159,8 @@ def mapping(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
     messages = prompts.for_resolution(config, state.problem, state.betti, state.conditions)
     temperature = SAMPLING if state.mappings > 1 else 0.0
     limit = solution_tokens(state.problem)
-    reply = yield from ask(Chat("resolve", messages, limit, temperature, n=state.mappings))
-    solutions = yield from together(read_path(state.problem, each) for each in reply.samples)
+    chat = Chat("resolve", messages, limit, temperature, n=state.mappings)
+    solutions = yield from attempts(state.problem, chat)
     for _ in range(len(solutions) - len({solution.text for solution in solutions})):
         yield from fallback("duplicate_resolution")
     return replace(state, candidates=tuple(map(Candidate, solutions)))

@@ -12,22 +12,18 @@ from graphmind_jax.methods.prompting import answer_form, dialogue, options, rend
 ANSWER = "The answer is"
 HINT = "Hint:"
 _ADVICE = "A rule that may help with one step, if it fits:"
-_NO_STEP = "The theorem does not apply."
-# Model-written: a question, the facts and the theorem of one try, and the reply.
+THEN = "Then:"
+# Model-written: a question, the facts and the theorem of one try, and the fact that follows.
+# None shows a refusal: after one, a small model refuses right steps as often as wrong ones.
 _TRIES = (
+    ("Is Pim shy?", ("Pim is a torb.",), "Torbs are not noisy.", "Pim is not noisy."),
     (
         "Is the valve north of the gate?",
         ("The valve is north of the tank.", "The tank is north of the shed."),
         "If X is north of Y and Y is north of Z, then X is north of Z.",
         "The valve is north of the shed.",
     ),
-    ("Can Pim swim?", ("Pim is a finch.",), "Every otter can swim.", _NO_STEP),
-    (
-        "Is Odo allowed in?",
-        ("Odo is a member.",),
-        "Members are allowed in.",
-        f"Odo is allowed in. {ANSWER} Yes.",
-    ),
+    ("Is Odo a gleep?", ("Odo is a member.",), "Every member is a gleep.", "Odo is a gleep."),
 )
 
 
@@ -62,20 +58,30 @@ def with_conditions(
 def with_premises(
     problem: Problem, shots: int, facts: Sequence[str], statement: str
 ) -> tuple[Message, ...]:
-    """Equation 9 for a step that may be a wrong try, which the model must be free to refuse."""
+    """Equation 9 for a step that may be a wrong try, which the model must be free to refuse.
+
+    The reply begins with what the step needs, since a small model that may refuse at once always
+    does. It also refuses whatever leaves the question open, so only a bare step is shown that.
+    """
     task = "Apply the theorem to the conditions" if statement else "Combine the conditions"
     system = (
-        f"{task}. Write the one new fact that follows, in one sentence that is worded like the "
-        f'conditions. If nothing follows, write "{_NO_STEP}" Only if the new fact settles the '
-        f"question, add {answer_form(problem)}."
+        f'{task}. Take them as true, however strange their words. After "If:" write what the step '
+        f'needs, and after "{THEN}" the new fact, in one sentence. Where a need is plainly not '
+        f'met, write "{THEN} The theorem does not apply."'
     )
+
+    def posed(question: str, known: Sequence[str], rule: str) -> str:
+        return _posed("", (), known, rule) if statement else _posed(question, (), known, "")
+
     shown = (
-        (_posed(question, (), [*known, *[rule] * (not statement)], statement and rule), reply)
-        for question, known, rule, reply in _TRIES[:shots]
+        (
+            posed(question, known + (rule,) * (not statement), rule),
+            f"If: {' '.join(known)}\n{THEN} {fact}",
+        )
+        for question, known, rule, fact in _TRIES[:shots]
     )
     question = problem.question if problem.premises else problem.sentences[-1]
-    last = _posed(question, options(problem), facts, statement, problem.own_instruction)
-    return dialogue(system, shown, last)
+    return dialogue(system, shown, posed(question, facts, statement))
 
 
 def with_hints(asking: Asking, last: str) -> tuple[Message, ...]:
@@ -122,7 +128,7 @@ def _posed(
     goal: str, allowed: Sequence[str], conditions: Sequence[str], statement: str, rule: str = ""
 ) -> str:
     """What stays the same through a problem comes first."""
-    lines = [f"Question: {goal}", *allowed, "Conditions:", *(f"- {c}" for c in conditions)]
+    lines = [goal and f"Question: {goal}", *allowed, "Conditions:", *(f"- {c}" for c in conditions)]
     return "\n".join(filter(None, [rule, *lines, statement and f"Theorem: {statement}"]))
 
 

@@ -7,11 +7,14 @@ from typing import Any
 
 from graphmind_jax.answers import states_answer
 from graphmind_jax.core.graph import ReasoningGraph, Step, Theorem
+from graphmind_jax.core.machine import Plan
 from graphmind_jax.core.problem import AnswerKind
 from graphmind_jax.core.requests import Ranking
 from graphmind_jax.core.sentences import split_sentences
 from graphmind_jax.exact.arithmetic import find_equations, operands, plain_arithmetic
 from graphmind_jax.exact.quantities import readings_in
+from graphmind_jax.methods import exactness
+from graphmind_jax.methods.tally import fallback
 
 _DISPLAY = re.compile(r"(?<!\s)\s*+(\\\[.{0,500}?\\\]|\$\$.{0,500}?\$\$)", re.DOTALL)
 _SYMBOLIC = re.compile(r"[-+*/] ?[A-Za-z] ?=|\b[A-Za-z] ?[-+*/] ?\d+ ?=")
@@ -43,6 +46,14 @@ def first_step(reply: str, kind: AnswerKind, whole: bool = False) -> tuple[str, 
 def readable(text: str, kind: AnswerKind) -> str:
     """The text with its arithmetic in plain notation, unless LaTeX may be the answer's own."""
     return plain_arithmetic(text) if kind.is_numeric else text
+
+
+def recomputed(text: str, facts: Sequence[str]) -> Plan[str]:
+    """Ours: the step with each wrong result corrected, in its stated answer too."""
+    repaired = exactness.repair(text, " ".join(facts))
+    if repaired != text:
+        yield from fallback("arithmetic_corrected")
+    return repaired
 
 
 def content(step: Step) -> object:

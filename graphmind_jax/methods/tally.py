@@ -12,6 +12,8 @@ The fallbacks, and what the method then does:
     step_limit, answer_requested    The loop ended with no answer. Asks for one.
     no_candidate_left               Every step was tried. The LLM, if any, solves it alone.
     selector_unsure                 Lets the LLM finish alone.
+    selector_declined               It does not know such a question. The LLM, if any, solves it.
+    arithmetic_corrected            A conclusion's result was wrong. Goes on with the right one.
     early_answer                    The selector is sure that a step is left. Goes on.
     llm_overruled, no_formula_fits  Takes the selector's answer, or the LLM's.
     conditions_missing              Fewer than β were distinct. Goes on with those.

@@ -156,8 +156,9 @@ def _labels(runs: Sequence[Merged], groups: Sequence[Sequence[int]]) -> tuple[st
     def label(group: Sequence[int]) -> str:
         run, flags = runs[group[0]], all_flags[group[0]]
         method = run.manifest["method"]
-        defaults = _defaults(method, run.manifest["dataset"])
-        words = [
+        switched = run.manifest.get("as_published") or {}
+        defaults = {**_defaults(method, run.manifest["dataset"]), **switched}
+        words = ["as_published"] * bool(switched) + [
             f"{name}={','.join(value) if isinstance(value, list) else value}"
             for name, value in flags.items()
             if name not in _NOT_IN_LABELS and value is not None

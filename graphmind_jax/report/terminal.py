@@ -41,9 +41,12 @@ def _graph(graph: Mapping[str, Any]) -> list[str]:
     ]
     if rejected := graph.get("rejected"):
         lines.append(f"Attempts that added no fact: {len(rejected)}.")
+    lines += _confidence(graph)
+    verdict = "declines this question" if graph.get("declined") else "is unsure"
     if "unaided" in graph:
-        lines += _confidence(graph)
-        lines += ["The selector is unsure, so the LLM finishes without it:", graph["unaided"]]
+        lines += [f"The selector {verdict}, so the LLM finishes without it:", graph["unaided"]]
+    elif graph.get("declined"):
+        lines.append(f"The selector {verdict}.")
     return lines
 
 

@@ -64,7 +64,8 @@ _TEXT, _NUMBER, _COUNT, _VERDICT = _is(str), _is(int | float), _is(int), _is(boo
 MANIFEST = {
     **dict.fromkeys(("model", "model_id", "split", "selector", "data_hash"), _nullable(_TEXT)),
     **dict.fromkeys(("problem_ids", "endpoints", "server_builds"), _optional(_list_of(_TEXT))),
-    **dict.fromkeys(("flags", "selection", "versions", "selector_settings"), _optional(_is(dict))),
+    **dict.fromkeys(("flags", "selection", "versions"), _optional(_is(dict))),
+    **dict.fromkeys(("selector_settings", "as_published"), _optional(_is(dict))),
     "seed": _optional(_COUNT),
     "shard": _nullable(_with(index=_COUNT, count=_COUNT)),
     "prices": _nullable(_with(prompt_price=_NUMBER, completion_price=_NUMBER)),

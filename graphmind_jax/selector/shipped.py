@@ -22,37 +22,44 @@ and give --selector=selectors/mine. Without rules of your own, prepare takes --a
 For arithmetic word problems, --selector=shipped will do"""
 
 
-def folders() -> dict[str, Path]:
+def folders(as_published: bool = False) -> dict[str, Path]:
     """Each shipped selector, under the names of its benchmarks and of its domain."""
     names = domain_names.benchmarks() | {name: name for name in domain_names.BUILT_IN}
-    found = {name: domain_names.find(domain).selector for name, domain in names.items()}
+    domains = {name: domain_names.find(domain) for name, domain in names.items()}
+    found = {name: d.paper_selector if as_published else d.selector for name, d in domains.items()}
     return {name: folder for name, folder in found.items() if folder}
 
 
-def choose(flag: str | None, dataset: str, problems: Sequence[Problem] = ()) -> Path:
+def choose(
+    flag: str | None, dataset: str, problems: Sequence[Problem] = (), as_published: bool = False
+) -> Path:
     """The folder that `--selector` means. Without the flag, a shipped one that suits `problems`."""
-    if flag:
-        word, _, named = flag.partition(":")
-        if word != "shipped":
-            return local_copy(flag)
-        if named and named not in folders():
-            raise GraphMindError(
-                f"no selector is shipped for {named}: choose {', '.join(folders())}"
-            )
-        return folders().get(named or dataset, SHIPPED)
-    if strange := _unknown(dataset, {each.task for each in problems if each.task}):
+    word, _, named = (flag or "shipped").partition(":")
+    if flag and word != "shipped":
+        return local_copy(flag)
+    if not flag and (strange := _unknown(dataset, {each.task for each in problems if each.task})):
         what = "your own problems" if strange == ["custom"] else ", ".join(strange)
         raise GraphMindError(
             f"no shipped selector knows {what}. {_MAKE_ONE.format(dataset=dataset)}"
         )
-    return folders()[dataset]
+    name, known = (
+        named or (dataset if dataset in folders() else "arithmetic"),
+        folders(as_published),
+    )
+    if name not in known:
+        raise GraphMindError(
+            f"no selector {'with the network of the paper ' * as_published}is shipped for {name}: "
+            f"choose {', '.join(known)}, or train one and give its folder as --selector"
+        )
+    return known[name]
 
 
-def serves(data: DataConfig) -> bool:
+def serves(data: DataConfig, as_published: bool = False) -> bool:
     """Whether a shipped selector knows this data, as far as its names tell."""
     found = user_path(data.data).rglob("test.tsv") if data.data else ()
-    tasks = [path.parent.name for path in found] or patterns(data.task)
-    return not _unknown(data.dataset, {t for t in tasks if selects(data.task, t) and "*" not in t})
+    names = [path.parent.name for path in found] or patterns(data.task)
+    tasks = {task for task in names if selects(data.task, task) and "*" not in task}
+    return data.dataset in folders(as_published) and not _unknown(data.dataset, tasks)
 
 
 def check_unseen(folder: Path, dataset: str, problems: Sequence[Problem]) -> None:

@@ -11,10 +11,12 @@ from graphmind_jax.commands.evaluate.execute import execute
 from graphmind_jax.commands.evaluate.plan import plan_job
 from graphmind_jax.commands.flags import Flags
 from graphmind_jax.commands.method_flags import (
+    as_published,
     idle_flags,
     method_configs,
     read_method,
 )
+from graphmind_jax.commands.published import Published, PublishedConfig
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.data import DataConfig
@@ -86,6 +88,7 @@ class Evaluation:
     retrieval: RetrievalConfig = field(default_factory=RetrievalConfig)
     encoder: EncoderConfig | None = None
     code: CodeConfig = field(default_factory=CodeConfig)
+    published: Published = field(default_factory=Published)
 
     def idle(self) -> dict[str, str]:
         own = idle_flags(self.run.method, self.method or self.run.spec().config())
@@ -114,12 +117,13 @@ def main(flags: Flags) -> None:
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
-    shared = [EvalConfig, DataConfig, ModelConfig, EncoderConfig, RetrievalConfig]
+    shared = [EvalConfig, PublishedConfig, DataConfig, ModelConfig, EncoderConfig, RetrievalConfig]
     return [*shared, CodeConfig, *method_configs(argv)]
 
 
 def settings(flags: Flags) -> Evaluation:
     config = flags.read(EvalConfig)
+    flags, published = as_published(flags, config.method)
     return Evaluation(
         run=config,
         data=flags.read(DataConfig),
@@ -128,6 +132,7 @@ def settings(flags: Flags) -> Evaluation:
         retrieval=flags.read(RetrievalConfig),
         encoder=flags.read(EncoderConfig),
         code=flags.read(CodeConfig),
+        published=published,
     )
 
 

@@ -92,6 +92,9 @@ def plan_job(evaluation: "Evaluation", *, offline: bool = False) -> Job:
             **provenance.model_flags(model, embedded=not address),
             "encoder": encoder.encoder or DEFAULT_ENCODER,
         },
+        "as_published": dict(evaluation.published.flags)
+        if evaluation.published.as_published
+        else None,
         "prices": provenance.prices(model),
         "selector": str(selector.resolve()) if selector else None,
         "selector_hash": serving.fingerprint(selector) if selector else None,
@@ -125,7 +128,7 @@ def plan_job(evaluation: "Evaluation", *, offline: bool = False) -> Job:
 def _selector(evaluation: "Evaluation", examples: Sequence[Example]) -> Path:
     flag, dataset = evaluation.run.selector, evaluation.data.dataset
     problems = [example.problem for example in examples]
-    folder = shipped.choose(flag, dataset, problems)
+    folder = shipped.choose(flag, dataset, problems, evaluation.published.as_published)
     if not flag:
         shipped.check_unseen(folder, dataset, problems)
     return folder

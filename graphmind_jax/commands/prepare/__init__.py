@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from graphmind_jax import judge
+from graphmind_jax.commands import published
 from graphmind_jax.commands.flags import Flags, names
 from graphmind_jax.commands.method_flags import (
     SHARED,
 )
 from graphmind_jax.commands.prepare import chains, printing
+from graphmind_jax.commands.published import Published, PublishedConfig
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.domain import Domain
 from graphmind_jax.core.errors import GraphMindError
@@ -71,6 +73,7 @@ class Preparation:
     encoder: EncoderConfig = field(default_factory=EncoderConfig)
     annotator: AnnotatorConfig = field(default_factory=AnnotatorConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
+    published: Published = field(default_factory=Published)
 
     def idle(self) -> dict[str, str]:
         idle = self.data.idle(self.run.library, self.run.replies) | self.model.idle()
@@ -81,7 +84,9 @@ class Preparation:
             idle["library_size"] = "with --library"
         if self.run.replies is not None:
             unread = names(BalanceConfig, EncoderConfig) - SHARED | names(RetrievalConfig)
-            idle |= dict.fromkeys([*unread, "library_size", "domain"], "with --replies")
+            idle |= dict.fromkeys(
+                [*unread, "library_size", "domain", "as_published"], "with --replies"
+            )
         return idle
 
 
@@ -100,8 +105,8 @@ def main(flags: Flags) -> None:
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:
-    common = (PrepareConfig, DataConfig, BalanceConfig, RetrievalConfig, EncoderConfig)
-    return (*common, AnnotatorConfig, ModelConfig)
+    common = (PrepareConfig, PublishedConfig, DataConfig, BalanceConfig, RetrievalConfig)
+    return (*common, EncoderConfig, AnnotatorConfig, ModelConfig)
 
 
 def read(flags: Flags) -> Preparation:
@@ -112,6 +117,7 @@ def read(flags: Flags) -> Preparation:
 
 def settings(flags: Flags) -> Preparation:
     config = flags.read(PrepareConfig)
+    flags, switch = published.apply(flags, published.FOR_PREPARING, BalanceConfig, RetrievalConfig)
     return Preparation(
         run=config,
         data=flags.read(DataConfig),
@@ -120,6 +126,7 @@ def settings(flags: Flags) -> Preparation:
         encoder=flags.read(EncoderConfig),
         annotator=flags.read(AnnotatorConfig),
         model=flags.read(ModelConfig),
+        published=switch,
     )
 
 

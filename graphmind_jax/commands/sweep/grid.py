@@ -165,7 +165,9 @@ def _needs_training(axes: Axes, evaluation: Evaluation, varied: Settings) -> boo
         _of_selectors(axes, given) or given.get("encoder", DEFAULT_ENCODER) != DEFAULT_ENCODER
     )
     retrains = axes.config.retrain and dataset in traits.WITH_TRAINED_SELECTOR
-    return bool(is_asked) or retrains or not serves(evaluation.data)
+    return (
+        bool(is_asked) or retrains or not serves(evaluation.data, evaluation.published.as_published)
+    )
 
 
 def _recipe(

@@ -15,6 +15,7 @@ ARITHMETIC = Domain(
     annotate=annotate,
     presets={"default": preset("default"), "paper": preset("paper")},
     selector=Path(__file__).with_name("selector"),
+    paper_selector=Path(__file__).with_name("paper_selector"),
     benchmarks={
         "gsm8k": {"hints": "inline", "theorem_confidence": 0.9},
         "svamp": {},

@@ -17,5 +17,6 @@ FINANCE = Domain(
     presets={"formulas": FormulaConfig, **ARITHMETIC.presets},
     catalogue=Path(__file__).with_name("catalogue.json"),
     selector=Path(__file__).with_name("selector"),
+    paper_selector=Path(__file__).with_name("paper_selector"),
     benchmarks={"finqa": {"theorem_confidence": 0.5}},
 )

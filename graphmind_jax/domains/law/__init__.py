@@ -17,6 +17,7 @@ LAW = Domain(
     presets={"rules": RULES, **ARITHMETIC.presets},
     catalogue=Path(__file__).with_name("catalogue.json"),
     selector=Path(__file__).with_name("selector"),
+    paper_selector=Path(__file__).with_name("paper_selector"),
     benchmarks={"legalbench": {"theorem_confidence": 0.8}},
     knows_task=knows,
 )

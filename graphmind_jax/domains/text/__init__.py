@@ -31,5 +31,6 @@ TEXT = Domain(
     lay_out=lay_out,
     annotate=ARITHMETIC.annotate,  # For rows that have a worked solution, and no steps.
     presets={"steps": StepsConfig, "paper": ARITHMETIC.presets["paper"]},
-    defaults={"max_inference_steps": 24},
+    # A user's rules may have an arithmetic of their own, such as a clock's.
+    defaults={"max_inference_steps": 24, "recompute": False},
 )

@@ -13,8 +13,8 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Example, Problem, Result
 from graphmind_jax.core.requests import Chat
-from graphmind_jax.methods.baselines.cot import chain
-from graphmind_jax.methods.calls import SAMPLING, Attempt, attempt, conclude, solution_tokens
+from graphmind_jax.methods.baselines.cot import chains
+from graphmind_jax.methods.calls import Attempt, attempt, conclude, solution_tokens
 from graphmind_jax.methods.exemplars import Exemplar
 from graphmind_jax.methods.prompting import PromptConfig, solution_prompt
 from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
@@ -63,9 +63,7 @@ def _probe(
     config: ActivePromptConfig, example: Example
 ) -> Plan[tuple[tuple[int, float], Exemplar]]:
     problem = yield from retrieve(config, example.problem)
-    tries = yield from together(
-        chain(config, problem, SAMPLING, sample) for sample in range(config.active_samples)
-    )
+    tries = yield from chains(config, problem, config.active_samples)
     exemplar = Exemplar(problem, _rationale(example, tries), answers.gold_text(example))
     return uncertainty(answers.sides([each.answer for each in tries], problem)), exemplar
 

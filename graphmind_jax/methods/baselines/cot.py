@@ -13,6 +13,7 @@ from graphmind_jax.methods.calls import (
     SAMPLING,
     Attempt,
     attempt,
+    attempts,
     conclude,
     read_path,
     solution_tokens,
@@ -68,10 +69,8 @@ def chains(
         numbers = range(first, first + count)
         return (yield from together(chain(config, problem, SAMPLING, n) for n in numbers))
     messages = solution_prompt(config, problem)
-    reply = yield from ask(
-        Chat("solve", messages, solution_tokens(problem), SAMPLING, sample=first, n=count)
-    )
-    return (yield from together(read_path(problem, each) for each in reply.samples))
+    chat = Chat("solve", messages, solution_tokens(problem), SAMPLING, sample=first, n=count)
+    return (yield from attempts(problem, chat))
 
 
 def cot(config: PromptConfig, problem: Problem) -> Plan[Result]:
@@ -87,33 +86,42 @@ def cot_sc(config: SelfConsistencyConfig, problem: Problem) -> Plan[Result]:
 
 
 def cot_calc(config: CalculatorConfig, problem: Problem) -> Plan[Result]:
-    """CoT that is cut at its first wrong calculation, corrected, and continued from there.
+    """CoT with a calculator. While its arithmetic holds it is `cot` exactly."""
+    first, prompt = (yield from chain(config, problem)), solution_prompt(config, problem)
+    solution, repairs = yield from calculated(problem, prompt, first, config.max_repairs)
+    return conclude(solution, repairs=repairs)
 
-    While its arithmetic holds it is `cot` exactly, so any difference is the calculator's.
+
+def calculated(
+    problem: Problem,
+    prompt: tuple[Message, ...],
+    solution: Attempt,
+    max_repairs: int = CalculatorConfig.max_repairs,
+) -> Plan[tuple[Attempt, int]]:
+    """Cuts the solution at its first wrong calculation, corrects that, and has the model go on.
+
+    Returns the last solution, and the number of corrections.
     """
-    solution = yield from chain(config, problem)
+    asked, begun = (
+        (prompt[:-1], prompt[-1].content) if prompt[-1].role == "assistant" else (prompt, "")
+    )
     kept: list[str] = []
-    for repairs in range(config.max_repairs + 1):
+    for repairs in range(max_repairs + 1):
         lines = plain_arithmetic(solution.text).splitlines()
         if (wrong := exactness.first_wrong(lines)) is None:
             break
-        if repairs == config.max_repairs:
+        if repairs == max_repairs:
             yield from fallback("repair_limit")
             break
-        kept += [
-            *lines[:wrong],
-            exactness.repair(lines[wrong], " ".join([render(problem), *kept, *lines[:wrong]])),
-        ]
+        context = " ".join([render(problem), begun, *kept, *lines[:wrong]])
+        kept += [*lines[:wrong], exactness.repair(lines[wrong], context)]
         rest = "\n".join(lines[wrong + 1 :])
         if answers.states_answer(kept[-1]) and not answers.states_answer(rest):  # It is the end.
             solution = yield from read_path(problem, Completion(kept.pop()))
             continue
-        begun = Message("assistant", "\n".join(kept) + "\n")
-        chat = Chat(
-            "continue", (*solution_prompt(config, problem), begun), solution_tokens(problem)
-        )
-        solution = yield from attempt(problem, chat)
-    return conclude(replace(solution, text="\n".join([*kept, solution.text])), repairs=repairs)
+        messages = (*asked, Message("assistant", begun + "\n".join(kept) + "\n"))
+        solution = yield from attempt(problem, Chat("continue", messages, solution_tokens(problem)))
+    return replace(solution, text="\n".join([*kept, solution.text])), repairs
 
 
 def _calls(config: PromptConfig) -> int:

@@ -9,7 +9,7 @@ from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Chat
 from graphmind_jax.methods import structured
-from graphmind_jax.methods.calls import Attempt, attempt, conclude, solution_tokens
+from graphmind_jax.methods.calls import Attempt, attempts, conclude, solution_tokens
 from graphmind_jax.methods.prompting import PromptConfig, numbered, solution_prompt
 from graphmind_jax.methods.spec import MethodSpec
 
@@ -48,10 +48,7 @@ def got(config: GotConfig, problem: Problem) -> Plan[Result]:
             operation, parents = "aggregate", beam[:_MERGED]
         else:
             operation, parents = "refine", beam[:1]
-        numbers = range(len(thoughts), len(thoughts) + config.got_beam)
-        thoughts += yield from together(
-            _think(config, problem, operation, parents, number) for number in numbers
-        )
+        thoughts += yield from _think(config, problem, operation, parents, len(thoughts))
     yield from structured.note_tie(problem, [(t.solution.answer, t.score) for t in thoughts])
     graph = [
         {"name": t.name, "parents": t.parents, "answer": t.solution.answer, "score": t.score}
@@ -66,18 +63,23 @@ def _best(thoughts: Sequence[Thought]) -> list[Thought]:
 
 
 def _think(
-    config: GotConfig, problem: Problem, operation: str, parents: Sequence[Thought], number: int
-) -> Plan[Thought]:
-    attempts = numbered((each.solution.text for each in parents), "Attempt")
-    extra = f"{attempts}\n\n{_TASKS[operation]}" if parents else ""
-    chat = Chat(
-        operation,
-        solution_prompt(config, problem, extra),
-        solution_tokens(problem),
-        _TEMPERATURE,
-        sample=number,
-    )
-    solution = yield from attempt(problem, chat)
+    config: GotConfig, problem: Problem, operation: str, parents: Sequence[Thought], first: int
+) -> Plan[tuple[Thought, ...]]:
+    """One round's thoughts, numbered from `first`."""
+    shown = numbered((each.solution.text for each in parents), "Attempt")
+    prompt = solution_prompt(config, problem, f"{shown}\n\n{_TASKS[operation]}" if parents else "")
+    limit = solution_tokens(problem)
+    chat = Chat(operation, prompt, limit, _TEMPERATURE, sample=first, n=config.got_beam)
+    thoughts = []
+    # One after another, so that the server reads the problem once for all the scores.
+    for number, solution in enumerate((yield from attempts(problem, chat)), first):
+        score = yield from _score(config, problem, solution, number)
+        names = f"{operation} {number + 1}", tuple(parent.name for parent in parents)
+        thoughts.append(Thought(*names, solution, score))
+    return tuple(thoughts)
+
+
+def _score(config: GotConfig, problem: Problem, solution: Attempt, number: int) -> Plan[float]:
     warmth = _TEMPERATURE if config.got_scores > 1 else 0.0
     scores = yield from together(
         structured.rate(
@@ -85,8 +87,7 @@ def _think(
         )
         for n in range(config.got_scores if solution.answer is not None else 0)
     )
-    score = statistics.fmean([each for each in scores if each] or [0])
-    return Thought(f"{operation} {number + 1}", tuple(p.name for p in parents), solution, score)
+    return statistics.fmean([each for each in scores if each] or [0])
 
 
 GOT = MethodSpec(got, GotConfig, lambda c: c.got_rounds * c.got_beam * (1 + c.got_scores))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphmind_jax.core.config import option
-from graphmind_jax.core.machine import Plan, together
+from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import Problem, Result
-from graphmind_jax.core.requests import Chat
+from graphmind_jax.core.requests import Chat, Completion
 from graphmind_jax.methods import structured
-from graphmind_jax.methods.calls import ask_until, attempt, conclude, solution_tokens
+from graphmind_jax.methods.calls import ask_until, attempts, conclude, solution_tokens
 from graphmind_jax.methods.prompting import (
     PromptConfig,
     dialogue,
@@ -39,34 +39,35 @@ class TotConfig(PromptConfig):
 
 
 def tot(config: TotConfig, problem: Problem) -> Plan[Result]:
-    samples = range(config.tot_candidates)
-    drafts = yield from together(_plan(config, problem, sample) for sample in samples)
-    plans = [plan for plan in drafts if plan]
+    plans = yield from _plans(config, problem)
     ranked = yield from _rank(config, problem, plans, "Plan")
     kept = [plans[index] for index in ranked[: config.tot_keep]] or [""]
     prompts = [
         solution_prompt(config, problem, plan and f"Follow this plan: {plan}") for plan in kept
     ]
-    solutions = yield from together(
-        attempt(
-            problem, Chat("solve", prompt, solution_tokens(problem), _TEMPERATURE, sample=sample)
-        )
-        for sample, prompt in enumerate(prompt for prompt in prompts for _ in samples)
+    count, limit = config.tot_candidates, solution_tokens(problem)
+    drawn = yield from together(
+        attempts(problem, Chat("solve", prompt, limit, _TEMPERATURE, sample=k * count, n=count))
+        for k, prompt in enumerate(prompts)
     )
+    solutions = [solution for each in drawn for solution in each]
     answered = [each for each in solutions if each.answer is not None] or solutions[:1]
     ranked = yield from _rank(config, problem, [each.text for each in answered], "Solution")
     candidates = [each.answer for each in solutions]
     return conclude(answered[ranked[0]], plans=plans, kept=kept, candidates=candidates)
 
 
-def _plan(config: TotConfig, problem: Problem, sample: int) -> Plan[str | None]:
+def _plans(config: TotConfig, problem: Problem) -> Plan[list[str]]:
+    def read(reply: Completion) -> str | None:
+        return reply.text.strip().removeprefix("Plan:").strip() or None
+
     messages = dialogue(_PLANNER, [_PLAN_DEMO][: config.shots], render(problem))
-    chat = Chat("plan", messages, 100, _TEMPERATURE, sample=sample)
-    return ask_until(
-        chat,
-        lambda reply: reply.text.strip().removeprefix("Plan:").strip() or None,
-        config.reply_retries,
+    chat = Chat("plan", messages, 100, _TEMPERATURE, n=config.tot_candidates)
+    drafts = zip(chat.singles, (yield from ask(chat)).samples, strict=True)
+    plans = yield from together(
+        ask_until(single, read, config.reply_retries, draft) for single, draft in drafts
     )
+    return [plan for plan in plans if plan]
 
 
 def _rank(

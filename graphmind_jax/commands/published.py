@@ -1,0 +1,52 @@
+"""`--as_published`: the papers' settings, in the place of our defaults."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from graphmind_jax.commands.flags import Flags, names
+from graphmind_jax.core.config import Config, option
+
+_WHOLE_CONTEXT = {"premise_tokens": 0}
+# Each command takes those that its method has. What the papers leave open keeps our default.
+FOR_SOLVING: Mapping[str, Any] = {
+    **_WHOLE_CONTEXT,
+    "hints": "paper",
+    "theorem_confidence": 0.0,
+    "stop_confidence": 1.0,
+    "narrow_conditions": False,
+    "recompute": False,
+    "step": "llm",
+    "conditions_at_once": False,
+}
+FOR_PREPARING: Mapping[str, Any] = {**_WHOLE_CONTEXT, "balance_labels": True}
+FOR_TRAINING: Mapping[str, Any] = {"preset": "paper", "balance_labels": True}
+
+
+@dataclass(frozen=True)
+class PublishedConfig(Config):
+    """The papers as published."""
+
+    as_published: bool = option(
+        False,
+        "Turn off all of our additions, and turn on what the papers state. Any flag that you give "
+        "still wins. The model, the encoder and the annotator stay as you choose them.",
+    )
+
+
+@dataclass(frozen=True)
+class Published(PublishedConfig):
+    """The switch, and the flags that it set."""
+
+    flags: tuple[tuple[str, Any], ...] = ()
+
+
+def apply(
+    flags: Flags, settings: Mapping[str, Any], *configs: type[Config]
+) -> tuple[Flags, Published]:
+    """With `--as_published`, the flags gain those `settings` that the `configs` have."""
+    if not flags.read(PublishedConfig).as_published:
+        return flags, Published()
+    left_open = names(*configs) - flags.given.keys()
+    taken = {name: value for name, value in settings.items() if name in left_open}
+    return flags.or_else(**taken), Published(True, tuple(taken.items()))
