@@ -99,6 +99,11 @@ def names(*configs: type[Config]) -> set[str]:
     return {field.name for config in configs for field in options_of(config)}
 
 
+def held_by(job: object) -> set[str]:
+    """The flags of the configs that a record holds."""
+    return names(*(type(each) for each in vars(job).values() if isinstance(each, Config)))
+
+
 def peek(argv: Sequence[str], name: str) -> str | None:
     """One flag's value, flag files included, for a command whose other flags depend on it."""
     values = flags.FlagValues()

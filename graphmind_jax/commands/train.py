@@ -4,11 +4,11 @@ from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from graphmind_jax import judge
 from graphmind_jax.commands import published
-from graphmind_jax.commands.flags import Flags, names, peek
+from graphmind_jax.commands.flags import Flags, held_by, names, peek
 from graphmind_jax.commands.published import PublishedConfig
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.domain import Domain
@@ -110,6 +110,12 @@ class Training:
     model: NetworkConfig | JudgeConfig = field(default_factory=SelectorConfig)
     hardware: DeviceConfig = field(default_factory=DeviceConfig)
     encoder: EncoderConfig = field(default_factory=EncoderConfig)
+    left_open: frozenset[str] = frozenset()  # Of the model's flags. The data's size may set them.
+
+    def model_for(self, prepared: Prepared) -> NetworkConfig:
+        model = cast(NetworkConfig, self.model)
+        sized = model.settled(prepared).for_size(prepared)
+        return replace(model, **{name: sized[name] for name in self.left_open & sized.keys()})
 
     def program(self) -> tuple[Any, ...]:
         """Equal for jobs that can train together."""
@@ -139,7 +145,7 @@ def head(prepared: str | Path, init_from: Any = None, **keywords: Any) -> "Head"
     chains, encoder = _chains(job)
     from graphmind_jax.selector import training as selector
 
-    return selector.head(chains, encoder, job.model, _cache(job), job.run.start())
+    return selector.head(chains, encoder, job.model_for(chains), _cache(job), job.run.start())
 
 
 def main(flags: Flags) -> None:
@@ -190,7 +196,7 @@ def _preset(name: str | None, domain: Domain | None, source: GnnConfig | None = 
 
 def read(flags: Flags) -> Training:
     job = settings(flags)
-    others = flags.given.keys() - names(*map(type, vars(job).values()), CodeConfig)
+    others = flags.given.keys() - held_by(job) - names(CodeConfig)
     flags.refuse(dict.fromkeys(others, "on this --preset") | job.run.idle() | job.model.idle())
     return job
 
@@ -208,7 +214,10 @@ def settings(flags: Flags) -> Training:
         flags = flags.or_else(**stored.structure())
     domain = None if is_judge else _domain(paths.prepared, flags.given.get("domain"))
     kind = JudgeConfig if is_judge else _preset(paths.preset, domain, stored)
-    return Training(paths, flags.read(kind), flags.read(DeviceConfig), flags.read(EncoderConfig))
+    left_open = frozenset(names(kind) - flags.given.keys())
+    return Training(
+        paths, flags.read(kind), flags.read(DeviceConfig), flags.read(EncoderConfig), left_open
+    )
 
 
 def execute(job: Training) -> dict[str, Any]:
@@ -253,6 +262,7 @@ def execute_together(jobs: Sequence[Training]) -> list[dict[str, Any]]:
         ended = judge.train(data, outs, job.hardware, job.run.start(), push)
     else:
         prepared, encoder = data
+        outs = {out: each.model_for(prepared) for out, each in zip(folders, jobs, strict=True)}
         from graphmind_jax.selector.training import train_together
 
         settings = job.hardware, _cache(job), job.run.start(), push

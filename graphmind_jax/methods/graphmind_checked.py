@@ -27,10 +27,12 @@ class CheckedConfig(growth.GraphConfig, CalculatorConfig, RetrievalConfig):
 def graphmind_checked(config: CheckedConfig, problem: Problem) -> Plan[Result]:
     graph = config.start(problem)
     ranking = yield from ask(Select(graph))
+    if not ranking.theorems:
+        yield from fallback("selector_declined")
+        return (yield from cot_calc(config, problem))
     if not (proposals := ranking.proposals):
         yield from fallback("no_formula_fits")
-        is_declined = not ranking.theorems
-        return (yield from (cot_calc if is_declined else _by_the_llm)(config, problem))
+        return (yield from _by_the_llm(config, problem))
     best, *others = proposals
     if all(best.chance >= config.llm_weight * each.chance for each in others):
         return proposed(graph, ranking, best)  # Nothing that the LLM says could change it.

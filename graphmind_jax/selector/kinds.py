@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
     from graphmind_jax.gnn.training.task import Task
 
+_UPDATES_AN_EPOCH, _SMALLEST_BATCH = 20, 16
+
 Embed = Callable[[Sequence[str]], "np.ndarray"]
 
 
@@ -89,6 +91,16 @@ class NetworkConfig(GnnConfig):
     def settled(self, prepared: Prepared) -> Self:
         """With a value for each setting that was left to the chains."""
         return self
+
+    def for_size(self, prepared: Prepared) -> dict[str, int]:
+        """Other defaults for few chains, which would give the usual batches too few updates."""
+        steps = sum(len(chain.graph.steps) for chain in prepared.train)
+        steps = sum(map(sum, prepared.draws)) if getattr(self, "balance_labels", False) else steps
+        batch = max(_SMALLEST_BATCH, 2 ** (steps // _UPDATES_AN_EPOCH).bit_length() // 2)
+        usual = type(self)
+        if usual.train_epoch is None or batch >= usual.batch_size:
+            return {}
+        return {"batch_size": batch, "train_epoch": max(usual.train_epoch, 10), "patience": 0}
 
     def held_out(self, library: Library) -> tuple[str, ...]:
         """The ids of the theorems that training must not see."""

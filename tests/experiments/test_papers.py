@@ -72,6 +72,10 @@ def test_graphmind_table2_with_gold_chains(server, flags, training, tmp_path):
     ]
     assert "| graphmind | fake | ours | 50.0 |" in lines
     assert_trained_apart(tmp_path, "finqa", "finqa")
+    (note,) = (line for line in lines if "What differs from the paper" in line)
+    for words in ("the model is fake", "the encoder is Xenova", "finqa's training chains come"):
+        assert words in note
+    assert "--hints" not in note and "not the paper's network" not in note
 
 
 def test_sot_table1_takes_the_papers_rows_for_the_same_model(flags, tmp_path):

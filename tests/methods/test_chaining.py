@@ -122,3 +122,14 @@ def test_without_a_proof_the_llm_gets_the_whole_problem():
 
     result, chats = solve(model=model)
     assert result.answer == "No" and all(p in chats[-1].messages[-1].content for p in TRIP.premises)
+
+
+@pytest.mark.parametrize("form", ["If: {needs}\nThen: {fact}", "If: {needs}\n{fact}"])
+def test_what_a_step_needs_is_not_taken_for_its_conclusion(form):
+    def model(chat):
+        return form.format(needs="x-y.", fact=llm(chat)) if chat.stage == "conclude" else llm(chat)
+
+    result, chats = solve(model=model, stop=is_done)
+    assert [step["text"] for step in result.details["graph"]["steps"]] == ["b-d", "a-c", "a-d"]
+    assert TRIP.question not in chats[0].messages[-1].content
+    assert "a-d" in chats[-1].messages[-2].content

@@ -239,3 +239,13 @@ def test_labels_with_no_rule_and_no_verdict_are_shown_examples_that_name_somethi
     spec = registry.find(method)
     shown = " ".join(each.content for each in next(spec.plan(spec.config(), problem))[0].messages)
     assert ("The answer is No." in shown, "is northeast." in shown) == (shows_no, not shows_no)
+
+
+def test_the_paper_makes_a_call_for_each_condition():
+    model = script(
+        conditions=["1. Pens cost 18.\n2. Too many.", "2. Pens cost 18.", "2. He pays 50."],
+        resolve="The answer is 32.",
+    )
+    done = run("sot", model, betti=3, mappings=1, exactness="vote", conditions_at_once=False)
+    assert [chat.prefill for chat in done.chats("conditions")] == ["", *["1. Pens cost 18.\n"] * 2]
+    assert done.result.details["sot"]["conditions"] == ["Pens cost 18.", "He pays 50."]

@@ -10,7 +10,7 @@ from typing import Any
 from graphmind_jax import data
 from graphmind_jax.commands import evaluate, prepare, train
 from graphmind_jax.commands.evaluate import Evaluation
-from graphmind_jax.commands.flags import Flags, names, peek, with_flagfiles
+from graphmind_jax.commands.flags import Flags, held_by, names, peek, with_flagfiles
 from graphmind_jax.commands.method_flags import method_configs, uses_selector
 from graphmind_jax.commands.sweep.axes import Axes, take
 from graphmind_jax.commands.sweep.cells import Cell, Grid, Recipe, SelectorCell
@@ -234,7 +234,7 @@ def _embeds(evaluation: Evaluation) -> bool:
 
 
 def _evaluated_with(evaluation: Evaluation) -> set[str]:
-    return _held_by(evaluation) - evaluation.idle().keys()
+    return held_by(evaluation) - evaluation.idle().keys()
 
 
 def _effective(cell: Cell | SelectorCell, varied: Iterable[str]) -> set[str]:
@@ -249,14 +249,10 @@ def _effective(cell: Cell | SelectorCell, varied: Iterable[str]) -> set[str]:
         if not _embeds(cell.evaluation) and "encoder" in varied:
             found.remove("encoder")
     if recipe := cell.recipe:
-        found |= {"allow_code", *_held_by(recipe.training)} - recipe.training.model.idle().keys()
+        found |= {"allow_code", *held_by(recipe.training)} - recipe.training.model.idle().keys()
         if job := recipe.preparation:
-            found |= _held_by(job) - job.idle().keys()
+            found |= held_by(job) - job.idle().keys()
     return found
-
-
-def _held_by(job: object) -> set[str]:
-    return names(*(type(each) for each in vars(job).values() if each))
 
 
 def _making(axes: Axes) -> set[str]:
