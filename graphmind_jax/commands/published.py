@@ -40,6 +40,10 @@ class Published(PublishedConfig):
 
     flags: tuple[tuple[str, Any], ...] = ()
 
+    def record(self) -> dict[str, Any]:
+        """For run.json."""
+        return {"as_published": dict(self.flags)} if self.as_published else {}
+
 
 def apply(
     flags: Flags, settings: Mapping[str, Any], *configs: type[Config]

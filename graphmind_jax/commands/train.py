@@ -114,7 +114,7 @@ class Training:
 
     def model_for(self, prepared: Prepared) -> NetworkConfig:
         model = cast(NetworkConfig, self.model)
-        sized = model.settled(prepared).for_size(prepared)
+        sized = model.settled(prepared).for_size(prepared) if "batch_size" in self.left_open else {}
         return replace(model, **{name: sized[name] for name in self.left_open & sized.keys()})
 
     def program(self) -> tuple[Any, ...]:

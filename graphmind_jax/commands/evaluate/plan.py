@@ -92,9 +92,7 @@ def plan_job(evaluation: "Evaluation", *, offline: bool = False) -> Job:
             **provenance.model_flags(model, embedded=not address),
             "encoder": encoder.encoder or DEFAULT_ENCODER,
         },
-        "as_published": dict(evaluation.published.flags)
-        if evaluation.published.as_published
-        else None,
+        **evaluation.published.record(),
         "prices": provenance.prices(model),
         "selector": str(selector.resolve()) if selector else None,
         "selector_hash": serving.fingerprint(selector) if selector else None,
