@@ -92,7 +92,7 @@ class NetworkConfig(GnnConfig):
         """With a value for each setting that was left to the chains."""
         return self
 
-    def for_size(self, prepared: Prepared) -> dict[str, int]:
+    def for_size(self, prepared: Prepared) -> dict[str, Any]:
         """Other defaults for few chains, which would give the usual batches too few updates."""
         steps = sum(len(chain.graph.steps) for chain in prepared.train)
         steps = sum(map(sum, prepared.draws)) if getattr(self, "balance_labels", False) else steps
