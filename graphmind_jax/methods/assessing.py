@@ -46,7 +46,7 @@ class Judged:
         return max(agreeing, key=lambda k: self.verdicts[k].score or 0.0, default=0)
 
     def is_exact(self, k: int) -> bool | None:
-        """Whether it is likelier right than wrong, or else the best of all. None if unreadable."""
+        """Whether it is likelier right than wrong, or is the chosen one. None if unreadable."""
         scores = [verdict.score for verdict in self.verdicts]
         if self.solutions[k].answer is None:
             return False
