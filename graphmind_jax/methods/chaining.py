@@ -5,8 +5,8 @@ yields nothing new adds no fact, and no try is ever repeated.
 
 The search is best-first. A sound step can still lead nowhere, and a selector that has seen only
 finished proofs will not use its facts again. So the selector reads one branch, the steps that led
-to a state, and the candidates of earlier states stay open. A step that one branch has tried costs
-another nothing.
+to a state, and the candidates of earlier states stay open. A step that one branch has tried is
+reused by the others, with no new call.
 """
 
 import heapq
@@ -198,7 +198,7 @@ def _conclude(
 
 
 def _checked(config: GraphMindConfig, proof: Proof, ranking: Ranking) -> Plan[Proof]:
-    """Shown only a step's facts, an LLM cannot tell whether the proof is done. The selector can."""
+    """Only the selector can tell whether the proof is done: the LLM sees just one step's facts."""
     if ranking.stop is None or not proof.graph.steps:
         return proof
     if proof.ending and 1 - ranking.stop > config.stop_confidence:

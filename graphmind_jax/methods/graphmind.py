@@ -214,7 +214,7 @@ def _left_to_the_llm(config: GraphMindConfig, walk: Walk, ranking: Ranking) -> P
 def _from_proof(
     config: GraphMindConfig, problem: Problem, stated: Problem, proof: chaining.Proof
 ) -> Plan[Result]:
-    """The proof's answer. Without one, the LLM has the whole problem, unless none is in use."""
+    """The proof's answer. If it has none, the LLM solves the whole problem, if an LLM is in use."""
     solution, lines = Attempt(), [step.text for step in proof.graph.steps]
     unaided = {}
     if proof.ending:
@@ -236,7 +236,7 @@ def _from_proof(
 
 
 def _unaided(config: GraphMindConfig, walk: Walk, whole: bool = False) -> Plan[Attempt]:
-    """It goes on from the walk's turns. With none, this is `cot` or `cot_calc`."""
+    """The LLM continues from the walk's steps. With none, this is `cot` or `cot_calc`."""
     # A selector may have read premises that `cot` cuts.
     problem = walk.problem if whole else (yield from retrieve(config, walk.problem))
     prompt = step_prompts.with_advice(_asking(config, replace(walk, opening=render(problem))), "")
@@ -256,7 +256,7 @@ def _last_part(prompt: Sequence[Message]) -> str:
 
 
 def _as_statement(reply: Completion) -> Completion:
-    """Our sentence with its end, unless the reply is cut short or is a sentence of its own."""
+    """Puts our prefill before the reply, unless that is truncated or is a whole sentence."""
     line, newline, _ = reply.text.partition("\n")
     is_whole = reply.finish == "stop" or newline
     is_sentence = line[:1].isupper() and len(line.split()) > 4

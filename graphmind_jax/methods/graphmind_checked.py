@@ -20,7 +20,10 @@ class CheckedConfig(growth.GraphConfig, CalculatorConfig, RetrievalConfig):
     """Method graphmind_checked:"""
 
     llm_weight: float = option(
-        20.0, "The LLM's answer multiplies the selector's chance for it by this.", minimum=1
+        20.0,
+        "If the LLM agrees with one of the selector's answers, that answer's probability is "
+        "multiplied by this.",
+        minimum=1,
     )
 
 

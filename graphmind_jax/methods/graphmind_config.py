@@ -33,8 +33,8 @@ class StepConfig(GraphConfig, PromptConfig):
     )
     hints: str | None = option(
         None,
-        "How the LLM gets a theorem: with its supporting conditions, as in the paper; inside a "
-        "running solution; or after the problem, as advice. Default: the domain's own.",
+        "How the LLM is shown a theorem: with its supporting facts (paper), inside one "
+        "continuing solution (inline), or after the problem (advice). Default: the domain's own.",
         choices=("paper", "inline", "advice"),
     )
     narrow_conditions: bool = option(
@@ -62,12 +62,14 @@ class SelectionConfig(StepConfig):
 
     selection: str = option(
         "gnn",
-        "How theorems are ranked. random and none show whether selection matters.",
+        "How theorems are ranked: by the selector (gnn), or by the mean embedding of the facts "
+        "(mean). random and none are baselines.",
         choices=("gnn", "mean", "random", "none"),
     )
     stop_confidence: float = option(
         0.95,
-        "The selector decides whether a step is left once it is surer than this; 1 never.",
+        "Ours: end the loop once the selector's probability that no step is left exceeds this. 1 "
+        "turns that off.",
         minimum=0,
         maximum=1,
     )
@@ -83,8 +85,8 @@ class GraphMindConfig(SelectionConfig, RetrievalConfig):
 
     theorem_confidence: float | None = option(
         None,
-        "Ours: once the selector is less sure of a theorem than this, the LLM finishes alone; 0 "
-        "never. Default: the domain's own.",
+        "Ours: if the selector's confidence in its theorem is below this, the LLM finishes by "
+        "chain of thought. 0 turns that off. Default: the domain's own.",
         minimum=0,
         maximum=1,
     )
@@ -95,8 +97,8 @@ class GraphMindConfig(SelectionConfig, RetrievalConfig):
     )
     step: str | StepFunction | None = option(
         None,
-        "Ours: a function that draws each conclusion in the LLM's place, as package:NAME; or llm. "
-        "Default: the domain's own, or llm.",
+        "Ours: a function, given as package:NAME, that applies each theorem in place of the LLM. "
+        "Give llm to have the LLM apply them. Default: the domain's own, or llm.",
     )
     chooses_moves: bool = False  # Whether the selector ranks whole steps. The commands fill it in.
 
@@ -119,7 +121,7 @@ class GraphMindConfig(SelectionConfig, RetrievalConfig):
         of_the_llm = ("hints", "stop_confidence", "theorem_confidence", "recompute")
         idle = super().idle()
         if self.chooses_moves and self.hints != "paper":
-            idle["hints"] = "with a selector of whole steps, whose tries have one prompt"
+            idle["hints"] = "with a selector of whole steps, which always uses the same prompt"
         if self.selection == "none" and self.step_function:
             idle["step"] = "with --selection=none, which gives it no theorem to apply"
         by_function = f"with --step={self.step}; --step=llm has the LLM draw the conclusions"

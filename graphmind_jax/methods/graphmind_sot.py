@@ -26,7 +26,9 @@ from graphmind_jax.methods.tally import fallback
 class GraphMindSotConfig(JudgedConfig, SelectionConfig, sot.SyzygyConfig):
     """Method graphmind_sot; --betti=0 and --mappings=1 turn off conditions and branches:"""
 
-    betti: str = option("2", "Auxiliary conditions (β), or auto.")
+    betti: str = option(
+        "2", "The number of helper facts (the paper's β), or auto to let the LLM choose."
+    )
     check_arithmetic: bool = option(True, "Recompute each calculation exactly.")
     repair: bool = option(True, "Correct a wrong calculation, instead of failing its step.")
     check_numbers: bool = option(

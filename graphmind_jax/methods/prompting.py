@@ -30,7 +30,9 @@ class PromptConfig(Config):
     """Prompts, for every method:"""
 
     shots: int = option(3, "The most worked examples in a prompt.", minimum=0)
-    reply_retries: int = option(1, "How often an unusable reply is asked for again.", minimum=0)
+    reply_retries: int = option(
+        1, "How many times to ask again after an unusable reply.", minimum=0
+    )
 
 
 def render(problem: Problem) -> str:

@@ -43,9 +43,14 @@ class SyzygyConfig(PromptConfig):
     """Methods sot and sot_single:"""
 
     betti: str | int = option(
-        str(BETTI), "Auxiliary conditions (β), or auto. graphmind_sot takes 2."
+        str(BETTI),
+        "The number of helper facts (the paper's β), or auto to let the LLM choose. For "
+        "graphmind_sot the default is 2.",
     )
-    mappings: str | int = option(str(MAPPINGS), "Candidate resolutions (μ), or auto.")
+    mappings: str | int = option(
+        str(MAPPINGS),
+        "The number of candidate solutions (the paper's μ), or auto to let the LLM choose.",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,13 +66,16 @@ class SotConfig(JudgedConfig, SyzygyConfig):
 
     exactness: str = option(
         "llm",
-        "What checks and scores the resolutions: llm is the paper's; vote and arithmetic are ours.",
+        "What checks and scores the candidate solutions: llm is the paper's; vote and arithmetic "
+        "are ours.",
         choices=("llm", *sot_checks.CHECKS),
     )
     conditions_at_once: bool = option(
         True, "Ours: ask for all the conditions in one call. The paper makes a call for each."
     )
-    skip_stages: tuple[str, ...] = option((), f"Stages to ablate, of {', '.join(_OPTIONAL)}.")
+    skip_stages: tuple[str, ...] = option(
+        (), f"The stages to leave out, from {', '.join(_OPTIONAL)}."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -87,8 +87,8 @@ def with_premises(
 def with_hints(asking: Asking, last: str) -> tuple[Message, ...]:
     """One solution that we and the model write in turn: a hint from us, a step from it.
 
-    After a step it begins either a hint, where we stop it, or the answer. Given a turn of its own
-    for each step, a small model writes several at once and seldom says that it is done.
+    After a step, the model begins either a hint, where we stop it, or the answer. If each step were
+    a separate turn, a small model would write several at once and seldom say that it is done.
     """
     system = (
         "Solve the problem step by step, one short line a step. Each step follows a hint: hints "

@@ -64,8 +64,8 @@ def content(step: Step) -> object:
 def has_stalled(graph: ReasoningGraph) -> bool:
     """Whether the last step only restates another. A small model that is done seldom says so.
 
-    Equal numbers alone do not show it, as two things may cost the same: the words must be old
-    too, or the step before must have been idle as well.
+    Equal numbers are not enough, since two things may cost the same. The words must also be
+    repeated, or the step before must have added nothing too.
     """
     *earlier, last = graph.steps
     given = readings_in(" ".join(graph.conditions))

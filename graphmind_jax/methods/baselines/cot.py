@@ -34,7 +34,7 @@ from graphmind_jax.methods.tally import fallback
 class SelfConsistencyConfig(PromptConfig):
     """Method cot_sc:"""
 
-    samples: int = option(5, "Chains that vote.", minimum=1)
+    samples: int = option(5, "The number of sampled solutions that vote.", minimum=1)
 
 
 @dataclass(frozen=True)
