@@ -26,6 +26,8 @@ from graphmind_jax.methods.selector_only import SELECTOR_ONLY, SelectorOnlyConfi
 from graphmind_jax.runtime.driver import open_driver
 from graphmind_jax.selector import shipped
 
+WORDINGS = Path(__file__).with_suffix(".json")
+
 _EACH = 60  # Cases for each style of rewording.
 _ASKED = 10  # Cases for each other question.
 _THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -114,7 +116,7 @@ def summary(found: Sequence[Verdict]) -> dict[str, Any]:
 
 
 def main(split: str, folder: str | None = None, selector: str | None = None) -> None:
-    wordings = json.loads(Path(__file__).with_suffix(".json").read_bytes())[split]
+    wordings = json.loads(WORDINGS.read_bytes())[split]
     source = data.DataConfig(dataset="legalbench", data=folder, resplit=True, split=split)
     asked, groups = [*trials(data.load(source), wordings)], defaultdict(list)
     for trial, verdict in verdicts(asked, shipped.choose(selector, "legalbench")):

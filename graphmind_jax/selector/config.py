@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from graphmind_jax.core.config import option, options_of
 from graphmind_jax.core.graph import Library, Theorem
@@ -75,7 +75,7 @@ class SelectorConfig(NetworkConfig):
             if getattr(self, flag) and not getattr(self, base)
         }
 
-    def settled(self, prepared: Prepared) -> "SelectorConfig":
+    def settled(self, prepared: Prepared) -> Self:
         steps = [step for chain in prepared.train for step in chain.graph.steps]
         statements = {theorem.statement for theorem in prepared.library.theorems}
         taught = [step.theorem for step in steps if step.theorem]

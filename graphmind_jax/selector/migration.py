@@ -27,6 +27,7 @@ _ADDED: dict[int, dict[str, Any]] = {
     },
 }
 _OF_LAW = ("names", "limits", "phrases")
+_LATER_OF_LAW = {"amounts": False, "known_tasks": False, "decline": False, "rewordings": 1}
 
 
 def upgraded(content: Mapping[str, Any], library: Library | None) -> dict[str, Any]:
@@ -38,7 +39,7 @@ def upgraded(content: Mapping[str, Any], library: Library | None) -> dict[str, A
     if settings.pop("message_attention"):
         settings["layer"] = "attention"
     if any(settings[name] for name in _OF_LAW):
-        return kept | {"domain": "law", "network": "rules", "config": settings}
+        return kept | {"domain": "law", "network": "rules", "config": settings | _LATER_OF_LAW}
     settings = {name: value for name, value in settings.items() if name not in _OF_LAW}
     domain = default_for(content["dataset"], library)
     return kept | {"domain": domain, "network": "theorems", "config": settings}

@@ -2,11 +2,15 @@
 
 import json
 import shutil
+import zlib
+from pathlib import Path
 
 import pytest
 
+from graphmind_jax.core.graph import ReasoningGraph
+from graphmind_jax.domains.law import LAW
 from graphmind_jax.selector import fingerprint, shipped
-from graphmind_jax.selector.manifest import read_manifest
+from graphmind_jax.selector.manifest import library_of, read_manifest
 
 
 @pytest.mark.parametrize(
@@ -14,7 +18,6 @@ from graphmind_jax.selector.manifest import read_manifest
     [
         ("gsm8k", "arithmetic", "d6ad0c1ab59bf0d1"),
         ("finqa", "finance", "ce497e4d9ffcfbf1"),
-        ("legalbench", "law", "9377a8058cf81304"),
     ],
 )
 def test_they_keep_the_fingerprints_that_run_folders_hold(name, domain, released):
@@ -23,8 +26,8 @@ def test_they_keep_the_fingerprints_that_run_folders_hold(name, domain, released
 
 
 def as_stored(tmp_path, library_of="legalbench", **settings):
-    """The law selector's manifest, which is of format 3, with other settings and a library."""
-    content = json.loads((shipped.folders()["law"] / "selector.json").read_text())
+    """The released law selector's manifest, of format 3, with other settings and a library."""
+    content = json.loads(Path(__file__).with_name("law_selector.json").read_text())
     content |= {"dataset": "custom", "config": content["config"] | settings}
     (tmp_path / "selector.json").write_text(json.dumps(content))
     shutil.copy(shipped.folders()[library_of] / "library.json", tmp_path)
@@ -43,6 +46,18 @@ def as_stored(tmp_path, library_of="legalbench", **settings):
 def test_the_switches_and_then_the_library_tell_the_domain(tmp_path, library, names, domain):
     manifest = as_stored(tmp_path, library, names=names, limits=False, phrases=False)
     assert (manifest.domain, "mentions" in manifest.config.relation_names) == (domain, names)
+
+
+def test_a_released_law_selector_keeps_its_fingerprint_and_its_inputs(tmp_path):
+    config = as_stored(tmp_path).config
+    (tmp_path / "weights.npz").write_bytes(b"weights")
+    assert fingerprint(tmp_path) == "dec3dd1288e5e18b"
+    facts = ("Facts: Ava is from Texas.", "Mia is from TX.", "Ava sues Mia for $2 million.")
+    state = ReasoningGraph((*facts, "Is there diversity jurisdiction?"))
+    layout = LAW.lay_out(state, library_of(tmp_path), config)
+    nodes = [(node.text, node.features, [*map(int, node.marks)]) for node in layout.nodes]
+    edges = [*map(layout.edges_of, config.relation_names)]
+    assert zlib.crc32(repr([nodes, edges]).encode()) == 1316752372
 
 
 def test_message_attention_opens_as_the_attention_layer(tmp_path):

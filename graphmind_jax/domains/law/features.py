@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from graphmind_jax.core.graph import Library
+from graphmind_jax.core.graph import Library, Theorem
+from graphmind_jax.domains.law.amounts import in_full
 from graphmind_jax.selector.graph.words import Features, Number, feature, read_sentence
 
 MAX_NAMES = 24  # Of one problem; the rest get no node.
@@ -74,6 +75,11 @@ def limits_of(library: Library) -> Limits:
         for number in read_sentence(theorem.statement).numbers:
             found[number.unit].add(number.value)
     return {unit: tuple(sorted(values)) for unit, values in found.items() if unit}
+
+
+def limits_in_full(library: Library) -> Limits:
+    """The same, where a rule may say `$75k`."""
+    return limits_of(Library(tuple(Theorem(t.id, in_full(t.statement)) for t in library.theorems)))
 
 
 def comparisons(numbers: Sequence[Number], limits: Limits) -> Features:

@@ -28,6 +28,8 @@ class NodeType(enum.IntEnum):
     GOAL = 3
     QUANTITY = 4
     NAME = 5
+    PLACE = 6
+    UNREAD = 7
 
 
 class Node(NamedTuple):
