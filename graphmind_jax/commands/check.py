@@ -1,10 +1,11 @@
 """`graphmind check`: whether training is right on this machine's devices, and how fast."""
 
 import contextlib
+import functools
 import itertools
 import tempfile
 import timeit
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,10 +20,12 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices
 from graphmind_jax.gnn.config import DeviceConfig
 from graphmind_jax.gnn.training.checkpoints import Checkpoints, Progress
+from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.training.trial import Trial
+from graphmind_jax.gnn.training.tuning import Tuner
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.training.corpus import Corpus
-from graphmind_jax.selector.training.synthetic import synthetic_corpus
+from graphmind_jax.selector.training.synthetic import random_bert, synthetic_corpus
 from graphmind_jax.selector.training.task import task_of
 
 _UPDATES = 4
@@ -82,28 +85,50 @@ def main(flags: Flags) -> None:
 
 
 def _checks(corpus: Corpus, model: SelectorConfig, mesh: Mesh) -> Iterator[tuple[str, bool, str]]:
-    def trained(config: SelectorConfig, on: Mesh) -> tuple[Trial, np.ndarray, np.ndarray]:
-        trial = Trial(task_of(corpus, config), [config], on, 1)
+    yield from _updates(functools.partial(task_of, corpus), model, mesh, "")
+    tuner, tuned = Tuner(random_bert()), replace(model, train_encoder=True)
+    numbered = synthetic_corpus(model.batch_size, tuned, tuner.embed)
+
+    def task_for(config: SelectorConfig) -> Task:
+        return tuner.tuned(task_of(numbered, config), config)
+
+    trial = yield from _updates(task_for, tuned, mesh, " with --train_encoder")
+    yield _save_and_restore(trial, mesh)
+
+
+def _updates(
+    task_for: Callable[[SelectorConfig], Task], model: SelectorConfig, mesh: Mesh, label: str
+) -> Generator[tuple[str, bool, str], None, Trial]:
+    """Compares them with the CPU's in float32, and returns the last trial."""
+
+    def trained(config: SelectorConfig, on: Mesh) -> tuple[Trial, list[np.ndarray]]:
+        """The losses, then the first gradient: the network's, and the encoder's if it has one."""
+        trial = Trial(task_for(config), [config], on, 1)
         first = trial(0)
-        mean = optax.tree.get(trial.states[0].optimizer, "mu")  # Adam's, of one gradient so far.
-        gradient = np.hstack([np.ravel(leaf) for leaf in jax.tree.leaves(mean)])
-        return trial, np.array([first, *map(trial, range(1, _UPDATES))]), gradient
+        # Adam's means, of one gradient so far.
+        means = optax.tree.get_all_with_path(trial.states[0].optimizer, "mu")
+        gradients = [np.hstack([*map(np.ravel, jax.tree.leaves(mean))]) for _, mean in means]
+        return trial, [np.array([first, *map(trial, range(1, _UPDATES))]), *gradients]
 
     try:
         cpu = Mesh(np.array(jax.devices("cpu")[:1]), (devices.AXIS,))
     except RuntimeError:
         raise GraphMindError("the check needs the CPU too: add cpu to JAX_PLATFORMS") from None
-    _, *expected = trained(model, cpu)
-    if mesh == cpu:
+    _, expected = trained(model, cpu)
+    if mesh == cpu and not label:
         print("       float32 on the CPU is the reference, so it has nothing to be compared with")
     for name in ("float32", "bfloat16")[mesh == cpu :]:
-        trial, *found = trained(replace(model, bfloat16=name == "bfloat16"), mesh)
+        trial, found = trained(replace(model, bfloat16=name == "bfloat16"), mesh)
         pairs = zip(found, expected, strict=True)
-        loss, gradient = (np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs)
+        loss, *gradients = (np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs)
+        gradient = np.max(gradients)
         passed = bool(loss < _LOSS_ERROR and gradient < _GRADIENT_ERROR)
         figures = f"losses are {loss:.2%} from the CPU's in float32, the gradient {gradient:.2%}"
-        yield f"{_UPDATES} updates in {name}", passed, figures
+        yield f"{_UPDATES} updates in {name}{label}", passed, figures
+    return trial
 
+
+def _save_and_restore(trial: Trial, mesh: Mesh) -> tuple[str, bool, str]:
     state = jax.device_get(trial.states[0])
     with tempfile.TemporaryDirectory() as out, contextlib.closing(Checkpoints(Path(out))) as kept:
         kept.save(_UPDATES, trial.states[0], Progress())
@@ -111,4 +136,4 @@ def _checks(corpus: Corpus, model: SelectorConfig, mesh: Mesh) -> Iterator[tuple
         restored = kept.latest(jax.tree.map(np.zeros_like, state))
     back = devices.place(restored[0], mesh) if restored else None
     same = back is not None and jax.tree.all(jax.tree.map(np.array_equal, state, back))
-    yield "a save and a restore", same, f"the state {'is the same' if same else 'differs'}"
+    return "a save and a restore", same, f"the state {'is the same' if same else 'differs'}"

@@ -22,7 +22,7 @@ from graphmind_jax.gnn.storage import CHECKPOINTS
 from graphmind_jax.judge import JudgeConfig, is_corpus
 from graphmind_jax.selector import shipped
 from graphmind_jax.selector.config import SelectorConfig
-from graphmind_jax.selector.kinds import NetworkConfig
+from graphmind_jax.selector.kinds import OF_TUNING, NetworkConfig
 from graphmind_jax.selector.manifest import MANIFEST, read_manifest
 from graphmind_jax.system.buckets import Mirror, local_copy
 from graphmind_jax.system.files import cache_root
@@ -41,6 +41,7 @@ _OF_THE_LOOP = (
     "optimizer",
     "learning_rate",
     "weight_decay",
+    "encoder_learning_rate",
 )
 _LINES = {
     "val_majority_accuracy": "Best epoch {epoch}: on validation pools of four, the judge is right "
@@ -198,6 +199,8 @@ def read(flags: Flags) -> Training:
     job = settings(flags)
     others = flags.given.keys() - held_by(job) - names(CodeConfig)
     flags.refuse(dict.fromkeys(others, "on this --preset") | job.run.idle() | job.model.idle())
+    if isinstance(job.model, NetworkConfig) and not job.model.train_encoder:
+        flags.refuse(dict.fromkeys(OF_TUNING, "without --train_encoder"))
     return job
 
 
@@ -212,6 +215,8 @@ def settings(flags: Flags) -> Training:
         for part in {"layer", "readout"} - flags.given.keys():
             parts.admit(part, getattr(stored, part), source)
         flags = flags.or_else(**stored.structure())
+        if isinstance(stored, NetworkConfig) and stored.train_encoder:
+            flags = flags.or_else(train_encoder=True)
     domain = None if is_judge else _domain(paths.prepared, flags.given.get("domain"))
     kind = JudgeConfig if is_judge else _preset(paths.preset, domain, stored)
     left_open = frozenset(names(kind) - flags.given.keys())

@@ -1,7 +1,7 @@
 """What the rest of the program needs from a text encoder."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from graphmind_jax.core.errors import GraphMindError
 
@@ -18,6 +18,26 @@ class Encoder(Protocol):
 
     def encode(self, texts: Sequence[str]) -> "np.ndarray":
         """float32 [texts, width] with rows of unit length. A row depends on its text alone."""
+
+
+@runtime_checkable
+class Tunable(Encoder, Protocol):
+    """An encoder whose weights are at hand, for `--train_encoder`."""
+
+    def trainable(self) -> Any:
+        """A `gnn.bert.TextModel` that gives this encoder's vectors; or a refusal that says why."""
+
+    def tuned(self, params: Any, settings: "np.ndarray") -> Encoder:
+        """Another encoder, from those two fields of such a model after training."""
+
+
+def tunable(encoder: Encoder) -> Tunable:
+    if isinstance(encoder, Tunable):
+        return encoder
+    raise GraphMindError(
+        f"--train_encoder needs the weights of the encoder, and {encoder.name} gives only vectors: "
+        "prepare with a local model of BERT's family"
+    )
 
 
 def check_encoder(made: str, name: str, encoder: Encoder) -> None:

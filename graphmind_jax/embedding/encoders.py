@@ -1,6 +1,7 @@
-"""Text encoders: ONNX models run locally, and OpenAI's embeddings. Both are cached on disk."""
+"""Text encoders: local models, in ONNX or in Flax, and OpenAI's. All are cached on disk."""
 
 import functools
+import hashlib
 import itertools
 import os
 import re
@@ -13,9 +14,12 @@ from typing import TYPE_CHECKING, Any
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
+from graphmind_jax.embedding import sources
 from graphmind_jax.embedding.cache import EmbeddingCache
 from graphmind_jax.embedding.hosted import hosted
-from graphmind_jax.embedding.pooling import Pooling, read_pooling, unlabelled
+from graphmind_jax.embedding.pooling import Pooling, unlabelled
+from graphmind_jax.embedding.sources import DEFAULT_ENCODER as DEFAULT_ENCODER
+from graphmind_jax.embedding.sources import pooling_of as _pooling
 from graphmind_jax.llm.address import address_at
 from graphmind_jax.llm.target import OPENAI_URL
 from graphmind_jax.system.children import cores
@@ -25,14 +29,12 @@ from graphmind_jax.system.progress import Bar
 if TYPE_CHECKING:
     import numpy as np
 
-DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+    from graphmind_jax.gnn.bert import TextModel
 
 _CHUNK = 500  # Texts between two writes to the cache.
 _BATCH_TOKENS = 512  # Small enough for a batch's activations to stay in the CPU's cache.
 _GPU_BATCH_TOKENS = 16_384
 _GPU = "CUDAExecutionProvider"  # Present once onnxruntime-gpu is installed.
-_MAX_TOKENS = 256  # Of a text, for a local model; the rest is cut off.
-_MAX_CHARACTERS = 16_000  # Within the 8,191 tokens that OpenAI's encoders take.
 # In an ONNX graph, a tensor that is kept apart names its file so. The group is the name's length.
 _LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")
 
@@ -45,7 +47,8 @@ class EncoderConfig(Config):
 
     encoder: str | None = option(
         None,
-        "A Hugging Face model or folder with ONNX weights, or an OpenAI model such as "
+        "A Hugging Face model or folder that has an ONNX file, or is of BERT's family and has "
+        "safetensors; or an OpenAI model such as "
         f"text-embedding-ada-002. Default: the selector's own, or else {DEFAULT_ENCODER}.",
     )
     embedding_base_url: str | None = option(
@@ -80,7 +83,7 @@ def _open_local(given: str, cache: Path) -> Encoder:
     if given.removeprefix(unlabelled(given)) not in ("", pooling.label):
         raise GraphMindError(f"the settings of the encoder {given} have changed: it is now {name}")
     space += f" {pooling}" * (pooling != Pooling())
-    encoder = _CachedEncoder(name, EmbeddingCache(cache, space), lambda: _local(model))
+    encoder = _LocalEncoder(name, model, cache, space)
     if pooling.unknown:
         encoder.encode([""])  # Refuses now, and not after other work, unless the graph has them.
     return encoder
@@ -116,10 +119,7 @@ class _CachedEncoder:
 
         with self._loading:
             backend = self._load()
-        # Lone surrogates and empty texts are refused by tokenizers and by OpenAI.
-        rows = backend(
-            [t[:_MAX_CHARACTERS].encode(errors="replace").decode() or " " for t in texts]
-        )
+        rows = backend([*map(sources.legible, texts)])
         lengths = np.linalg.norm(rows, axis=1, keepdims=True)
         if len(rows) != len(texts) or not (np.isfinite(lengths).all() and lengths.all()):
             raise GraphMindError(
@@ -128,14 +128,50 @@ class _CachedEncoder:
         return (rows / lengths).astype("<f4")
 
 
+class _LocalEncoder(_CachedEncoder):
+    """A `Tunable`."""
+
+    def __init__(self, name: str, model: str, cache: Path, space: str) -> None:
+        super().__init__(name, EmbeddingCache(cache, space), lambda: _local(model))
+        self._model, self._folder = model, cache
+
+    def trainable(self) -> "TextModel":
+        from graphmind_jax.embedding import pretrained
+
+        return pretrained.load(self._model, f"--train_encoder must run {self._model} in Flax")
+
+    def tuned(self, params: Any, settings: "np.ndarray") -> Encoder:
+        """Its name, under which its vectors are cached, holds a digest of all that they need."""
+        import jax
+
+        from graphmind_jax.embedding import pretrained
+
+        digest = hashlib.sha256(settings.tobytes())
+        for leaf in jax.tree.leaves(params):
+            digest.update(leaf.tobytes())
+        name = f"{self.name} [tuned: {digest.hexdigest()[:24]}]"
+
+        def load() -> Backend:
+            return pretrained.backend(pretrained.restore(name, params, settings))
+
+        return _CachedEncoder(name, EmbeddingCache(self._folder, name), load)
+
+
 def _local(name: str) -> Backend:
+    """ONNX where the model has it, since that starts without JAX."""
+    if graph := sources.onnx_graph(name):
+        return _onnx(name, graph)
+    from graphmind_jax.embedding import pretrained
+
+    return pretrained.backend(pretrained.load(name, f"the encoder {name} has no ONNX file"))
+
+
+def _onnx(name: str, weights: Path) -> Backend:
     import numpy as np
     import onnxruntime
     import tokenizers
 
-    weights, vocabulary = _weights(name), _file(name, "tokenizer.json")
-    if vocabulary is None:
-        raise GraphMindError(f"the encoder {name} has no tokenizer.json")
+    vocabulary = sources.require(name, "tokenizer.json")
     _fetch_tensors(name, weights)
     options = onnxruntime.SessionOptions()
     # Left alone, onnxruntime takes every core of the machine and spins on them.
@@ -160,16 +196,7 @@ def _local(name: str) -> Backend:
             "its ONNX graph; export one with a sentence_embedding output, or serve the model at "
             "--embedding_base_url"
         )
-    truncation = tokenizers.Truncation(_MAX_TOKENS)
-
-    def tokens(text: str) -> list[int]:
-        text = text.lower() if pooling.lower_case else text
-        return tokenizer.encode(text, padding=None, truncation=truncation).ids
-
-    skipped = 0
-    if pooling.skips_prompt:  # Less the token that ends every text, if there is one.
-        prompt = tokens(pooling.prompt)
-        skipped = len(prompt) - (prompt[-1:] == tokens("")[-1:])
+    tokens, skipped = pooling.reader(tokenizer, sources.MAX_TOKENS)
 
     def run(ids: np.ndarray) -> np.ndarray:
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
@@ -183,7 +210,7 @@ def _local(name: str) -> Backend:
         return found[:, : pooling.width]
 
     def embed(texts: Sequence[str]) -> np.ndarray:
-        ids = [tokens(pooling.prompt + text) for text in texts]
+        ids = [*map(tokens, texts)]
         order = sorted(range(len(ids)), key=lambda index: len(ids[index]))
         parts = []
         # Only texts of one length share a batch, so no padding costs time or touches a vector.
@@ -208,45 +235,17 @@ def _providers() -> list[Any]:
     return [(_GPU, settings), "CPUExecutionProvider"]
 
 
-def _pooling(name: str) -> Pooling:
-    """The default encoder is pinned, so its settings need not be fetched."""
-    if name == DEFAULT_ENCODER:
-        return Pooling()
-    return read_pooling(name, functools.partial(_file, name))
-
-
 def _weights(name: str) -> Path:
-    if weights := _file(name, "onnx/model.onnx") or _file(name, "model.onnx"):
+    if weights := sources.onnx_graph(name) or sources.safetensors(name):
         return weights
-    raise GraphMindError(f"the encoder {name} has neither onnx/model.onnx nor model.onnx")
+    raise GraphMindError(
+        f"the encoder {name} has neither onnx/model.onnx, model.onnx nor {sources.SAFETENSORS}"
+    )
 
 
 def _fetch_tensors(name: str, weights: Path) -> None:
     """A large graph keeps them in other files. They must lie beside it, so be of its commit."""
     folder, graph = "onnx/" * (weights.parent.name == "onnx"), weights.read_bytes()
     for file in {graph[m.end() : m.end() + ord(m[1])] for m in _LOCATION.finditer(graph)}:
-        _file(name, folder + file.decode(errors="replace"), weights.parents[bool(folder)].name)
-
-
-def _file(name: str, file: str, revision: str | None = None) -> Path | None:
-    """A file of a folder or hub model, if it has one. A downloaded copy needs no network."""
-    if Path(name).is_dir():
-        return Path(name, file) if Path(name, file).is_file() else None
-    import huggingface_hub as hub
-    from huggingface_hub import errors
-
-    from graphmind_jax.llm.local.downloads import REVISIONS, fetch
-
-    revision = revision or REVISIONS.get(name)
-    try:
-        kept = hub.try_to_load_from_cache(name, file, revision=revision)
-        if kept is not None:  # A path, or a record that the hub has no such file.
-            return Path(kept) if isinstance(kept, str) else None
-        return fetch(name, file, revision)
-    except errors.RemoteEntryNotFoundError:
-        return None
-    except (errors.HFValidationError, errors.RepositoryNotFoundError):
-        raise GraphMindError(f"unknown encoder {name!r}: no such folder or hub model") from None
-    except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise GraphMindError(f"cannot download the encoder {name}: {cause}") from None
+        commit = weights.parents[bool(folder)].name
+        sources.find(name, folder + file.decode(errors="replace"), commit)

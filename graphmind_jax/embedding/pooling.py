@@ -69,6 +69,28 @@ class Pooling:
         }
         return np.hstack([ways[mode]() for mode in self.modes])
 
+    def weights(self, count: int, skipped: int) -> "np.ndarray":
+        """[count, modes]: each token's part in `pool`. For `max`, it is 1 if the token counts."""
+        import numpy as np
+
+        return self.pool(np.eye(count)[None], min(skipped, count - 1)).reshape(-1, count).T
+
+    def reader(self, tokenizer: Any, most: int) -> tuple[Callable[[str], list[int]], int]:
+        """A function from a text to `most` tokens or fewer; and how many lead them, unpooled."""
+        import tokenizers
+
+        truncation = tokenizers.Truncation(most)
+
+        def tokens(text: str) -> list[int]:
+            text = text.lower() if self.lower_case else text
+            return tokenizer.encode(text, padding=None, truncation=truncation).ids
+
+        skipped = 0
+        if self.skips_prompt:  # Less the token that ends every text, if there is one.
+            prompt = tokens(self.prompt)
+            skipped = len(prompt) - (prompt[-1:] == tokens("")[-1:])
+        return lambda text: tokens(self.prompt + text), skipped
+
 
 def unlabelled(name: str) -> str:
     return name.partition(" [pooling: ")[0]

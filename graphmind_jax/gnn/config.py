@@ -8,7 +8,9 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import parts
 
 # Networks that differ in nothing else can train in one compiled program.
-VARIABLE = ("seed", "learning_rate", "weight_decay", "temperature")
+VARIABLE = ("seed", "learning_rate", "weight_decay", "temperature", "encoder_learning_rate")
+# With --train_encoder: the encoder's key in `params`, and that of its settings among the extras.
+ENCODER, ENCODER_SETTINGS = "encoder", "encoder_settings"
 
 
 def part_option(kind: str, default: str, what: str) -> str:

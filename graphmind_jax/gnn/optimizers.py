@@ -8,7 +8,7 @@ import optax
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import parts
-from graphmind_jax.gnn.config import GnnConfig
+from graphmind_jax.gnn.config import ENCODER, GnnConfig
 
 
 def adamw(learning_rate: optax.Schedule, weight_decay: float) -> optax.GradientTransformation:
@@ -39,9 +39,23 @@ def learning_rates(peak: Any, steps: int) -> optax.Schedule:
 def build(config: GnnConfig, steps: int, **traced: Any) -> optax.GradientTransformation:
     """The configured optimizer for a run of `steps`. A finished transformation is used as it is.
 
-    `traced` replaces the config's `learning_rate` or `weight_decay`.
+    `traced` replaces the config's learning rates or `weight_decay`. A text encoder that is trained
+    too always takes AdamW, at its own rate: a rate that suits a fresh network would ruin it.
     """
     settings = vars(config) | traced
+    network = _configured(config, steps, settings)
+    if not settings.get("train_encoder"):
+        return network
+    rates = learning_rates(settings["encoder_learning_rate"], steps)
+    return optax.partition(
+        {"network": network, ENCODER: adamw(rates, settings["weight_decay"])},
+        lambda params: {name: ENCODER if name == ENCODER else "network" for name in params},
+    )
+
+
+def _configured(
+    config: GnnConfig, steps: int, settings: dict[str, Any]
+) -> optax.GradientTransformation:
     part = parts.find("optimizer", config.optimizer)
     if callable(part):
         decay = inspect.signature(part).parameters.get("weight_decay")

@@ -59,6 +59,9 @@ class Serving(NamedTuple):
     width: int  # Of the encoder's vectors.
 
 
+# The settings that only --train_encoder reads.
+OF_TUNING = ("encoder_learning_rate", "encoder_dropout")
+
 Tasks = Callable[[Any], "Task"]  # From settings that differ at most in their temperature.
 # From states, and the most moves that are wanted for each.
 Matcher = Callable[[Sequence[ReasoningGraph], int], list[Forecast]]
@@ -71,6 +74,15 @@ class NetworkConfig(GnnConfig):
     STATES_AT_ONCE: ClassVar[int] = 16  # In serving. So many word problems fit the smallest pack.
 
     temperature: float = option(0.1, "InfoNCE's temperature.", minimum=1e-4)
+    train_encoder: bool = option(
+        False, "Train the text encoder with the network. The paper keeps it frozen."
+    )
+    encoder_learning_rate: float = option(
+        1e-4, "With --train_encoder, the peak of the encoder's own schedule.", minimum=0
+    )
+    encoder_dropout: float = option(
+        0.1, "With --train_encoder, dropout on the encoder's states.", minimum=0, maximum=0.9
+    )
 
     @property
     def relations(self) -> int:

@@ -12,7 +12,7 @@ from graphmind_jax.gnn import parts
 from graphmind_jax.gnn.storage import METRICS as METRICS
 from graphmind_jax.gnn.storage import weights_path
 from graphmind_jax.selector import migration
-from graphmind_jax.selector.kinds import NetworkConfig
+from graphmind_jax.selector.kinds import OF_TUNING, NetworkConfig
 from graphmind_jax.system import files
 from graphmind_jax.theorems.library import Library, identity, read_library
 
@@ -54,7 +54,9 @@ def read_manifest(folder: Path) -> Manifest:
             content = migration.upgraded(content, library)
             network = content["network"]
         kind, settings = parts.find("network", parts.name_of("network", network)), content["config"]
-        for name in vars(kind()).keys() - settings.keys():  # A default must not stand in for one.
+        # A folder that says nothing of its encoder's training had a frozen one.
+        silent = set() if settings.get("train_encoder") else {"train_encoder", *OF_TUNING}
+        for name in vars(kind()).keys() - settings.keys() - silent:  # No default may stand in.
             raise KeyError(name)
         del content["version"], content["network"]
         content["domain"] = parts.name_of("domain", str(content["domain"]))

@@ -9,14 +9,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graphmind_jax.core.encoder import Encoder, check_encoder
+from graphmind_jax.core.encoder import Encoder, check_encoder, tunable
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph, Theorem
 from graphmind_jax.core.requests import Ranking, Select
 from graphmind_jax.gnn import parts
+from graphmind_jax.gnn.config import ENCODER, ENCODER_SETTINGS
 from graphmind_jax.gnn.storage import read_weights
 from graphmind_jax.selector import manifest as stored
-from graphmind_jax.selector.kinds import Forecast, Matcher, NetworkConfig, Serving
+from graphmind_jax.selector.kinds import Embed, Forecast, Matcher, NetworkConfig, Serving
 from graphmind_jax.selector.manifest import fingerprint as fingerprint
 from graphmind_jax.selector.shipped import SHIPPED as SHIPPED
 from graphmind_jax.theorems import domain_names
@@ -58,7 +59,9 @@ class Selector:
         check_encoder(f"the selector {folder} was trained", self.manifest.encoder, encoder)
         self.library = stored.library_of(folder)
         self.domain = domain_names.admit(self.manifest.domain, folder)
-        self._weights = read_weights(folder, "vocabulary")
+        self._weights = read_weights(
+            folder, "vocabulary", *[ENCODER_SETTINGS] * self.manifest.config.train_encoder
+        )
         self._folder, self._encoder, self._cache = folder, encoder, cache
         self._config = self._verified(("layer", "readout"))
         self._config.check(self.library, folder / stored.LIBRARY)
@@ -179,6 +182,10 @@ class Selector:
 
         if self._cache:
             keep_compilations(self._cache)
-        params, vocabulary = self._weights
+        params, vocabulary, *settings = self._weights
+        embed: Embed = self._embed
+        if settings:  # The other policies, which are controls, keep the frozen encoder.
+            params = dict(params)
+            embed = tunable(self._encoder).tuned(params.pop(ENCODER, {}), *settings).encode
         opened = self._folder, self.domain, self.library, params, vocabulary
-        return self._config.matcher(Serving(*opened, self._embed, self.manifest.width))
+        return self._config.matcher(Serving(*opened, embed, self.manifest.width))

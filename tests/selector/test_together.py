@@ -64,7 +64,8 @@ def test_the_check_passes_and_fails_when_a_device_computes_something_else(capsys
     argv = ["check", "--batch_sizes=16", "--members=2"]
     assert main.run(argv) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert sum(line.startswith("ok") for line in lines) == 2
+    assert sum(line.startswith("ok") for line in lines) == 3
+    assert any("ok     4 updates in bfloat16 with --train_encoder" in line for line in lines)
     assert lines[-1].split()[:2] == ["16", "2"]
 
     task_of = check.task_of

@@ -2,11 +2,14 @@
 
 import random
 import zlib
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
 from graphmind_jax.domains.arithmetic import ARITHMETIC
+from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.methods import growth
 from graphmind_jax.selector import SelectorConfig
 from graphmind_jax.theorems import Library, Prepared
@@ -40,6 +43,9 @@ TINY = SelectorConfig(
     text_dropout=0.3,
     lookahead_weight=1.0,
     patience=0,
+)
+TUNED = replace(
+    TINY, train_encoder=True, encoder_learning_rate=0.02, train_epoch=2, choice="theorem"
 )
 HARDWARE = {"steps_per_call": 4}  # Several calls to an epoch.
 
@@ -86,3 +92,13 @@ def prepared(train=80, validation=20, theorems=THEOREMS):
     texts = [t.statement for t in theorems] + [fact for c in chains for fact in c.graph.facts]
     embeddings = dict(zip(texts, WordEncoder().encode(texts), strict=True))
     return Prepared("custom", "words", library, chains[:train], chains[train:], embeddings)
+
+
+def bert_encoder(folder):
+    return open_encoder(EncoderConfig(str(folder), cache_dir=str(Path(folder).parent)))
+
+
+def prepared_with(encoder, **sizes):
+    made = prepared(**sizes)
+    vectors = dict(zip(made.embeddings, encoder.encode([*made.embeddings]), strict=True))
+    return replace(made, encoder=encoder.name, embeddings=vectors)

@@ -1,6 +1,7 @@
 """Trains the toy selector in its own process: `worker.py OUT HARDWARE_JSON [KILL_AT [SIGNAL]]`.
 
 With KILL_AT, the process is killed when the checkpoint of that step is written but not committed.
+If the JSON names an `encoder`, a folder with a BERT, that is trained too.
 """
 
 import json
@@ -21,5 +22,11 @@ if __name__ == "__main__":
 
     if kill_at:
         sys.addaudithook(die_at_commit)
-    devices = DeviceConfig(**toys.HARDWARE, **json.loads(hardware))
-    train(toys.prepared(), out, toys.WordEncoder(), toys.TINY, devices)
+    settings = json.loads(hardware)
+    bert = settings.pop("encoder", None)
+    devices = DeviceConfig(**toys.HARDWARE, **settings)
+    if bert:
+        encoder = toys.bert_encoder(bert)
+        train(toys.prepared_with(encoder), out, encoder, toys.TUNED, devices)
+    else:
+        train(toys.prepared(), out, toys.WordEncoder(), toys.TINY, devices)

@@ -1,5 +1,6 @@
 """Prepared chains of one formula each, as a task."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from graphmind_jax.domains.finance.page_graph import PageGraph
 from graphmind_jax.domains.finance.search import Searcher
 from graphmind_jax.exact import formulas
 from graphmind_jax.gnn.graphs import Graphs
-from graphmind_jax.gnn.training.task import Task
+from graphmind_jax.gnn.training.task import Swap, Task, Texts
 from graphmind_jax.gnn.weights import Params, initialiser
 from graphmind_jax.selector.kinds import Learning
 
@@ -53,7 +54,7 @@ def task_of(learning: Learning, config: FormulaConfig) -> Task:
     model = network.Ensemble(config, len(tabulator.vocabulary))
     searcher = Searcher(model, theorems, tabulator, embed)
     held = [chain for chain in prepared.validation if len(chain.graph.conditions) > 1]
-    return Task(
+    task = Task(
         initialiser(model, *network.example_inputs(tabulator, library)),
         library,
         functools.partial(network.terms, model),
@@ -64,6 +65,26 @@ def task_of(learning: Learning, config: FormulaConfig) -> Task:
         logits=logits,
         held_out=held_out if held else None,
     )
+    return dataclasses.replace(task, texts=_texts(library, task.validate))
+
+
+def _texts(library: arrays.Formulas, validate: Any) -> Texts:
+    """The encoder reads each question, and every theorem."""
+
+    def swapped(swap: Swap, tables: arrays.Formulas) -> arrays.Formulas:
+        return tables._replace(embeddings=swap(tables.embeddings))
+
+    return Texts(
+        problems=None,
+        read=lambda graphs, chosen: graphs.globals.embedding[chosen],
+        candidates=lambda _: library.embeddings,
+        swap=lambda swap, tables, graph: (swapped(swap, tables), _with_questions(swap, graph)),
+        validate=lambda swap, params: validate(params, swapped(swap, library), swap),
+    )
+
+
+def _with_questions(swap: Swap, graph: Any) -> Any:
+    return graph._replace(globals=graph.globals._replace(embedding=swap(graph.globals.embedding)))
 
 
 def _validator(
@@ -71,9 +92,10 @@ def _validator(
 ) -> Any:
     batches = list(searcher.batches(pages))
 
-    def validate(params: Params, tables: arrays.Formulas) -> dict[str, float]:
+    def validate(params: Params, tables: arrays.Formulas, swap: Swap = np.asarray) -> Any:
         params = jax.device_put(params)
-        found = (each for batch in batches for each in searcher(params, tables, *batch))
+        swapped = ((_with_questions(swap, pack), own) for pack, own in batches)
+        found = (each for batch in swapped for each in searcher(params, tables, *batch))
         rows = [
             (
                 best.theorem.id == step.theorem,

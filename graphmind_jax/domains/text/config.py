@@ -12,6 +12,7 @@ from graphmind_jax.theorems.prepared import Prepared
 
 MOST_PREMISES = 12
 _UPDATES, _EPOCHS = 2000, (3, 30)  # What the default number of epochs aims at, and its limits.
+_TUNING_UPDATES = 400  # With --train_encoder, whose updates are far dearer.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +46,8 @@ class StepsConfig(NetworkConfig):
     )
     train_epoch: int | None = option(  # type: ignore[assignment]
         None,
-        f"Passes over the examples. Default: enough for about {_UPDATES:,} updates.",
+        f"Passes over the examples. Default: enough for about {_UPDATES:,} updates, or "
+        f"{_TUNING_UPDATES} with --train_encoder.",
         minimum=1,
     )
     batch_size: int = option(32, "The most examples in one update, over all devices.", minimum=1)
@@ -85,7 +87,8 @@ class StepsConfig(NetworkConfig):
                     f"{fewest} to {most}: change the step, --fewest_premises or --most_premises"
                 )
         states = sum(len(chain.graph.steps) + 1 for chain in prepared.train)
-        epochs = math.ceil(_UPDATES * self.batch_size / states)
+        updates = _TUNING_UPDATES if self.train_encoder else _UPDATES
+        epochs = math.ceil(updates * self.batch_size / states)
         return self.or_else(
             most_premises=max([1, *sizes]),
             fewest_premises=min(sizes, default=1),

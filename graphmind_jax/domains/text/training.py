@@ -22,12 +22,13 @@ from graphmind_jax.gnn import devices, inputs, packing
 from graphmind_jax.gnn.graphs import Graphs
 from graphmind_jax.gnn.objectives import Term, contrast
 from graphmind_jax.gnn.training.task import Task
+from graphmind_jax.gnn.training.tuning import most_examples
 from graphmind_jax.gnn.weights import Params, initialiser
 from graphmind_jax.selector import model
 from graphmind_jax.selector.graph.states import Lookup
 from graphmind_jax.selector.kinds import Learning, Tasks
 from graphmind_jax.selector.training.corpus import Constants
-from graphmind_jax.selector.training.task import detach
+from graphmind_jax.selector.training.task import detach, with_texts
 from graphmind_jax.theorems.assembly import library_usage
 
 _SPARED = 16  # The most parts of ready steps that are never taught as wrong.
@@ -91,7 +92,10 @@ def _task(
 ) -> Task:
     net = Network(config, len(vocabulary))
     everything = np.arange(size) if size else np.array([NOTHING])
-    slots = max(1, min(size, config.batch_size * graphs.globals.right[0].size + config.negatives))
+    is_last = graphs.globals.taken[:, 0] == NOTHING  # Of its proof's states.
+    problems = is_last.cumsum() - is_last
+    positives = most_examples(config, problems[:split]) * graphs.globals.right[0].size
+    slots = max(1, min(size, positives + config.negatives))
     held = np.arange(split, len(graphs))
 
     def candidates(states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -125,7 +129,7 @@ def _task(
         return means | {"val_chance": math.exp(-means["val_loss"])}  # A geometric mean.
 
     _, example = next(packing.packs_of(graphs, np.arange(1), 1))
-    return Task(
+    task = Task(
         init=initialiser(
             net, constants, example, everything, None, method=functools.partial(_follow, room=room)
         ),
@@ -141,6 +145,7 @@ def _task(
         held_out=(lambda: (graphs, held)) if packs else None,
         detach=detach,
     )
+    return with_texts(task, problems)
 
 
 class Choices(NamedTuple):

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
-import jraph
 import numpy as np
 
 from graphmind_jax.gnn import packing
@@ -24,7 +23,7 @@ Shared = Callable[[np.ndarray, np.random.Generator], Any]
 class Batch(NamedTuple):
     """One update's input."""
 
-    graph: jraph.GraphsTuple  # Each array has a leading axis of devices.
+    graph: Any  # A `jraph.GraphsTuple`, or what holds one. Each array has an axis of devices.
     shared: Any
 
 
@@ -47,17 +46,19 @@ class BatchPlan:
         for epoch in range(config.train_epoch):
             rng = np.random.default_rng([config.seed, _EPOCH, epoch])
             drawn = examples(rng) if callable(examples) else examples
-            self.steps_per_epoch = math.ceil(len(drawn) / config.batch_size)
             groups = drawn.reshape(len(drawn), -1).astype(np.int32)
-            batches = packing.even_batches(graphs, groups, self.steps_per_epoch, rng)
-            epochs.append(_shard(batches, shards))
-        self._slots = np.stack(epochs).reshape(-1, *epochs[0].shape[1:])
-        self.steps = len(self._slots)
+            epochs.append(_shard(self._deal(groups, config.batch_size, rng), shards))
+        widest = max(each.shape[2] for each in epochs)
+        self._slots = np.concatenate([_padded(each, widest) for each in epochs])
+        self.steps, self.steps_per_epoch = len(self._slots), len(epochs[0])
         self.capacity = packing.capacity_for(graphs, self._slots)
 
-    def widen(self, capacity: packing.Capacity) -> None:
-        """Makes the shape at least this large, to share a compiled step with another schedule."""
-        self.capacity = jax.tree.map(max, self.capacity, capacity)
+    def widen(self, other: "BatchPlan", spare: float = 1.0) -> None:
+        """Makes the shape at least `spare` times the other's, to share a compiled step with it."""
+        wanted = jax.tree.map(lambda size: int(size * spare), other.capacity)
+        self.capacity = jax.tree.map(
+            max, self.capacity, wanted._replace(graphs=self.capacity.graphs)
+        )
 
     @property
     def padding_waste(self) -> float:
@@ -71,15 +72,31 @@ class BatchPlan:
 
     def batches(self, first: int, length: int, shards: Any = slice(None)) -> Batch:
         """These shards of `length` steps, stacked. Past the end of the run, the last repeats."""
-        steps = np.minimum(np.arange(first, first + length), self.steps - 1)
+        steps = self._steps(first, length)
         graph = packing.pack(self._graphs, self._slots[steps][:, shards], self.capacity)
+        return Batch(graph, jax.tree.map(lambda *leaves: np.stack(leaves), *map(self._draw, steps)))
+
+    def _deal(self, examples: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+        """One epoch's batches of `examples` [X, K]: [batches, slots, K]."""
+        return packing.even_batches(self._graphs, examples, math.ceil(len(examples) / size), rng)
+
+    def _steps(self, first: int, length: int) -> np.ndarray:
+        return np.minimum(np.arange(first, first + length), self.steps - 1)
+
+    def _draw(self, step: int) -> Any:
+        """What every device gets at this step."""
         if self._shared is None:
-            return Batch(graph, None)
-        shared = (
-            self._shared(slots[slots != EMPTY], np.random.default_rng([self._seed, _STEP, step]))
-            for step, slots in zip(steps, self._slots[steps], strict=True)
-        )
-        return Batch(graph, jax.tree.map(lambda *leaves: np.stack(leaves), *shared))
+            return None
+        slots = self._slots[step]
+        return self._shared(slots[slots != EMPTY], np.random.default_rng([self._seed, _STEP, step]))
+
+    def _widen_slots(self, graphs: int) -> None:
+        self._slots = _padded(self._slots, max(graphs, self.capacity.graphs))
+        self.capacity = self.capacity._replace(graphs=self._slots.shape[2])
+
+
+def _padded(slots: np.ndarray, graphs: int) -> np.ndarray:
+    return np.pad(slots, ((0, 0), (0, 0), (0, graphs - slots.shape[2])), constant_values=EMPTY)
 
 
 def _shard(batches: np.ndarray, shards: int) -> np.ndarray:

@@ -18,6 +18,7 @@ from graphmind_jax.gnn.config import GnnConfig
 from graphmind_jax.gnn.training import update
 from graphmind_jax.gnn.training.batching import BatchPlan
 from graphmind_jax.gnn.training.task import Task
+from graphmind_jax.gnn.training.tuning import Tokenized
 from graphmind_jax.gnn.weights import Params, check_fit
 
 _SPARE = 1.1  # Room in a batch, so that another seed's epoch seldom needs another shape.
@@ -29,6 +30,7 @@ class Batch(NamedTuple):
     graph: jraph.GraphsTuple  # Padded. Its `globals` are the labels.
     tables: Any  # What its nodes and the candidates point into.
     negatives: Any  # The candidates that InfoNCE contrasts, where those are sampled.
+    tokens: Any = None  # With `train_encoder`, its texts. `tables` then holds their numbers.
 
 
 class Head(NamedTuple):
@@ -56,12 +58,12 @@ def head_of(task: Task, config: GnnConfig, describe: Callable[[Path], None]) -> 
     def apply(params: Params, batch: Batch) -> jax.Array:
         assert task.logits
         batch = jax.tree.map(jnp.asarray, batch)
-        return task.logits(params, batch.tables, batch.graph)
+        return task.logits(params, batch.tables, _pack(batch))
 
     def loss(params: Params, batch: Batch, key: jax.Array | None = None) -> Any:
         batch = jax.tree.map(jnp.asarray, batch)
         seed = None if key is None else jax.random.bits(key, dtype=jnp.uint32)
-        return update.combine(task.loss(params, batch.tables, batch.graph, batch.negatives, seed))
+        return update.combine(task.loss(params, batch.tables, _pack(batch), batch.negatives, seed))
 
     def schedule(split: str, seed: int) -> BatchPlan:
         if split not in ("train", "validation"):
@@ -73,18 +75,20 @@ def head_of(task: Task, config: GnnConfig, describe: Callable[[Path], None]) -> 
         else:
             raise GraphMindError("the prepared folder has no validation problems: prepare more")
         epoch = dataclasses.replace(config, seed=seed, train_epoch=1)
-        return BatchPlan(graphs, examples, epoch, shared=task.shared)
+        return task.plan(graphs, examples, epoch, shared=task.shared)
 
     def batches(split: str = "train", seed: int = 0) -> Iterator[Batch]:
         drawn = schedule(split, seed)
-        usual = jax.tree.map(lambda size: int(size * _SPARE), schedule(split, 0).capacity)
-        drawn.widen(usual._replace(graphs=drawn.capacity.graphs))
+        drawn.widen(schedule(split, 0), _SPARE)
         return (one(drawn, step) for step in range(drawn.steps))
 
     def one(drawn: BatchPlan, step: int) -> Batch:
         graph, shared = drawn.batches(step, 1)
         tables, graph = task.detach(task.constants, jax.tree.map(lambda leaf: leaf[0, 0], graph))
-        return Batch(graph, tables, jax.tree.map(lambda leaf: leaf[0], shared))
+        negatives = jax.tree.map(lambda leaf: leaf[0], shared)
+        if isinstance(graph, Tokenized):
+            return Batch(graph.graph, tables, negatives, graph.tokens)
+        return Batch(graph, tables, negatives)
 
     def save(params: Params, out: str | os.PathLike[str]) -> None:
         place, params = user_path(out), jax.device_get(params)
@@ -97,3 +101,7 @@ def head_of(task: Task, config: GnnConfig, describe: Callable[[Path], None]) -> 
         storage.write_weights(place, params, task.extras)
 
     return Head(task.init, apply, loss, batches, save)
+
+
+def _pack(batch: Batch) -> Any:
+    return batch.graph if batch.tokens is None else Tokenized(batch.graph, batch.tokens)

@@ -19,11 +19,13 @@ from graphmind_jax.gnn.training.batching import Batch, BatchPlan
 from graphmind_jax.gnn.training.checkpoints import Checkpoints, Progress, Saved
 from graphmind_jax.gnn.training.metrics import BOARD, MetricsLog
 from graphmind_jax.gnn.training.task import Task
+from graphmind_jax.gnn.training.tuning import TextPlan
 from graphmind_jax.system import files
 from graphmind_jax.system.children import cores
 from graphmind_jax.system.progress import say
 
 _PROFILED_CALLS = 3  # After the first, which compiles.
+_SLOW_STEPS_PER_CALL = 4  # With a text encoder on a CPU, where one takes about a second.
 
 
 class Trained(NamedTuple):
@@ -73,12 +75,16 @@ def set_up(
     task: Task, configs: Sequence[GnnConfig], mesh: Mesh
 ) -> tuple[list[BatchPlan], update.Trainer]:
     """Each member's batches, all of one shape, and the program that takes them."""
-    plans = [BatchPlan(task.graphs, task.examples, c, mesh.size, task.shared) for c in configs]
+    plans = [task.plan(task.graphs, task.examples, c, mesh.size, task.shared) for c in configs]
     for plan, other in itertools.product(plans, repeat=2):
-        plan.widen(other.capacity)
+        plan.widen(other)
     # On a CPU an update keeps little more than one core busy, and gains nothing from `vmap`.
-    threads = cores() if mesh.size == 1 and mesh.devices.flat[0].platform == "cpu" else 0
+    threads = cores() if mesh.size == 1 and _is_cpu(mesh) else 0
     return plans, update.build_trainer(task.loss, configs, plans[0].steps, mesh, threads)
+
+
+def _is_cpu(mesh: Mesh) -> bool:
+    return bool(mesh.devices.flat[0].platform == "cpu")
 
 
 def _advance(
@@ -92,6 +98,8 @@ def _advance(
     """A run that has ended keeps its place in the program, and nothing reads its state again."""
     per_epoch, every = runs[0].plan.steps_per_epoch, hardware.checkpoint_steps
     length = min(hardware.steps_per_call, per_epoch)
+    if isinstance(runs[0].plan, TextPlan) and _is_cpu(mesh):  # A signal waits for a call's end.
+        length = min(length, _SLOW_STEPS_PER_CALL)
     own = devices.own_shards(mesh)
 
     def packed() -> list[Batch]:

@@ -2,16 +2,36 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jraph
 import numpy as np
 
 from graphmind_jax.gnn.graphs import Graphs
-from graphmind_jax.gnn.training.batching import Examples, Shared
+from graphmind_jax.gnn.training.batching import BatchPlan, Examples, Shared
 from graphmind_jax.gnn.training.update import Loss
 from graphmind_jax.gnn.weights import Params
+
+Swap = Callable[[Any], Any]  # From a table of vectors, [rows, D], to another.
+
+
+class Texts(NamedTuple):
+    """Where a task keeps its vectors of texts. With this, `tuning.py` can train their encoder.
+
+    Attributes:
+      problems: [S], shared by graphs that have most of their texts in common. None if none do.
+      read: from graphs, and which of them are meant, to the vectors that those read.
+      candidates: from an update's `shared` to its candidates' vectors; from None, to all of them.
+      swap: applies a function to each table of vectors in detached constants and their pack.
+      validate: the task's validation of some weights, with a function applied to its vectors.
+    """
+
+    problems: np.ndarray | None
+    read: Callable[[Graphs, np.ndarray], np.ndarray]
+    candidates: Callable[[Any], np.ndarray]
+    swap: Callable[[Swap, Any, jraph.GraphsTuple], tuple[Any, jraph.GraphsTuple]]
+    validate: Callable[[Swap, Params], Mapping[str, float]]
 
 
 @dataclass(frozen=True)
@@ -28,6 +48,8 @@ class Task:
       logits: from the weights, the constants and a pack to [queries, candidates].
       held_out: makes the validation graphs, and says which of them to use.
       detach: cuts the constants down to what one pack reads, and points the pack at that.
+      texts: where its vectors of texts lie, if their encoder may be trained too.
+      plan: draws its batches, from the arguments of `BatchPlan`.
     """
 
     init: Callable[[jax.Array], Params]
@@ -40,9 +62,11 @@ class Task:
     score: str = ""
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
     starts_useful: bool = False
-    logits: Callable[[Params, Any, jraph.GraphsTuple], jax.Array] | None = None
+    logits: Callable[[Params, Any, Any], jax.Array] | None = None
     held_out: Callable[[], tuple[Graphs, np.ndarray]] | None = None
-    detach: Callable[[Any, jraph.GraphsTuple], tuple[Any, jraph.GraphsTuple]] = lambda *both: both
+    detach: Callable[[Any, Any], tuple[Any, Any]] = lambda *both: both
+    texts: Texts | None = None
+    plan: Callable[..., BatchPlan] = BatchPlan
 
     def start(self, seed: int = 0) -> Params:
         """The first weights, on the host."""

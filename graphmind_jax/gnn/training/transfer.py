@@ -11,7 +11,7 @@ import numpy as np
 
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import storage
-from graphmind_jax.gnn.config import GnnConfig
+from graphmind_jax.gnn.config import ENCODER, GnnConfig
 from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.weights import Params, check_fit
 
@@ -23,6 +23,7 @@ class Start(NamedTuple):
     params: Params
     vocabulary: np.ndarray
     digest: str  # Of the weights.
+    encoder: Params | None = None  # If it was trained too. `params` is without it.
 
 
 def read_start(source: Path, stored: GnnConfig, config: GnnConfig) -> Start:
@@ -39,7 +40,8 @@ def read_start(source: Path, stored: GnnConfig, config: GnnConfig) -> Start:
             )
     digest = hashlib.sha256(storage.weights_path(source).read_bytes()).hexdigest()[:8]
     params, vocabulary = storage.read_weights(source, "vocabulary")
-    return Start(source, params, vocabulary, digest)
+    encoder = params.pop(ENCODER, None)
+    return Start(source, params, vocabulary, digest, encoder)
 
 
 def starting_from(start: Start, task: Task) -> Task:

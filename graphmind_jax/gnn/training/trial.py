@@ -19,7 +19,7 @@ class Trial:
 
     def __init__(self, task: Task, configs: Sequence[GnnConfig], mesh: Mesh, steps: int) -> None:
         self._mesh, self._steps = mesh, steps
-        self._plans, self._trainer = loop.set_up(task, configs, mesh)
+        self.plans, self._trainer = loop.set_up(task, configs, mesh)
         first = [self._trainer.init(task.start(config.seed)) for config in configs]
         self.states, self._constants = devices.place((first, task.constants), mesh)
 
@@ -29,7 +29,7 @@ class Trial:
 
     def batches(self, first: int = 0) -> list[Batch]:
         """Each member's batches for one call, on the devices."""
-        packed = (plan.batches(first, self._steps) for plan in self._plans)
+        packed = (plan.batches(first, self._steps) for plan in self.plans)
         return [update.place_batches(each, self._mesh) for each in packed]
 
     def train(self, batches: list[Batch]) -> float:
@@ -41,5 +41,5 @@ class Trial:
     @property
     def graphs(self) -> int:
         """Of all members, in a call from step 0."""
-        slots = (plan.slots(step) for plan in self._plans for step in range(self._steps))
+        slots = (plan.slots(step) for plan in self.plans for step in range(self._steps))
         return sum(int((each != EMPTY).sum()) for each in slots)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from graphmind_jax.core.encoder import Encoder
+from graphmind_jax.core.encoder import Encoder, tunable
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.gnn import devices, tracing
 from graphmind_jax.gnn.config import DeviceConfig
@@ -15,6 +15,8 @@ from graphmind_jax.gnn.training.head import Head, head_of
 from graphmind_jax.gnn.training.loop import Trained
 from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.training.transfer import Start, read_start, starting_from
+from graphmind_jax.gnn.training.tuning import Tuner
+from graphmind_jax.gnn.weights import check_fit
 from graphmind_jax.selector import manifest as stored
 from graphmind_jax.selector.kinds import Embed, Learning, NetworkConfig
 from graphmind_jax.selector.overlap import write_problems
@@ -62,7 +64,7 @@ def train_together(
             "these selectors differ in more than a seed, as with --held_out_theorems: "
             "train each by itself"
         )
-    task_for = _tasks(prepared, config, embed, cache, start)
+    task_for = _tasks(prepared, config, encoder, cache, start)
     return folders.train(_format(prepared, start), manifests, task_for, hardware, mesh, saved)
 
 
@@ -77,23 +79,42 @@ def head(
     config, start = _settled(config, prepared, init_from)
     manifest = _manifest(prepared, data_hash(prepared), config, embed, start)
     describe = functools.partial(folders.describe, _format(prepared, start), manifest)
-    return head_of(_tasks(prepared, config, embed, cache, start)(config), config, describe)
+    return head_of(_tasks(prepared, config, encoder, cache, start)(config), config, describe)
 
 
 def _tasks(
-    prepared: Prepared, config: NetworkConfig, embed: Embed, cache: Path | None, start: Start | None
+    prepared: Prepared,
+    config: NetworkConfig,
+    encoder: Encoder,
+    cache: Path | None,
+    start: Start | None,
 ) -> Callable[[NetworkConfig], Task]:
     """From a config to its task. Only the temperature, which validation reads, may differ."""
     known = start.vocabulary.tolist() if start else []
-
+    tuner = _tuner(encoder, start) if config.train_encoder else None
+    embed = tuner.embed if tuner else embedder(prepared, encoder)
     builder = functools.cache(lambda: config.tasks(Learning(prepared, embed, cache, known)))
 
     @functools.cache
     def task_at(temperature: float) -> Task:
         task = builder()(replace(config, temperature=temperature))
-        return starting_from(start, task) if start else task
+        task = starting_from(start, task) if start else task
+        if tuner and not task.texts:
+            raise GraphMindError(
+                f"--train_encoder cannot train the network of {type(config).__name__}: its task "
+                "has no `texts`, which says where the encoder's vectors go"
+            )
+        return tuner.tuned(task, config) if tuner else task
 
     return lambda own: task_at(own.temperature)
+
+
+def _tuner(encoder: Encoder, start: Start | None) -> Tuner:
+    model = tunable(encoder).trainable()
+    if start and start.encoder:
+        check_fit(f"the encoder's weights in {start.folder}", start.encoder, model.params)
+        model = replace(model, params=start.encoder)
+    return Tuner(model)
 
 
 def _format(prepared: Prepared, start: Start | None) -> folders.Format:
@@ -122,6 +143,11 @@ def _settled(
             raise GraphMindError(
                 f"the weights in {init_from} read the encoder {source.encoder}, but the chains "
                 f"were prepared with {prepared.encoder}"
+            )
+        if source.config.train_encoder and not config.train_encoder:
+            raise GraphMindError(
+                f"the weights in {init_from} read their own tuned encoder: give --train_encoder, "
+                "with --encoder_learning_rate=0 to keep it as it is"
             )
         start = read_start(init_from, source.config, config)
     config.check(prepared.library, "the prepared library")

@@ -44,6 +44,7 @@ class Corpus:
     validation: np.ndarray
     vocabulary: np.ndarray
     constants: Constants
+    problems: np.ndarray  # [states], the place of each one's chain.
 
 
 def data_hash(prepared: Prepared) -> str:
@@ -131,6 +132,10 @@ def build_corpus(
             states.Tables(lookup.embeddings(arrays.texts), arrays.bags),
             lookup.theorem_tables(library, config),
             ranking.operation_groups(library),
+        ),
+        problems=np.append(
+            np.arange(len(chains)).repeat([len(chain.graph.steps) for chain in chains]),
+            np.arange(len(finished)),
         ),
     )
 

@@ -1,14 +1,17 @@
-"""Made-up word problems with random embeddings, to exercise training with no download."""
+"""Made-up word problems with a random encoder, to exercise training with no download."""
 
 import random
 import zlib
 from collections.abc import Sequence
 
+import jax
 import numpy as np
 
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Theorem
+from graphmind_jax.gnn.bert import Bert, TextModel, example_tokens
 from graphmind_jax.methods import growth
 from graphmind_jax.selector.config import SelectorConfig
+from graphmind_jax.selector.kinds import Embed
 from graphmind_jax.selector.training.corpus import Corpus, build_corpus
 from graphmind_jax.theorems import Library, Prepared
 
@@ -20,13 +23,25 @@ _EVENTS = {
 _WIDTH = 384  # The default encoder's.
 
 
-def synthetic_corpus(problems: int, config: SelectorConfig) -> Corpus:
+def synthetic_corpus(problems: int, config: SelectorConfig, embed: Embed | None = None) -> Corpus:
     """A problem gives about four states, of a word problem's usual size."""
     library = Library(tuple(Theorem(sign, f"Apply {sign}.", sign) for sign in _EVENTS))
     chains = tuple(map(_chain, range(problems)))
-    return build_corpus(
-        Prepared("custom", "random", library, chains, (), {}), config, RandomEncoder().encode
-    )
+    prepared = Prepared("custom", "random", library, chains, (), {})
+    return build_corpus(prepared, config, embed or RandomEncoder().encode)
+
+
+def random_bert() -> TextModel:
+    """A small one, whose tokens are hashed words."""
+    network = Bert(words=256, positions=32, width=32, inner=64, heads=2, layers=1)
+    params = jax.jit(network.init)(jax.random.key(0), example_tokens(network))["params"]
+
+    def tokenize(text: str) -> tuple[np.ndarray, np.ndarray]:
+        words = text.encode().split()[: network.positions]
+        ids = np.array([zlib.crc32(word) % network.words for word in words])
+        return ids, np.full((len(ids), 1), 1 / len(ids))
+
+    return TextModel(network, jax.device_get(params), tokenize)
 
 
 def _chain(seed: int) -> Chain:
