@@ -1,6 +1,6 @@
 """Does the driver keep an endpoint busy, in flat memory? Prints one JSON object last.
 
-    python experiments/benchmarks/bench_driver.py --parts=throughput --delays=fixed \\
+    python -m experiments.benchmarks.bench_driver --parts=throughput --delays=fixed \\
         --methods=graphmind,graphmind_judge
 
 Whole evaluations (cache, scoring, traces) run against a scripted server in another process,
@@ -107,7 +107,6 @@ def eval_argv(folder: Path, server: Server, method: str, problems: int, *more: s
 
 
 def throughput(config: BenchConfig, delays: str, folder: Path) -> dict[str, Any]:
-    flags = (f"--concurrency={config.concurrency}", f"--selector={config.selector}")
     with contextlib.closing(Server(delays, config.delay)) as server:
         asyncio.run(bare_client(server.port, 10, 1))
         rates = {"serial": server.rates()}
@@ -116,6 +115,8 @@ def throughput(config: BenchConfig, delays: str, folder: Path) -> dict[str, Any]
         asyncio.run(bare_client(server.port, config.requests, config.concurrency))
         bare = rates["bare"] = server.rates()
         for method in config.methods:
+            flags = [f"--concurrency={config.concurrency}"]
+            flags += [f"--selector={config.selector}"] * (method == "graphmind")
             shutil.rmtree(folder / "cache", ignore_errors=True)
             problems = config.requests // CALLS_PER_PROBLEM.get(method, 4)
             runs = {method: timed(server, eval_argv(folder, server, method, problems, *flags))}

@@ -15,7 +15,10 @@ from graphmind_jax.methods.structured import filled
 
 
 class Server:
-    """The scripted server's process. `rates` reads and clears its record, of samples."""
+    """The scripted server's process. `rates` reads and clears its record, of samples.
+
+    Each sample takes a slot, so a request for several is one open request in several slots.
+    """
 
     def __init__(self, delays: str, mean: float = 0.2) -> None:
         context = multiprocessing.get_context("spawn")
@@ -27,11 +30,15 @@ class Server:
     def rates(self) -> dict[str, float]:
         self._pipe.send(None)
         spans = self._pipe.recv()
-        ends = sorted(end for _, end in spans)
+        ends = sorted(end for _, end, samples in spans for _ in range(samples))
         middle = ends[len(ends) // 10 : -(len(ends) // 10)]
+        first, last = middle[0], middle[-1]
+        held = [(max(0, min(end, last) - max(began, first)), n) for began, end, n in spans]
         return {
+            "busy_slots": round(sum(seconds * n for seconds, n in held) / (last - first), 1),
+            "open_requests": round(sum(seconds for seconds, _ in held) / (last - first), 1),
             "requests": len(ends),
-            "per_second": round((len(middle) - 1) / (middle[-1] - middle[0]), 1),
+            "per_second": round((len(middle) - 1) / (last - first), 1),
             "per_second_whole_run": round(len(ends) / (ends[-1] - min(spans)[0]), 1),
         }
 
@@ -40,7 +47,7 @@ class Server:
 
 
 def serve(pipe: Connection, delays: str, mean: float) -> None:
-    spans: list[tuple[float, float]] = []
+    spans: list[tuple[float, float, int]] = []
     draw = random.Random(0)
 
     def delay() -> float:
@@ -56,7 +63,7 @@ def serve(pipe: Connection, delays: str, mean: float) -> None:
                 await asyncio.sleep(delay())
                 reply = scripted_reply(request)
                 writer.write(message("HTTP/1.1 200 OK", reply))
-                spans.extend([(began, time.perf_counter())] * len(reply["choices"]))
+                spans.append((began, time.perf_counter(), len(reply["choices"])))
 
     def report() -> None:
         pipe.recv()

@@ -28,7 +28,8 @@ class ModelConfig(Config):
     )
     concurrency: int | None = option(
         None,
-        "The most requests in flight. Default: 16, or up to 8 on the embedded server.",
+        "The most replies in progress at once; a request for three samples counts as three. "
+        "Default: 16, or up to 8 on the embedded server.",
         minimum=1,
         maximum=4096,
     )
