@@ -68,7 +68,7 @@ def jobs(folder: Path, problems: int, server: Server, is_small: bool) -> Iterato
     yield Job("score", "score", cache | words | {"replies": replies, "judge": "shipped"}, "scored")
     yield Job("prepare", "prepare", cache | {"data": folder / "train.jsonl"}, "prepared")
     yield Job("train", "train", cache | {"prepared": folder / "prepared"}, "selector")
-    yield Job("probe", "probe", cache | selector | proofs, "probe.json")
+    yield Job("probe", "probe", cache | selector | proofs, "probed")
     stepped = {"method": "graphmind", "step": _STEP, "max_inference_steps": 24}
     yield Job("eval_step", "eval", cache | selector | proofs | stepped, "stepped")
     yield Job("eval_cot", "eval", llm | words | {"method": "cot"}, "cot")
