@@ -88,7 +88,7 @@ def whole_runs(bench: BenchConfig) -> dict[str, Any]:
     def timed(*runs: str) -> list[float]:
         with tempfile.TemporaryDirectory() as scratch:
             command = [sys.executable, "-m", "graphmind_jax", "train", f"--cache_dir={scratch}"]
-            command += [f"--prepared={bench.prepared}", "--noanchor"]
+            command += [f"--prepared={bench.prepared}"]
             run = functools.partial(subprocess.run, check=True, stdout=sys.stderr)
             lines = ([*command, each, f"--out={scratch}/{n}"] for n, each in enumerate(runs))
             return [round(_seconds(functools.partial(run, line)), 1) for line in lines]

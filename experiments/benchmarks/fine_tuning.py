@@ -21,7 +21,7 @@ from graphmind_jax.data import DataConfig
 from graphmind_jax.judge import load_pools
 from graphmind_jax.selector import SHIPPED
 
-# What docs/training.md gives for so few problems.
+# What a selector takes by default for so few problems. The judge is given the same.
 _SMALL = {"batch_size": 16, "train_epoch": 10, "patience": 0}
 
 

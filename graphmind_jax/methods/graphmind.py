@@ -26,7 +26,7 @@ from graphmind_jax.methods.graphmind_config import (
     StepConfig,
     select,
 )
-from graphmind_jax.methods.prompting import render
+from graphmind_jax.methods.prompting import render, solution_prompt
 from graphmind_jax.methods.retrieval import retrieve
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.step_prompts import ANSWER, HINT, Asking
@@ -223,11 +223,8 @@ def _from_proof(
     elif proof.is_stopped:
         # The rules have done their work, and would only distract.
         known = replace(stated, theorems=(), premises=(*stated.premises, *lines))
-        prompt = step_prompts.with_advice(
-            Asking(known, config.shots, render(known), ()), "", ANSWER
-        )
-        reply = yield from ask(Chat("answer", prompt, 60, stop=("\n",)))
-        solution = yield from read_path(problem, _as_statement(reply))
+        chat = Chat("answer", solution_prompt(config, known), solution_tokens(problem))
+        solution = yield from attempt(problem, chat)
         lines.append(solution.text)
     if solution.answer is None and (not config.step or stated != problem):
         solution = yield from _unaided(config, Walk(problem, "", proof.graph))

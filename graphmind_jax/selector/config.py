@@ -16,6 +16,7 @@ C = TypeVar("C", bound=NetworkConfig)
 
 _HELD_OUT = 2  # A stream of random numbers apart from the schedule's.
 _STEPS_FOR_HALF = 20  # Of each theorem. With few, a network learns them by heart and nothing else.
+_AMPLE = 0.9  # That weight at 180 steps a theorem. GSM8K has 260.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -40,7 +41,11 @@ class SelectorConfig(NetworkConfig):
         "Read the conclusions. Default: unless those of the chains only repeat their theorems.",
     )
     edges: bool = option(True, "Pass messages. --noedges trains the control without them.")
-    anchor: bool = option(True, "Start from the encoder's own similarity, and learn to correct it.")
+    anchor: bool | None = option(
+        None,
+        "Start from the encoder's own similarity, and learn to correct it. Default: on, unless the "
+        "theorems average 180 training steps each, when it gains nothing.",
+    )
     correction: float | None = option(
         None,
         "With --anchor, the learned cosine's weight. Default: n / (n + 20), for n steps a theorem.",
@@ -72,7 +77,7 @@ class SelectorConfig(NetworkConfig):
         return {
             flag: f"with --no{base}"
             for flag, base in needs.items()
-            if getattr(self, flag) and not getattr(self, base)
+            if getattr(self, flag) and getattr(self, base) is False
         }
 
     def settled(self, prepared: Prepared) -> Self:
@@ -80,10 +85,13 @@ class SelectorConfig(NetworkConfig):
         statements = {theorem.statement for theorem in prepared.library.theorems}
         taught = [step.theorem for step in steps if step.theorem]
         evidence = len(taught) / (len(taught) + _STEPS_FOR_HALF * len(set(taught)) + 1e-9)
+        is_scarce = evidence < _AMPLE or self.correction is not None
+        anchor = is_scarce if self.anchor is None else self.anchor
         return self.or_else(
+            anchor=anchor,
             balance_labels=prepared.balance_labels,
             conclusions=not {step.text for step in steps} <= statements,
-            correction=round(evidence, 3) if self.anchor else 1.0,
+            correction=round(evidence, 3) if anchor else 1.0,
         )
 
     def held_out(self, library: Library) -> tuple[str, ...]:

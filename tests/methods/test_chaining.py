@@ -94,7 +94,7 @@ def test_a_function_must_return_text():
 
 def llm(chat, eager=False):
     if chat.stage != "conclude":
-        return " Yes."
+        return "The answer is Yes."
     lines = chat.messages[-1].content.splitlines()
     facts = tuple(line[2:].rstrip(".") for line in lines if line.startswith("- "))
     text = join(TRIP, JOIN if lines[-1].endswith(JOIN.statement) else WRONG, facts)
@@ -132,4 +132,4 @@ def test_what_a_step_needs_is_not_taken_for_its_conclusion(form):
     result, chats = solve(model=model, stop=is_done)
     assert [step["text"] for step in result.details["graph"]["steps"]] == ["b-d", "a-c", "a-d"]
     assert TRIP.question not in chats[0].messages[-1].content
-    assert "a-d" in chats[-1].messages[-2].content
+    assert "a-d" in chats[-1].messages[-1].content
