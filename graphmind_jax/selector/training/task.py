@@ -47,7 +47,7 @@ def task_of(corpus: Corpus, config: SelectorConfig) -> Task:
         validate=Validator(corpus, network) if validates else None,
         score="val_next_op_accuracy",
         extras={"vocabulary": corpus.vocabulary},
-        starts_useful=config.anchor,
+        starts_useful=bool(config.anchor),
         logits=logits,
         held_out=(lambda: (corpus.graphs, corpus.validation)) if validates else None,
         detach=detach,
