@@ -180,7 +180,7 @@ def selector_entrant(corpus: Corpus, config: SelectorConfig) -> Entrant:
 
 
 def finqa_entrant(prepared: Prepared) -> Entrant:
-    config = FormulaConfig(members=1)
+    config = FormulaConfig(members=1, generated=0, decline=False)
     embed = embedder(prepared, open_encoder(EncoderConfig(prepared.encoder)))
     task = formulas.task_of(Learning(prepared, embed), config)
     pair = task.start()["params"]["members_0"]["pair"]["kernel"].size

@@ -106,7 +106,7 @@ class SelectorConfig(NetworkConfig):
         from graphmind_jax.selector.training.corpus import build_corpus
         from graphmind_jax.selector.training.task import task_of
 
-        prepared, embed, cache, known = learning
+        prepared, embed, cache, known, _ = learning
         return functools.partial(task_of, build_corpus(prepared, self, embed, cache, known))
 
     def matcher(self, serving: Serving) -> Matcher:

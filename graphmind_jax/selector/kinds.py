@@ -45,6 +45,7 @@ class Learning(NamedTuple):
     embed: Embed
     cache: Path | None = None  # A folder for arrays that are slow to build.
     known: Sequence[int] = ()  # Word features that the vocabulary must include.
+    start: Path | None = None  # The selector that is fine-tuned.
 
 
 class Serving(NamedTuple):

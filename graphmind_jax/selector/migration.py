@@ -34,7 +34,8 @@ def upgraded(content: Mapping[str, Any], library: Library | None) -> dict[str, A
     """As format 4 holds it, with the domain that lays its states out as they were in training."""
     kept = {name: value for name, value in content.items() if name != "formulas"}
     if content.get("formulas"):
-        return kept | {"domain": "finance", "network": "formulas"}
+        settings = {"generated": 0.0, "decline": False} | content["config"]
+        return kept | {"domain": "finance", "network": "formulas", "config": settings}
     settings = _completed(content)
     if settings.pop("message_attention"):
         settings["layer"] = "attention"

@@ -13,16 +13,18 @@ from graphmind_jax.selector import fingerprint, shipped
 from graphmind_jax.selector.manifest import library_of, read_manifest
 
 
-@pytest.mark.parametrize(
-    ("name", "domain", "released"),
-    [
-        ("gsm8k", "arithmetic", "d6ad0c1ab59bf0d1"),
-        ("finqa", "finance", "ce497e4d9ffcfbf1"),
-    ],
-)
-def test_they_keep_the_fingerprints_that_run_folders_hold(name, domain, released):
-    folder = shipped.folders()[name]
-    assert (read_manifest(folder).domain, fingerprint(folder)) == (domain, released)
+def test_the_arithmetic_selector_keeps_the_fingerprint_that_run_folders_hold():
+    folder = shipped.folders()["gsm8k"]
+    assert (read_manifest(folder).domain, fingerprint(folder)) == ("arithmetic", "d6ad0c1ab59bf0d1")
+
+
+def test_a_released_finance_selector_keeps_its_fingerprint_and_its_recipe(tmp_path):
+    shutil.copy(Path(__file__).with_name("finance_selector.json"), tmp_path / "selector.json")
+    shutil.copy(shipped.folders()["finqa"] / "library.json", tmp_path)
+    (tmp_path / "weights.npz").write_bytes(b"weights")
+    manifest = read_manifest(tmp_path)
+    assert (manifest.domain, fingerprint(tmp_path)) == ("finance", "f22d10945c5e59fc")
+    assert (manifest.config.generated, manifest.config.decline) == (0, False)
 
 
 def as_stored(tmp_path, library_of="legalbench", **settings):

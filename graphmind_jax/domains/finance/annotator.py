@@ -8,7 +8,7 @@ from fractions import Fraction
 from graphmind_jax.answers import programs
 from graphmind_jax.core.domain import Annotated, Solved
 from graphmind_jax.core.errors import GraphMindError
-from graphmind_jax.core.graph import Chain, ReasoningGraph, Step
+from graphmind_jax.core.graph import Chain, ReasoningGraph, Step, Theorem
 from graphmind_jax.core.problem import Example
 from graphmind_jax.domains.finance.page import read_page
 from graphmind_jax.exact import formulas
@@ -37,14 +37,13 @@ def formula_chain(example: Example, library: Library, graph: ReasoningGraph) -> 
     except ValueError:
         return None
     result = programs.run(example.program.strip(), problem.premises)
-    cues = cues_of(ReasoningGraph(graph.conditions[-1:]), "", "")
     evidence = {problem.premises[index] for index in example.evidence}
     uses = tuple(index for index, text in enumerate(graph.conditions) if text in evidence)
-    fitting = [t for t in library.theorems if cues.issuperset(library.cues.get(t.id, ()))]
+    theorems = fitting(library, graph.conditions[-1])
     for literals in _literals(example.program, calls):
         scales = "const_1000" in example.program
         options = [tuple(_restatements(value, graph, scales)) for value in literals]
-        for theorem in fitting:
+        for theorem in theorems:
             if formulas.arity(theorem.formula) != len(literals):
                 continue
             for operands in itertools.chain(
@@ -55,6 +54,12 @@ def formula_chain(example: Example, library: Library, graph: ReasoningGraph) -> 
                     step = Step(theorem.id, f"{filled} = {result}", uses, filled)
                     return Chain(problem.id, ReasoningGraph(graph.conditions, (step,)))
     return None
+
+
+def fitting(library: Library, question: str) -> list[Theorem]:
+    """The theorems whose cues the question shows."""
+    cues = cues_of(ReasoningGraph((question,)), "", "")
+    return [t for t in library.theorems if cues.issuperset(library.cues.get(t.id, ()))]
 
 
 def _literals(program: str, calls: Sequence[programs.Call]) -> list[tuple[Fraction, ...]]:

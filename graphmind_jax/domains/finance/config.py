@@ -29,6 +29,10 @@ class FormulaConfig(NetworkConfig):
     vocabulary: int = option(8_000, "The most features to learn.", minimum=1)
     word_dropout: float = option(0.6, "Chance of hiding a word feature.", minimum=0, maximum=0.9)
     trait_dropout: float = option(0.35, "Chance of hiding any other.", minimum=0, maximum=0.9)
+    generated: float = option(
+        0.7, "Generated questions in each epoch, for each problem that has a page.", minimum=0
+    )
+    decline: bool = option(True, "Learn to decline the questions that no formula answers.")
 
     @property
     def relations(self) -> int:

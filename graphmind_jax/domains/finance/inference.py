@@ -8,6 +8,8 @@ import numpy as np
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.domains.finance.arrays import Tabulator
 from graphmind_jax.domains.finance.config import FormulaConfig
+from graphmind_jax.domains.finance.declining.gate import read_gate
+from graphmind_jax.domains.finance.declining.verdict import gated
 from graphmind_jax.domains.finance.network import Ensemble, example_inputs
 from graphmind_jax.domains.finance.search import Searcher
 from graphmind_jax.gnn.weights import check_shapes
@@ -23,6 +25,7 @@ class FormulaMatcher:
         check_shapes(folder, params, model, *example_inputs(tabulator, self._library))
         self._params = jax.device_put(params)
         self._searcher = Searcher(model, library.theorems, tabulator, embed)
+        self._gate = read_gate(folder) if config.decline else None
         self._lay_out = lambda graph: domain.lay_out(graph, library, config)
 
     def forecasts(self, graphs: Sequence[ReasoningGraph], moves: int = 0) -> list[Forecast]:
@@ -31,7 +34,11 @@ class FormulaMatcher:
             self._lay_out(graph) for graph in graphs if not graph.steps
         )
         found = (
-            f for batch in batches for f in self._searcher(self._params, self._library, *batch)
+            gated(self._gate, each.page, forecast) if self._gate else forecast
+            for pack, pages in batches
+            for each, forecast in zip(
+                pages, self._searcher(self._params, self._library, pack, pages), strict=True
+            )
         )
         finished = Forecast(np.zeros(len(self._library.groups)), stop=1.0)
         return [finished if graph.steps else next(found) for graph in graphs]

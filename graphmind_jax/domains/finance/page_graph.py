@@ -14,8 +14,16 @@ from fractions import Fraction
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from graphmind_jax.domains.finance.page import PART_OF_YEAR, Figure, Page, read_page, years_in
-from graphmind_jax.exact.quantities import CARDINALS
+from graphmind_jax.domains.finance.page import Figure, Page, read_page, years_in
+from graphmind_jax.domains.finance.words import (
+    SMALL,
+    content_of,
+    is_content,
+    shape_of,
+    stem_of,
+    stems_of,
+    tokens_of,
+)
 
 MAX_FIGURES = 200  # Those that match the question least get no node.
 MAX_WORDS = 60  # Of the question, from its end.
@@ -23,14 +31,7 @@ MAX_WORDS = 60  # Of the question, from its end.
 _DIRECTED = ("in_line", "in_column", "of_year", "names", "next", "adds_to")
 RELATIONS = (*_DIRECTED, *(f"{name}_inverse" for name in _DIRECTED), "asks")
 
-_TOKEN = re.compile(rf"({PART_OF_YEAR})|([A-Za-z]+|\d+(?:\.\d+)?|[$%,])")
 _CLAUSE_END = re.compile(r"[,;] | and (?=$|an? )")
-_SMALL = frozenset(
-    """a an and are as at be been between by did do does during each for from had has have how if
-    in is it its much of on or over s than that the their there this to was we were what which will
-    with would our , $ % percent percentage portion percentual ratio many considering observed
-    million millions billion billions thousand thousands year years december""".split()  # noqa: SIM905
-)
 # Other values that a figure may take in a formula.
 _READINGS = {
     "%": {"fraction": Fraction(1, 100)},
@@ -103,21 +104,21 @@ class _Question:
     """The question's words and years, against which the page is read."""
 
     def __init__(self, page: Page) -> None:
-        self.tokens = _tokens(page.facts[-1])[-MAX_WORDS:]
+        self.tokens = tokens_of(page.facts[-1])[-MAX_WORDS:]
         self.years = list(dict.fromkeys(years_in(page.facts[-1])))
-        self.stems = {place: _stem(t) for place, t in enumerate(self.tokens) if _is_content(t)}
+        self.stems = {place: stem_of(t) for place, t in enumerate(self.tokens) if is_content(t)}
         self.pairs = set(pairwise(self.stems.values()))
-        counts = Counter(stem for text in page.facts[:-1] for stem in _stems(text))
+        counts = Counter(stem for text in page.facts[:-1] for stem in stems_of(text))
         self.rarity = {stem: 1 / math.sqrt(1 + counts[stem]) for stem in self.stems.values()}
 
     def match(self, text: str) -> _Match:
-        own = _stems(text)
+        own = stems_of(text)
         # The published tables often run two words together.
-        glued = " ".join(token for token in _tokens(text) if len(token) > 8)
+        glued = " ".join(token for token in tokens_of(text) if len(token) > 8)
         places = [p for p, s in self.stems.items() if s in own or (len(s) > 4 and s in glued)]
         shared = {self.stems[place] for place in places}
         weight = math.fsum(self.rarity[stem] for stem in shared)
-        phrase = len(self.pairs.intersection(pairwise(_content(text))))
+        phrase = len(self.pairs.intersection(pairwise(content_of(text))))
         return _Match(tuple(places), weight, min(1, len(shared) / max(1, len(own))), phrase)
 
     def traits(self, name: str, match: _Match, rivals: Sequence[_Match]) -> list[str]:
@@ -129,7 +130,7 @@ class _Question:
         others = (each.places for each in rivals[:MAX_FIGURES] if each is not match)
         unique = set(match.places).difference(*others)
         before = self.tokens[: match.places[0]]
-        lead = next((t for t in reversed(before) if t in _SMALL and t != "the"), "^")
+        lead = next((t for t in reversed(before) if t in SMALL and t != "the"), "^")
         return [
             f"{name}:rank{min(rank, 4)}",
             f"{name}:covered{int(match.covered * 4)}",
@@ -190,8 +191,8 @@ class _Builder:
 
     def _add_question(self) -> None:
         page, asked = self.page, self.asked
-        shapes = [_shape(token) for token in asked.tokens]
-        outline = [s for s, t in zip(shapes, asked.tokens, strict=True) if s in _SMALL or s != t]
+        shapes = [shape_of(token) for token in asked.tokens]
+        outline = [s for s, t in zip(shapes, asked.tokens, strict=True) if s in SMALL or s != t]
         grams = [*shapes, *map(" ".join, pairwise(shapes)), *map("_".join, pairwise(outline))]
         span = max(asked.years) - min(asked.years) if asked.years else -1
         traits = [f"years:{min(len(asked.years), 4)}", f"span:{min(span, 5)}"]
@@ -251,7 +252,7 @@ class _Builder:
                     )
                     traits += [f"from_table:{max(-3, min(3, gap))}"]
                     traits += [f"dated:{min(len({*years_in(text)} & {*self.asked.years}), 2)}"]
-                words = [_shape(token) for token in _tokens(text)] if kind is Kind.ROW else ()
+                words = [shape_of(token) for token in tokens_of(text)] if kind is Kind.ROW else ()
                 self.lines[fact] = self.add(kind, words, traits)
                 self.named(self.lines[fact], matches[fact])
                 self.edges.append((0, self.lines[fact], RELATIONS.index("asks")))
@@ -266,7 +267,9 @@ class _Builder:
                 "total" in header.lower()
             )
             traits += [f"column:{min(place, 3)}", f"column:-{min(len(columns) - place, 3)}"]
-            self.columns[column] = self.add(Kind.COLUMN, [*map(_shape, _tokens(header))], traits)
+            self.columns[column] = self.add(
+                Kind.COLUMN, [*map(shape_of, tokens_of(header))], traits
+            )
             self.named(self.columns[column], match)
             self.edges.append((0, self.columns[column], RELATIONS.index("asks")))
 
@@ -286,7 +289,13 @@ class _Builder:
             traits += self.nodes[line].traits[1:] if line else ["in_question"]
             if figure.column is None:
                 (*far, l2, l1), (r1, r2, *beyond) = _around(page, figure, 5)
-                words = [f"-1:{l1}", f"-2:{l2}", f"+1:{r1}", f"+2:{r2}", *map(_shape, far + beyond)]
+                words = [
+                    f"-1:{l1}",
+                    f"-2:{l2}",
+                    f"+1:{r1}",
+                    f"+2:{r2}",
+                    *map(shape_of, far + beyond),
+                ]
                 traits += [
                     *asked.traits("near", near[figure], rivals),
                     f"nth:{min(places[line], 4)}",
@@ -358,9 +367,9 @@ def _sums(figures: Sequence[Figure]) -> dict[Figure, list[Figure]]:
 def _around(page: Page, figure: Figure, count: int) -> tuple[list[str], list[str]]:
     """Exactly `count` tokens on each side of a figure."""
     text, reach = page.facts[figure.fact], 20 * count
-    left = [*["^"] * count, *_tokens(text[max(0, figure.start - reach) : figure.start])]
-    right = [*_tokens(text[figure.end : figure.end + reach]), *["^"] * count]
-    return [*map(_shape, left[-count:])], [*map(_shape, right[:count])]
+    left = [*["^"] * count, *tokens_of(text[max(0, figure.start - reach) : figure.start])]
+    right = [*tokens_of(text[figure.end : figure.end + reach]), *["^"] * count]
+    return [*map(shape_of, left[-count:])], [*map(shape_of, right[:count])]
 
 
 def _clauses(page: Page, figures: Sequence[Figure]) -> Iterator[tuple[Figure, str]]:
@@ -371,34 +380,9 @@ def _clauses(page: Page, figures: Sequence[Figure]) -> Iterator[tuple[Figure, st
         gaps = [text[: own[0].start], *gaps, text[own[-1].end :]]
         lead = ""
         for figure, before, after in zip(own, gaps, gaps[1:], strict=False):
-            lead = _CLAUSE_END.split(before)[-1] if _content(before) else lead
+            lead = _CLAUSE_END.split(before)[-1] if content_of(before) else lead
             yield figure, f"{lead[-120:]} {_CLAUSE_END.split(after)[0][:80]}"
 
 
 def _merit(match: _Match) -> float:
     return match.weight + match.covered / 2 + match.phrase / 4
-
-
-def _tokens(text: str) -> list[str]:
-    found = ((period, token.lower()) for period, token in _TOKEN.findall(text))
-    return [period or str(CARDINALS.get(token, token)) for period, token in found]
-
-
-def _shape(token: str) -> str:
-    return "#year" if years_in(token) else "#" if token[0].isdigit() else token
-
-
-def _is_content(token: str) -> bool:
-    return token not in _SMALL and token[0].isalnum() and not years_in(token) and token != "31"
-
-
-def _stem(token: str) -> str:
-    return token.removesuffix("s").removesuffix("e")[:6] or token
-
-
-def _stems(text: str) -> set[str]:
-    return set(_content(text))
-
-
-def _content(text: str) -> list[str]:
-    return [_stem(token) for token in _tokens(text) if _is_content(token)]

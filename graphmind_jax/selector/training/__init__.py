@@ -93,7 +93,8 @@ def _tasks(
     known = start.vocabulary.tolist() if start else []
     tuner = _tuner(encoder, start) if config.train_encoder else None
     embed = tuner.embed if tuner else embedder(prepared, encoder)
-    builder = functools.cache(lambda: config.tasks(Learning(prepared, embed, cache, known)))
+    learning = Learning(prepared, embed, cache, known, start.folder if start else None)
+    builder = functools.cache(lambda: config.tasks(learning))
 
     @functools.cache
     def task_at(temperature: float) -> Task:

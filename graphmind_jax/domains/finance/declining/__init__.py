@@ -1,0 +1,1 @@
+"""Ours: when the finance selector gives no answer."""

@@ -1,0 +1,1 @@
+"""Ours: questions that training writes for itself, from model-written patterns."""
