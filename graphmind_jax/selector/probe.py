@@ -93,6 +93,7 @@ class Steps:
     def right_operation(self, verdicts: ranking.Grades) -> np.ndarray:
         """NaN for a step that has no operation."""
         is_right = self._operations[verdicts.chosen] == self.gold_operations
+        is_right &= verdicts.chosen != ranking.DECLINED
         return np.where(self.gold_operations == "", np.nan, is_right)
 
     def figures(self, verdicts: ranking.Grades, only: Iterable[str] | None = None) -> Figures:
@@ -184,7 +185,8 @@ def _of_theorems(selector: Selector, steps: Steps, forecasts: Sequence[Forecast]
     }
     unseen = [t.id for t in steps.theorems if t.id not in selector.manifest.counts]
     pairs = zip(steps.gold_operations, verdicts.chosen, strict=True)
-    confusion = Counter((str(gold), steps.theorems[chosen].effect) for gold, chosen in pairs)
+    effects = {ranking.DECLINED: "none"} | {n: t.effect for n, t in enumerate(steps.theorems)}
+    confusion = Counter((str(gold), effects[chosen]) for gold, chosen in pairs)
     return {
         "controls": {name: steps.figures(steps.judge(each)) for name, each in controls.items()},
         "held_out": steps.figures(verdicts, {*unseen, *selector.manifest.held_out}),

@@ -11,6 +11,7 @@ from graphmind_jax.core.requests import Support
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.kinds import Forecast
 
+DECLINED = -1  # In the place of a theorem, where the selector offers none.
 _MAY_USE = 0.1  # A missing condition costs more than a spare one.
 
 
@@ -103,14 +104,19 @@ def likely_operands(values: np.ndarray, chances: np.ndarray) -> tuple[float, ...
 class Grades(NamedTuple):
     """How a ranking fared at each of S steps."""
 
-    chosen: np.ndarray  # [S], the top theorem.
+    chosen: np.ndarray  # [S], the top theorem, or DECLINED.
     rank: np.ndarray  # [S], of the gold theorem, from 1.
 
 
 def grade(scores: Iterable[np.ndarray], gold: np.ndarray) -> Grades:
-    """`scores` gives a row for each step. Ties fall as they do in `top`."""
+    """`scores` gives a row for each step. Ties fall as they do in `top`.
+
+    Where the selector declines, the gold theorem ranks past the end of any list that is scored.
+    """
     rows = [
         (row.argmax(), 1 + (row > row[index]).sum() + (row[:index] == row[index]).sum())
+        if row.max() > -np.inf
+        else (DECLINED, np.iinfo(np.int32).max)
         for row, index in zip(scores, gold, strict=True)
     ]
     return Grades(*np.array(rows).reshape(-1, 2).T)
