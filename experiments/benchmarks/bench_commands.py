@@ -135,7 +135,10 @@ def measure(config: BenchConfig) -> dict[str, dict[str, Any]]:
                     done.touch()
                 ways = config.ways if job.name in (config.only or [job.name]) else ()
                 if "shell" in ways:
+                    programs = {*work.glob("cache/jax/*")}
                     times[f"{size} shell"] = run_job(in_shell, job, work)
+                    if programs != {*work.glob("cache/jax/*")}:  # The code has changed since.
+                        times[f"{size} shell"] = run_job(in_shell, job, work)
                 if "python" in ways and job.command not in _SHELL_ONLY:
                     if size == "small":  # A first call also imports what the function needs.
                         run_job(in_python, job, work)

@@ -21,7 +21,7 @@ Training
 Serving
   `tracing.verify(folder, config, code, relations)` refuses code that the user has not allowed, or
   that has changed. `storage.read_weights` gives the parameters, `weights.check_shapes` that they
-  fit the network, and `devices.jit` compiles at full precision.
+  fit the network, and `weights.served` compiles it at full precision.
 
 tests/gnn/head.py is a whole small head.
 

@@ -15,7 +15,7 @@ from graphmind_jax.core.requests import Assess, ScoredStep, Verdict, Verdicts
 from graphmind_jax.gnn import devices, packing, tracing
 from graphmind_jax.gnn.graphs import EMPTY, Graphs
 from graphmind_jax.gnn.storage import read_weights
-from graphmind_jax.gnn.weights import check_shapes
+from graphmind_jax.gnn.weights import check_shapes, served
 from graphmind_jax.judge import batches, manifest, network, vote
 from graphmind_jax.judge.reader import layout, pools, scope
 from graphmind_jax.judge.reader.conditions import Conditions
@@ -46,7 +46,7 @@ class Judge:
         params, self._vocabulary = read_weights(path, "vocabulary")
         self._path, self._checked = path, False
         self._network = network.for_vocabulary(config, self._vocabulary)
-        self._params, self._forward = jax.device_put(params), devices.jit(self._network.apply)
+        self._params, self._forward = jax.device_put(params), served(self._network)
 
     def obstacle(self, request: Assess) -> str | None:
         """Why the judge leaves this problem to the vote, if it does."""

@@ -1,6 +1,5 @@
 """The trained network, jitted, without dropout."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from graphmind_jax.core.graph import ReasoningGraph
 from graphmind_jax.gnn import devices, packing
-from graphmind_jax.gnn.weights import Params, check_shapes
+from graphmind_jax.gnn.weights import Params, check_shapes, once_for_a_network, served
 from graphmind_jax.selector import model, ranking
 from graphmind_jax.selector.config import SelectorConfig
 from graphmind_jax.selector.graph import states
@@ -20,6 +19,7 @@ from graphmind_jax.selector.network import Network, example_inputs, next_step_ch
 _PACK_NODES = 512  # At least. Padding costs milliseconds a call, and each new shape seconds.
 
 
+@once_for_a_network
 def jitted(network: Network) -> tuple[Any, Any]:
     """Functions of the weights and of a pack with its tables; of the weights and theorems' tables.
 
@@ -31,7 +31,7 @@ def jitted(network: Network) -> tuple[Any, Any]:
         vectors, next_use, stop = network.bind(params).states(graph, tables)
         return vectors, next_step_chances(next_use), jax.tree.map(jax.nn.sigmoid, stop)
 
-    return devices.jit(read), devices.jit(functools.partial(network.apply, method="theorems"))
+    return devices.jit(read), served(network, "theorems")
 
 
 class TheoremMatcher:

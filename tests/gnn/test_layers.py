@@ -14,7 +14,7 @@ from graphmind_jax.gnn.graphs import collect
 from graphmind_jax.gnn.layers import RelationalLayer
 from graphmind_jax.gnn.stack import Stack
 from graphmind_jax.gnn.tracing import example_graphs
-from graphmind_jax.gnn.weights import initialiser
+from graphmind_jax.gnn.weights import initialiser, served
 
 
 @pytest.mark.parametrize("attention", [False, True])
@@ -93,3 +93,10 @@ def test_the_sigmoid_objective_balances_its_two_sides():
     logits, positive = np.log([[3, 1, 1 / 3, 9]]), np.array([[True, False, False, False]])
     (found,) = jax.jit(objectives.sigmoid)(logits, positive, logits < 2)
     assert found == pytest.approx(-np.log(3 / 4) - (np.log(1 / 2) + np.log(3 / 4)) / 2)
+
+
+def test_only_a_built_in_network_s_program_is_kept():
+    assert served(Stack(GnnConfig())) is served(Stack(GnnConfig()))
+    assert served(Stack(GnnConfig())) is not served(Stack(GnnConfig(layer="attention")))
+    own = GnnConfig(layer="my_parts:Layer")
+    assert served(Stack(own)) is not served(Stack(own))

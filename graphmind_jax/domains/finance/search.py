@@ -1,6 +1,5 @@
 """Beam search over a formula and its operands, for the likeliest answers."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -17,8 +16,9 @@ from graphmind_jax.domains.finance.page import label
 from graphmind_jax.domains.finance.page_graph import Operand, PageGraph
 from graphmind_jax.exact import formulas
 from graphmind_jax.exact.arithmetic import format_number
-from graphmind_jax.gnn import devices, packing
+from graphmind_jax.gnn import packing
 from graphmind_jax.gnn.graphs import EMPTY
+from graphmind_jax.gnn.weights import served
 from graphmind_jax.selector.kinds import Embed, Forecast
 from graphmind_jax.selector.ranking import top
 
@@ -39,8 +39,7 @@ class Searcher:
     ) -> None:
         self._theorems, self._tabulator, self._embed = theorems, tabulator, embed
         self._arity = [formulas.arity(theorem.formula) for theorem in theorems]
-        self._encode = devices.jit(functools.partial(model.apply, method="encode"))
-        self._point = devices.jit(functools.partial(model.apply, method="point"))
+        self._encode, self._point = served(model, "encode"), served(model, "point")
 
     def batches(
         self, laid_out: Iterable[PageGraph]

@@ -18,9 +18,9 @@ from graphmind_jax.domains.text.arrays import LIBRARY, NOTHING, REJECT
 from graphmind_jax.domains.text.config import StepsConfig
 from graphmind_jax.domains.text.layout import TermGraph
 from graphmind_jax.domains.text.network import Network
-from graphmind_jax.gnn import devices, packing
+from graphmind_jax.gnn import packing
 from graphmind_jax.gnn.graphs import EMPTY
-from graphmind_jax.gnn.weights import check_shapes
+from graphmind_jax.gnn.weights import check_shapes, served
 from graphmind_jax.selector.graph.states import Lookup, Tables
 from graphmind_jax.selector.kinds import Forecast, Serving
 from graphmind_jax.selector.ranking import offered
@@ -50,13 +50,12 @@ class MoveMatcher:
             arrays.theorem_tables(serving.library.theorems, self._lookup)
         )
         self._params = jax.device_put(serving.params)
-        self._search = functools.cache(
-            lambda room: devices.jit(functools.partial(net.apply, method=_search, room=room))
-        )
+        self._search = functools.cache(lambda room: served(net, _search, room=room))
         blank = ReasoningGraph(("",))
         example = self._inputs([blank], [self._lay_out(blank)], _Shape())
-        method = functools.partial(_search, room=_Shape().room)
-        check_shapes(serving.folder, serving.params, net, *example, method=method)
+        check_shapes(
+            serving.folder, serving.params, net, *example, method=_search, room=_Shape().room
+        )
 
     def forecasts(self, graphs: Sequence[ReasoningGraph], moves: int) -> list[Forecast]:
         states, sent = [*map(self._lay_out, graphs)], []
