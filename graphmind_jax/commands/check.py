@@ -45,7 +45,9 @@ class CheckConfig(Config):
     batch_sizes: tuple[str, ...] = option(
         (), "Batch sizes to time. Default: 32,128 on a CPU, and 128,512,2048 elsewhere."
     )
-    members: tuple[str, ...] = option(("1", "4"), "Numbers of seeds to time, trained together.")
+    members: tuple[str, ...] = option(
+        ("1", "4"), "How many networks to train together in each timing, with commas."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

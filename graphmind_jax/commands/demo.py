@@ -65,7 +65,7 @@ def main(flags: Flags) -> None:
         "encoding": config.encoding,
     }
 
-    print("\n1. A proof in many steps: the selector chooses each, and an exact function takes it.")
+    print("\n1. A proof in many steps: the selector chooses each step, and a function applies it.")
     (family,) = data.load(data.DataConfig(data=str(_FAMILY)))
     story = " ".join([*family.problem.premises, family.problem.question])
     _show("solve", dataset="clutrr", question=story, html=out / "proof.html", **settings)
@@ -75,11 +75,14 @@ def main(flags: Flags) -> None:
     for domain, question in (("gsm8k", _QUESTION), ("finqa", _PAGE), ("legalbench", _CASE)):
         _show("solve", dataset=domain, question=question, html=out / f"{domain}.html", **settings)
 
-    print("\n3. Ours: the model writes freely, and the shipped judge says how sound that is.")
+    print("\n3. Ours: the model writes whole solutions, and the shipped judge scores them.")
     judged = {"method": "graphmind_judge", "max_samples": 2, "html": out / "judged.html"}
     _show("solve", question=_QUESTION, **judged, **settings)
 
-    print("\n4. Fine-tuning the shipped selector, in brief. It keeps its start unless it gains.")
+    print(
+        "\n4. Fine-tuning the shipped selector, briefly. If no epoch improves it, it stays as it "
+        "was."
+    )
     _show("prepare", **source, **cache, limit=_TRAINING_PROBLEMS, out=out / "prepared")
     brief = {"init_from": "shipped", "batch_size": 16, "train_epoch": 3, "learning_rate": 1e-3}
     _show("train", **cache, **brief, prepared=out / "prepared", out=out / "tuned")
@@ -91,8 +94,8 @@ def main(flags: Flags) -> None:
     runs = (str(out / name) for name in ("family", "graphmind", "cot"))
     _show("report", *runs, out=out / "report.html")
     print(
-        f"\nOpen {out / 'report.html'}, and the pages beside it, to follow each step. So few"
-        " problems show how the parts fit, not which method is better."
+        f"\nOpen {out / 'report.html'}, and the pages beside it, to follow each step. These few "
+        "problems show how the parts fit together. They cannot show which method is better."
         '\nNext: graphmind solve --method=graphmind_judge --question="..."'
     )
 
@@ -111,7 +114,7 @@ def _source(config: DemoConfig, cache_dir: str | None) -> tuple[str, str | None]
     except GraphMindError as error:
         if config.data:
             raise
-        print(f"GSM8K cannot be had here: {error}")
+        print(f"GSM8K is not available: {error}")
         print("The demo uses its own small set of model-written problems instead.")
         return "bundled", str(_BUNDLED)
     return "gsm8k", config.data

@@ -26,7 +26,7 @@ class ChoiceConfig(Config):
     judge: str = option("shipped", "A trained judge's folder, or `shipped`.")
     answer_kind: str | None = option(
         None,
-        "The form of the answers. Default: told from each problem's replies.",
+        "The form of the answers. Default: inferred from each problem's replies.",
         choices=_KINDS,
     )
     cache_dir: str | None = option(
@@ -42,13 +42,15 @@ class PickConfig(Config):
 
     replies: str | None = option(
         None,
-        'JSON Lines of {"question": ..., "replies": [...]}, or a row a sample; or a log of '
+        'JSON Lines of {"question": ..., "replies": [...]}, or a row for each reply; or a log of '
         "lm-evaluation-harness, of Inspect AI or of the OpenAI Batch API.",
     )
     out: str | None = option(
         None, "The JSON Lines file to write. The same command resumes it.", writes=(".",)
     )
-    requests: str | None = option(None, "A batch's input file, for its questions.")
+    requests: str | None = option(
+        None, "The input file of an OpenAI batch, from which its questions are read."
+    )
     data: str | None = option(None, "A file of ids and questions, for rows that have only ids.")
     question_column: str = option("question", "The column of questions.")
     encoding: str | None = option(None, ENCODING_HELP)

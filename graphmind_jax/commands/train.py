@@ -44,17 +44,19 @@ _OF_THE_LOOP = (
     "encoder_learning_rate",
 )
 _LINES = {
-    "val_majority_accuracy": "Best epoch {epoch}: on validation pools of four, the judge is right "
-    "in {val_accuracy:.1%} and the vote in {val_majority_accuracy:.1%}.",
-    "val_chance": "Best epoch {epoch}: on validation proofs, its first step is right at "
-    "{val_top1:.1%} of the states.",
-    "val_next_op_accuracy": "Best epoch {epoch}: validation top-1 {val_top1:.3f}, "
-    "next-operation accuracy {val_next_op_accuracy:.3f}.",
-    "val_answer_accuracy": "By itself it answers {val_answer_accuracy:.1%} of them.",
+    "val_majority_accuracy": "Best epoch {epoch}: choosing among four replies to each validation "
+    "problem, the judge is right in {val_accuracy:.1%} and the vote in "
+    "{val_majority_accuracy:.1%}.",
+    "val_chance": "Best epoch {epoch}: the selector's first choice is right at {val_top1:.1%} of "
+    "the validation steps.",
+    "val_next_op_accuracy": "Best epoch {epoch}: the top theorem is right at {val_top1:.1%} of the "
+    "validation steps, and has the right operation, formula or verdict at "
+    "{val_next_op_accuracy:.1%}.",
+    "val_answer_accuracy": "With no LLM, it gets {val_answer_accuracy:.1%} of the answers right.",
     "start_val_accuracy": "Before training, the judge was right in {start_val_accuracy:.1%}.",
     "start_val_chance": "Before training, that was {start_val_top1:.1%}.",
-    "start_val_next_op_accuracy": "Before training: top-1 {start_val_top1:.3f}, "
-    "next-operation accuracy {start_val_next_op_accuracy:.3f}.",
+    "start_val_next_op_accuracy": "Before training, the top theorem's two figures were "
+    "{start_val_top1:.1%} and {start_val_next_op_accuracy:.1%}.",
 }
 
 
@@ -62,17 +64,21 @@ _LINES = {
 class TrainConfig(PublishedConfig):
     """Input and output."""
 
-    prepared: str | None = option(None, "What graphmind prepare wrote, for a selector or a judge.")
+    prepared: str | None = option(
+        None, "The folder that graphmind prepare wrote, for a selector or a judge."
+    )
     out: str | None = option(None, "The model's folder to write, or to resume.", writes=(".",))
     preset: str | None = option(
         None,
-        "The network, and the other flags' defaults. Every built-in domain has paper, which is the "
-        "paper's network alone. Default: the domain's own.",
+        "A named network, which also sets the other flags' defaults. paper is the paper's "
+        "network, without our additions. Default: the domain's own.",
     )
     init_from: str | None = option(
         None, "Start from these weights and their settings: `shipped`, or a trained folder."
     )
-    seeds: tuple[str, ...] = option((), "Train a network for each, into OUT/seed=N.")
+    seeds: tuple[str, ...] = option(
+        (), "Seeds, with commas. A network is trained for each, in OUT/seed=N."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -138,7 +144,9 @@ def head(prepared: str | Path, init_from: Any = None, **keywords: Any) -> "Head"
     """
     flags = Flags.of({"prepared": prepared, "init_from": init_from, **keywords}, configs)
     flags.refuse(
-        dict.fromkeys([*names(DeviceConfig), *_OF_THE_LOOP], "on a head, whose loop is yours")
+        dict.fromkeys(
+            [*names(DeviceConfig), *_OF_THE_LOOP], "on gm.head, where you write the training loop"
+        )
     )
     job = read(flags)
     if isinstance(job.model, JudgeConfig):
@@ -161,7 +169,7 @@ def main(flags: Flags) -> None:
         print(f"Training {ending} after {each['steps']} steps. The {kind} is in {each['out']}.")
         print(*(line.format(**each) for key, line in _LINES.items() if key in each), sep="\n")
         if not each.get("epoch", 1):
-            print(f"No epoch did as well as that start, so the {kind} keeps it.")
+            print("No epoch did as well as the initial weights, so those were saved.")
 
 
 def configs(argv: Sequence[str]) -> Sequence[type[Config]]:

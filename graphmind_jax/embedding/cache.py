@@ -34,7 +34,7 @@ class EmbeddingCache:
 
 
 def _is_unit(vector: object) -> bool:
-    """Every vector is stored so, which makes its length a checksum."""
+    """Every stored vector has unit length, so its length serves as a checksum."""
     import numpy as np
 
     if not isinstance(vector, bytes) or len(vector) % 4:

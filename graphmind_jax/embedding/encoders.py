@@ -205,7 +205,8 @@ def _onnx(name: str, weights: Path) -> Backend:
             found = pooling.pool(found, min(skipped, ids.shape[1] - 1))
         elif pooling.skips_prompt:
             raise GraphMindError(
-                f"the graph of {name} pools its prompt too, against include_prompt"
+                f"the graph of {name} includes the prompt in its pooling, but its settings have "
+                "include_prompt off"
             )
         return found[:, : pooling.width]
 

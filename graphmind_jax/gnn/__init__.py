@@ -16,7 +16,7 @@ Training
   The head's loss returns named `objectives.Term`s; `objectives.contrast` makes one from the
   configured objective. In `training`, a `task.Task` holds that loss with its data. `head.head_of`
   turns it into pure functions for a user's loop, and `folders.train` runs it on all devices, in a
-  folder that resumes or is refused, given the head's `Format`. `judge/training.py` shows them all.
+  folder that resumes or is refused, given the head's `Format`. `judge/training/` shows them all.
 
 Serving
   `tracing.verify(folder, config, code, relations)` refuses code that the user has not allowed, or

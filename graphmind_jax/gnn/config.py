@@ -37,7 +37,9 @@ class GnnConfig(Config):
     weight_decay: float = option(0.1, "For optimizers that take a weight_decay.", minimum=0)
     averaging: float = option(0.99, "Decay of the weights' moving average.", minimum=0, maximum=1)
     dropout: float = option(0.2, "Dropout on node states.", minimum=0, maximum=0.9)
-    patience: int = option(3, "Stop after this many epochs without a gain; 0 never.", minimum=0)
+    patience: int = option(
+        3, "Stop after this many epochs without improvement. 0 never stops early.", minimum=0
+    )
     bfloat16: bool = option(False, "Multiply matrices in bfloat16, for accelerators.")
     seed: int = option(0, "Seeds the weights, batches and dropout.", minimum=0, maximum=2**31 - 1)
 
@@ -67,7 +69,9 @@ class DeviceConfig(Config):
     num_processes: int = option(1, "Processes that train together.", minimum=1)
     process_id: int = option(0, "This process's number, from 0.", minimum=0)
     steps_per_call: int = option(32, "Updates in one call to the device.", minimum=1)
-    checkpoint_steps: int = option(2000, "Also save this often within an epoch.", minimum=1)
+    checkpoint_steps: int = option(
+        2000, "Also save a checkpoint after this many updates.", minimum=1
+    )
     profile: bool = option(False, "Write a JAX profiler trace of a few calls under tensorboard/.")
 
     def __post_init__(self) -> None:
@@ -92,5 +96,7 @@ class CodeConfig(Config):
     """Models that were trained with someone's own code."""
 
     allow_code: tuple[str, ...] = option(
-        (), "Packages that a model's folder may import. Default: $GRAPHMIND_ALLOW_CODE."
+        (),
+        "The packages that a trained folder may import, if it uses someone's own layer or "
+        "domain. Default: $GRAPHMIND_ALLOW_CODE.",
     )

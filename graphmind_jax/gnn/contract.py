@@ -47,16 +47,20 @@ def check_layer(layer: Any, width: int = 8) -> None:
         shapes = jax.eval_shape(module.init, jax.random.key(0), alone)
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         raise GraphMindError(
-            f"the layer {name} reads an array's values in Python, so it needs a trace for each pack"
+            f"the layer {name} reads an array's values in Python, so JAX must trace it again for "
+            "each batch"
         ) from error
     # Random weights, since a layer that starts at zero would pass whatever it did.
     rng = np.random.default_rng(0)
     params = jax.tree.map(lambda leaf: rng.normal(0, 0.3, leaf.shape).astype(leaf.dtype), shapes)
     results = [jax.device_get(run(params, pack)) for pack in (tight, alone, crowded)]
     finite = (np.isfinite(leaf).all() for leaf in jax.tree.leaves(results))
-    require(all(finite), "gives a value or gradient that is not finite: mind empty segments")
-    require(len(traces) == 2, "is traced again for a pack of the same shape")
+    require(
+        all(finite),
+        "gives a value or gradient that is not finite: check nodes that receive no message",
+    )
+    require(len(traces) == 2, "is traced again for a batch of the same shape")
     count, first = graphs.n_node[:2].sum(), graphs.n_node[2:].sum()
     expected, padded, beside = (rows for _, rows in results)
-    for rows, cause in ((padded, "the padding"), (beside[first:], "the other graphs of the pack")):
+    for rows, cause in ((padded, "the padding"), (beside[first:], "the other graphs of the batch")):
         require(np.allclose(rows[:count], expected[:count], 1e-3, 1e-4), f"depends on {cause}")

@@ -73,7 +73,7 @@ def place(tree: Any, mesh: Mesh, spec: PartitionSpec | None = None) -> Any:
         whole = np.asarray(leaf)
         return jax.make_array_from_callback(whole.shape, sharding, lambda index: whole[index])
 
-    with jax.transfer_guard_host_to_device("allow"):  # As deliberate as `jax.device_put`.
+    with jax.transfer_guard_host_to_device("allow"):  # An intended transfer, like `jax.device_put`.
         return jax.tree.map(put, tree)
 
 

@@ -34,13 +34,20 @@ class SelectorConfig(NetworkConfig):
     order_edges: bool = option(True, "Link each sentence, and each number, to the next.")
     quantities: bool = option(True, "Give each number a node that holds the words around it.")
     quantity_edges: bool = option(True, "Link numbers that share a unit or divide each other.")
-    marks: bool = option(True, "Mark nodes as used or unused, and by their place in the state.")
+    marks: bool = option(
+        True,
+        "Give each node features that say whether a step has used it, and where it stands in the "
+        "problem.",
+    )
     words: bool = option(True, "Give sentences and theorems learned word features.")
     conclusions: bool | None = option(
         None,
-        "Read the conclusions. Default: unless those of the chains only repeat their theorems.",
+        "Let the network read the conclusions. Default: on, unless the training conclusions only "
+        "repeat their theorems.",
     )
-    edges: bool = option(True, "Pass messages. --noedges trains the control without them.")
+    edges: bool = option(
+        True, "Pass messages along the edges. --noedges trains a baseline without them."
+    )
     anchor: bool | None = option(
         None,
         "Start from the encoder's own similarity, and learn to correct it. Default: on, unless the "
@@ -48,28 +55,41 @@ class SelectorConfig(NetworkConfig):
     )
     correction: float | None = option(
         None,
-        "With --anchor, the learned cosine's weight. Default: n / (n + 20), for n steps a theorem.",
+        "With --anchor, the learned cosine's weight. Default: n / (n + 20), where n is the "
+        "number of training steps for each theorem.",
         minimum=0,
     )
 
     vocabulary: int = option(12_000, "The most word features to learn.", minimum=1)
     choice: str = option(
         "operation",
-        "Rank by similarity alone, or lead with the likeliest operation.",
+        "theorem ranks by similarity alone. operation puts first the best theorem of the most "
+        "likely operation.",
         choices=("theorem", "operation"),
     )
 
-    word_dropout: float = option(0.6, "Chance of hiding a word feature.", minimum=0, maximum=0.9)
-    text_dropout: float = option(0.5, "Chance of hiding an embedding.", minimum=0, maximum=0.9)
-    negatives: int = option(128, "Theorems sampled as negatives, beside the batch's.", minimum=0)
-    operation_weight: float = option(1.0, "Weight of the operation-level loss.", minimum=0)
-    lookahead_weight: float = option(4.0, "Weight of the loss on each node's next use.", minimum=0)
+    word_dropout: float = option(0.6, "Dropout on word features.", minimum=0, maximum=0.9)
+    text_dropout: float = option(0.5, "Dropout on text embeddings.", minimum=0, maximum=0.9)
+    negatives: int = option(
+        128, "Theorems sampled as negatives, in addition to those in the batch.", minimum=0
+    )
+    operation_weight: float = option(
+        1.0, "Weight of the loss that accepts any theorem with the right operation.", minimum=0
+    )
+    lookahead_weight: float = option(
+        4.0, "Weight of the loss that predicts when and how each node is next used.", minimum=0
+    )
     stop_weight: float = option(0.5, "Weight of the loss on whether to stop.", minimum=0)
     balance_labels: bool | None = option(
-        None, "Draw steps as `prepare` balanced them. Default: as `prepare` was told."
+        None,
+        "Sample the steps so that every theorem is about equally common. Default: the value "
+        "given to prepare.",
     )
     held_out_theorems: float = option(
-        0.0, "Share of the library to keep out of training, for probe.", minimum=0, maximum=0.9
+        0.0,
+        "The fraction of the theorems to keep out of training, so that probe can test unseen ones.",
+        minimum=0,
+        maximum=0.9,
     )
 
     def idle(self) -> dict[str, str]:

@@ -72,9 +72,10 @@ Matcher = Callable[[Sequence[ReasoningGraph], int], list[Forecast]]
 class NetworkConfig(GnnConfig):
     READS_ALL_PREMISES: ClassVar[bool] = False  # It finds its own evidence, so none is cut.
     CHOOSES_MOVES: ClassVar[bool] = False  # It ranks whole steps, with a problem's own theorems.
-    STATES_AT_ONCE: ClassVar[int] = 16  # In serving. So many word problems fit the smallest pack.
+    # At inference. This many word problems fit the smallest pack.
+    STATES_AT_ONCE: ClassVar[int] = 16
 
-    temperature: float = option(0.1, "InfoNCE's temperature.", minimum=1e-4)
+    temperature: float = option(0.1, "The contrastive loss's temperature.", minimum=1e-4)
     train_encoder: bool = option(
         False, "Train the text encoder with the network. The paper keeps it frozen."
     )
@@ -102,7 +103,7 @@ class NetworkConfig(GnnConfig):
             raise GraphMindError(f"{source} has no theorems, and this network needs a library")
 
     def settled(self, prepared: Prepared) -> Self:
-        """With a value for each setting that was left to the chains."""
+        """A copy with every setting filled in whose default depends on the training data."""
         return self
 
     def for_size(self, prepared: Prepared) -> dict[str, Any]:

@@ -14,7 +14,8 @@ _FIRST_SETTINGS = (
     *("averaging", "dropout", "word_dropout", "text_dropout", "negatives", "operation_weight"),
     *("lookahead_weight", "balance_labels", "patience", "held_out_theorems", "bfloat16", "seed"),
 )
-# The settings that each format added, with what earlier ones did. Only another value is hashed.
+# The settings that each format added, with the values that earlier formats implied. A setting is
+# hashed only if it has a different value.
 _ADDED: dict[int, dict[str, Any]] = {
     2: {"layer": "rgcn", "objective": "info_nce", "optimizer": "adamw", "stop_weight": 0},
     3: {

@@ -38,8 +38,9 @@ class Reading(NamedTuple):
 class Network(model.GraphMind):
     """Each part is the paper's unless `config` asks for one of ours.
 
-    With `anchor`, each vector goes on with the encoder's own, so the two cosines add up. A state's
-    is a weighted mean of its facts. It starts as their plain mean, with the learned part at zero.
+    With `anchor`, each vector is concatenated with the encoder's own, so the two cosines add up. A
+    state's is a weighted mean of its facts. It starts as their plain mean, with the learned part at
+    zero.
     """
 
     config: SelectorConfig

@@ -9,7 +9,7 @@ from graphmind_jax.core.graph import Library, ReasoningGraph, Step
 from graphmind_jax.core.requests import Move
 
 _COHESION = 0.5  # The best of the forms that docs/results.md lists, on validation problems.
-_TIER = 4.0  # More than cosines can make up.
+_TIER = 4.0  # Larger than any difference in cosines.
 
 
 def are_ready(state: ReasoningGraph, ready: Iterable[Step], uses: Iterable[int]) -> bool:

@@ -29,7 +29,7 @@ def interval(values: np.ndarray, problems: np.ndarray) -> list[float] | None:
 
 
 def difference_interval(gain: np.ndarray, problems: np.ndarray) -> list[float]:
-    """Normal, over problems. One imagined win and one loss keep a width where runs agree."""
+    """Normal, over problems. One added win and loss keep the width above zero if runs agree."""
     spread = np.sum(np.bincount(problems, gain - gain.mean()) ** 2) + 2
     margin = 1.96 * np.sqrt(spread) / len(gain)
     return np.clip(gain.mean() + np.array([-margin, margin]), -1, 1).round(4).tolist()

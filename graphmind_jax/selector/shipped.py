@@ -1,4 +1,4 @@
-"""The selectors that come with the package, and which problems each may serve unasked."""
+"""The selectors that come with the package, and which problems each is the default for."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -69,7 +69,7 @@ def check_unseen(folder: Path, dataset: str, problems: Sequence[Problem]) -> Non
         held_out = "--resplit, with the default --split_seed" if is_resplit else "--split=test"
         raise GraphMindError(
             f"the shipped selector was trained on {seen:,} of these {len(problems):,} problems: "
-            f"give {held_out}, or insist with --selector=shipped"
+            f"give {held_out}, or give --selector=shipped to score it anyway"
         )
 
 

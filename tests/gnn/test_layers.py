@@ -67,7 +67,7 @@ def test_layers_keep_the_contract(layer):
     [
         ("padding", "depends on the padding"),
         ("neighbours", "depends on the other graphs"),
-        ("values", "a trace for each pack"),
+        ("values", "trace it again for each batch"),
         ("empty", "not finite"),
         ("shape", "a row for each node"),
     ],

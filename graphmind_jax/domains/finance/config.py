@@ -22,15 +22,25 @@ class FormulaConfig(NetworkConfig):
     learning_rate: float = option(6e-3, "Peak of the warm-up and cosine schedule.", minimum=0)
     train_epoch: int = option(20, "Passes over the training examples.", minimum=1)
     batch_size: int = option(32, "The most examples in one update, over all devices.", minimum=1)
-    patience: int = option(0, "Stop after this many epochs without a gain; 0 never.", minimum=0)
+    patience: int = option(
+        0, "Stop after this many epochs without improvement. 0 never stops early.", minimum=0
+    )
     dropout: float = option(0.3, "Dropout on node states.", minimum=0, maximum=0.9)
-    members: int = option(3, "Networks whose chances are averaged.", minimum=1)
-    edges: bool = option(True, "Pass messages, and relate operands. --noedges is the control.")
+    members: int = option(3, "The number of networks whose probabilities are averaged.", minimum=1)
+    edges: bool = option(
+        True,
+        "Use the edges and the relations between operands. --noedges trains a baseline without "
+        "them.",
+    )
     vocabulary: int = option(8_000, "The most features to learn.", minimum=1)
-    word_dropout: float = option(0.6, "Chance of hiding a word feature.", minimum=0, maximum=0.9)
-    trait_dropout: float = option(0.35, "Chance of hiding any other.", minimum=0, maximum=0.9)
+    word_dropout: float = option(0.6, "Dropout on word features.", minimum=0, maximum=0.9)
+    trait_dropout: float = option(
+        0.35, "Dropout on the features that are not words.", minimum=0, maximum=0.9
+    )
     generated: float = option(
-        0.7, "Generated questions in each epoch, for each problem that has a page.", minimum=0
+        0.7,
+        "Generated questions in each epoch, for each training problem that comes with its report.",
+        minimum=0,
     )
     decline: bool = option(True, "Learn to decline the questions that no formula answers.")
 

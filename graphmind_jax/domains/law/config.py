@@ -32,7 +32,7 @@ class RulesConfig(SelectorConfig):
     known_tasks: bool | None = option(
         None,
         "Recognize the questions of LegalBench's tasks in other words, and read the parties of a "
-        "diversity suit. Default: on LegalBench, if every chain asks such a question.",
+        "diversity suit. Default: on LegalBench, if every training problem asks such a question.",
     )
     decline: bool | None = option(
         None,

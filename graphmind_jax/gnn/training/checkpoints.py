@@ -121,7 +121,7 @@ class Checkpoints:
 
 @functools.cache
 def _hush_orbax() -> None:
-    """It warns of its own routine. A failed save raises, and also prints a traceback an array."""
+    """Hides Orbax's routine warnings, and the traceback per array that a failed save prints."""
     logging.getLogger("absl").setLevel(logging.CRITICAL)
     logging.getLogger("asyncio").addFilter(lambda record: _UNFINISHED not in record.getMessage())
     report = sys.unraisablehook  # TensorStore's writes outlive the event loop of a failed save.

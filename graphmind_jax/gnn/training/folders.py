@@ -96,7 +96,8 @@ def _changes(form: Format, before: Manifest, now: Manifest) -> list[str]:
 def _check_resumable(out: Path, changes: list[str]) -> None:
     if changes:
         raise FolderTaken(
-            f"{out} holds a run with {', '.join(changes)}: match it to resume, or change --out"
+            f"{out} holds a run with {', '.join(changes)}: use the same settings to resume it, "
+            "or choose another --out"
         )
     if (out / storage.WEIGHTS).exists() and not (out / storage.CHECKPOINTS).exists():
         raise GraphMindError(f"{out} holds weights without checkpoints: change --out")

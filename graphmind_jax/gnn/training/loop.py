@@ -34,7 +34,7 @@ class Trained(NamedTuple):
     steps: int
     stopped_early: bool
     best: dict[str, Any]  # The line of metrics.jsonl for the weights that were kept.
-    start: Mapping[str, float]  # The first weights' metrics, if they compete.
+    start: Mapping[str, float]  # The initial weights' metrics, if those weights may be kept.
 
 
 class Member(NamedTuple):
@@ -191,7 +191,7 @@ class _Run:
         return Trained(self.step, self.step < self.plan.steps, best, self.start)
 
     def _resume(self, fresh: update.TrainState) -> tuple[update.TrainState, Progress]:
-        """The last good checkpoint. Lost weights are exported again, or else learned again."""
+        """The last good checkpoint. Lost weights are exported from it, or else retrained."""
         state, progress = self.checkpoints.latest(fresh) or (fresh, Progress())
         try:
             lost = not (progress.best_step == 0 or storage.read_weights(self.out))

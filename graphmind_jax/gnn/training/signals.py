@@ -16,7 +16,8 @@ def deferred() -> Iterator[list[int]]:
             raise KeyboardInterrupt
         received.append(number)
 
-    is_main = threading.current_thread() is threading.main_thread()  # No other gets signals.
+    # Only the main thread gets signals.
+    is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
     before = {number: signal.signal(number, note) for number in numbers}
     try:

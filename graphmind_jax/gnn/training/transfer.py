@@ -15,7 +15,8 @@ from graphmind_jax.gnn.config import ENCODER, GnnConfig
 from graphmind_jax.gnn.training.task import Task
 from graphmind_jax.gnn.weights import Params, check_fit
 
-_WORD_TABLES = ("['words']['embedding']", "['features']")  # A row for none, then one a feature.
+# A row for padding, then one for each feature.
+_WORD_TABLES = ("['words']['embedding']", "['features']")
 
 
 class Start(NamedTuple):

@@ -88,7 +88,7 @@ def edges_between(nodes: list[Node], state: Usage) -> dict[str, list[Edge]]:
     at = {node.source: index for index, node in enumerate(nodes) if node.source}
     applied = range(len(state.sentences), len(state.sentences) + len(state.used))
     stated = [source for source in at if source[1] is not None]
-    # Once a sentence's numbers have nodes, they speak to the goal for it.
+    # Once a sentence's numbers have nodes, those link to the goal in its place.
     spoken_for = {(fact, None) for fact, _ in stated} | {(state.goal, None)}
     return {
         "use_cond": [

@@ -36,7 +36,7 @@ class Nodes(NamedTuple):
     text: Any  # [N], a row of `Tables.embeddings`.
     bag: Any  # [N], a row of `Tables.bags`.
     marks: Any  # [N, MARKS]
-    identity: Any  # [N]; seeds dropout, which so does not depend on how a batch is sharded.
+    identity: Any  # [N]; seeds dropout, so that it does not depend on how a batch is sharded.
     next_use: Any  # [N, 2]: a `UseTime` and a place in `USE_OPERATIONS`. Targets, never inputs.
 
 

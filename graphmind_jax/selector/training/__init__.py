@@ -134,7 +134,7 @@ def _format(prepared: Prepared, start: Start | None) -> folders.Format:
 def _settled(
     config: NetworkConfig, prepared: Prepared, init_from: Path | None
 ) -> tuple[NetworkConfig, Start | None]:
-    """With the settings that were left to the chains; and the weights to start from, if any."""
+    """The config with its data-dependent defaults filled in, and any weights to start from."""
     if not any(chain.graph.steps for chain in prepared.train):
         raise GraphMindError("the prepared chains have no step to train on")
     start = None

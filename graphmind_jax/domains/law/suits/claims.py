@@ -88,7 +88,7 @@ def read_claims(
             # It may bring a claim whose sum the next sentence gives, but may not alter one.
             require(_CHANGES_NOTHING.match(text) or ("$" in following and any(named.values())))
         for role, groups in named.items():
-            if distinct := {*groups.values()}:  # After several, "she also claims" is nobody's.
+            if distinct := {*groups.values()}:  # After several, "she also claims" is ambiguous.
                 current[role] = distinct.pop() if len(distinct) == 1 else ("?",)
         sides = {role: joined(sides[role], *named[role].values()) for role in Role}
     return _added(sums), {r: joined(sides[r], *(each.sides[r] for each in sums)) for r in Role}
