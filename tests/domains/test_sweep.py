@@ -56,7 +56,7 @@ def test_a_methods_sweep_trains_on_a_folders_stated_proofs(text_selector):
         (f"{OWN} --vary=layers=1,2 --step={{step}}", "give --test_data"),
         (f"{OWN} {TEST} --max_inference_steps=3", "changes nothing for training"),
         (f"{OWN} {TEST} --step={{step}} --vary=max_inference_steps=3,4", "shape the selector"),
-        (f"{OWN} {TEST} --method=cot", "cot asks none"),
+        (f"{OWN} {TEST} --method=cot", "cot uses none"),
         (f"{OWN} {TEST} --method=graphmind,cot", "for one --method"),
         (f"{OWN} {TEST} --method=graphmind --selector=mine", "--selector changes nothing"),
         (f"--prepared={{prepared}} --data=train.jsonl {TEST}", "drop --data"),
