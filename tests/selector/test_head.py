@@ -75,7 +75,7 @@ def test_a_start_keeps_each_words_row_and_its_settings(prepared, trained):
         ({"hidden": 8}, "trained with --hidden=16, and do not fit --hidden=8"),
         ({"marks": False}, "trained with --marks=True"),
         ({"init_from": "shipped"}, "read the encoder Xenova"),
-        ({"learning_rate": 0.1}, "--learning_rate has no effect on a head"),
+        ({"learning_rate": 0.1}, "--learning_rate has no effect on gm.head"),
     ],
 )
 def test_what_does_not_fit_is_refused_by_name(trained, flags, cause):
