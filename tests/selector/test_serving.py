@@ -11,7 +11,8 @@ from graphmind_jax.core.requests import Select
 from graphmind_jax.core.sentences import split_sentences
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.methods import growth
-from graphmind_jax.selector import SHIPPED, encoder_name, fingerprint, open_selector, ranking
+from graphmind_jax.selector import SHIPPED, encoder_name, fingerprint, open_selector
+from graphmind_jax.selector.ranking import DECLINED, grade
 from graphmind_jax.theorems import Library, write_library
 from tests.selector import toys
 
@@ -159,6 +160,6 @@ def test_the_shipped_selector_is_small_and_reads_plain_problems():
 
 
 def test_a_declined_state_is_a_miss_even_for_the_first_theorem():
-    graded = ranking.grade(np.array([[0.9, 0.1], [-np.inf, -np.inf]]), np.array([0, 0]))
-    assert graded.chosen.tolist() == [0, ranking.DECLINED]
+    graded = grade(np.array([[0.9, 0.1], [-np.inf, -np.inf]]), np.array([0, 0]))
+    assert graded.chosen.tolist() == [0, DECLINED]
     assert (graded.rank <= 5).tolist() == [True, False]
