@@ -16,7 +16,7 @@ from graphmind_jax.report.export import portable
 from graphmind_jax.report.merging import Merged
 from graphmind_jax.report.statistics import SIGNIFICANCE, Paired, holm, pair
 from graphmind_jax.report.variants import seeds_of, selector_words, variants
-from graphmind_jax.theorems.domain_names import loop_defaults
+from graphmind_jax.theorems.domain_names import BUILT_IN, find, loop_defaults
 
 _CONVINCING_AGREEMENTS = 10
 _NOT_IN_LABELS = {"context_window", "step"}
@@ -157,7 +157,7 @@ def _labels(runs: Sequence[Merged], groups: Sequence[Sequence[int]]) -> tuple[st
         run, flags = runs[group[0]], all_flags[group[0]]
         method = run.manifest["method"]
         switched = run.manifest.get("as_published") or {}
-        defaults = {**_defaults(method, run.manifest["dataset"]), **switched}
+        defaults = {**_defaults(run.manifest), **switched}
         words = ["as_published"] * bool(switched) + [
             f"{name}={','.join(value) if isinstance(value, list) else value}"
             for name, value in flags.items()
@@ -183,17 +183,19 @@ def _labels(runs: Sequence[Merged], groups: Sequence[Sequence[int]]) -> tuple[st
     )
 
 
-def _defaults(method: str, dataset: str) -> dict[str, Any]:
+def _defaults(manifest: Mapping[str, Any]) -> dict[str, Any]:
     """A built-in method's default flags, as run.json spells them.
 
-    A user's method is not looked up, because a run folder must not make us import a module.
+    A user's method or domain is not looked up: a run folder must not make us import a module.
     """
-    if method not in registry.NAMES:
+    if (method := manifest["method"]) not in registry.NAMES:
         return {}
     spec = registry.find(method)
     own = {field.name: field.default for field in options_of(spec.config)}
     own.pop("premise_tokens", None)  # Its default depends on the selector.
-    by_domain = loop_defaults(None, dataset)
+    domain = find(name) if (name := manifest.get("domain")) in BUILT_IN else None
+    trained_on = manifest.get("selector_settings", {}).get("dataset", manifest["dataset"])
+    by_domain = loop_defaults(domain, trained_on)
     return json.loads(json.dumps(own | {k: v for k, v in by_domain.items() if k in own}))
 
 

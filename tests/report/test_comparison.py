@@ -65,3 +65,11 @@ def test_a_sweep_is_paired_seed_by_seed(tmp_path):
     (found,) = benchmarks(tmp_path)
     pairs = [(found.labels[c.first], found.labels[c.second]) for c in found.contrasts]
     assert pairs == [("cot seed=0", "sot seed=0"), ("cot seed=1", "sot seed=1")]
+
+
+def test_labels_leave_out_what_a_domain_or_the_papers_switch_set(tmp_path):
+    of_text = {"max_inference_steps": 24, "recompute": False}
+    write_run(tmp_path / "a", "r", "graphmind", flags=of_text, domain="text")
+    write_run(tmp_path / "b", "r", "graphmind", flags=of_text, as_published={"recompute": False})
+    (found,) = benchmarks(tmp_path)
+    assert found.labels == ("graphmind", "graphmind as_published max_inference_steps=24")

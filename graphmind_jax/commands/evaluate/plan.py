@@ -25,6 +25,7 @@ from graphmind_jax.runs import code, provenance
 from graphmind_jax.runs.folder import read_summary
 from graphmind_jax.runs.resuming import begun_run
 from graphmind_jax.runtime.tools import encoder_for
+from graphmind_jax.selector import manifest as stored
 from graphmind_jax.selector import serving, shipped, trained_on
 
 if TYPE_CHECKING:
@@ -95,6 +96,7 @@ def plan_job(evaluation: "Evaluation", *, offline: bool = False) -> Job:
         **evaluation.published.record(),
         "prices": provenance.prices(model),
         "selector": str(selector.resolve()) if selector else None,
+        "domain": stored.read_manifest(selector).domain if selector else None,
         "selector_hash": serving.fingerprint(selector) if selector else None,
         "judge": str(judge.resolve()) if judge else None,
         "judge_hash": judges.fingerprint(judge) if judge else None,
