@@ -98,7 +98,8 @@ def _advance(
     """A run that has ended keeps its place in the program, and nothing reads its state again."""
     per_epoch, every = runs[0].plan.steps_per_epoch, hardware.checkpoint_steps
     length = min(hardware.steps_per_call, per_epoch)
-    if isinstance(runs[0].plan, TextPlan) and _is_cpu(mesh):  # A signal waits for a call's end.
+    is_heavy = isinstance(runs[0].plan, TextPlan) and _is_cpu(mesh)
+    if is_heavy:  # A signal waits for a call's end.
         length = min(length, _SLOW_STEPS_PER_CALL)
     own = devices.own_shards(mesh)
 
@@ -127,6 +128,8 @@ def _advance(
             for run in going:
                 if stop or run.step % per_epoch == 0 or run.step % every == 0:
                     run.save(ends_epoch=run.step % per_epoch == 0)
+                if is_heavy:  # A save's copies of the state must not add to an update's memory.
+                    run.checkpoints.wait()
                 if stop and run.log:
                     run.checkpoints.wait()
                     say(f"Saved step {run.step} in {run.out}; the same command resumes.")
