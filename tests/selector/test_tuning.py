@@ -112,7 +112,9 @@ def test_a_batch_holds_whole_problems_each_text_once_and_little_padding(encoder)
     own = [chains.train[n].graph for n in task.texts.problems[epoch[0]]]
     texts = {fact for graph in own for fact in graph.facts}
     texts |= {toys.BY_ID[step.theorem].statement for graph in own for step in graph.steps}
-    packed = plan.batches(0, 1).graph.tokens
+    batch = plan.batches(0, 1)
+    texts |= {toys.THEOREMS[n].statement for n in batch.shared[0] if n != EMPTY}
+    packed = batch.graph.tokens
     assert (packed.weights > 0).sum() == sum(len(text.split()) + 2 for text in texts)
     assert plan.slots(0).tolist() != plan.slots(plan.steps_per_epoch).tolist()
 
@@ -140,7 +142,7 @@ def formulas(chains):
 
 
 @pytest.mark.parametrize("kind", [proofs, formulas])
-def test_the_other_networks_start_as_if_frozen_and_their_loss_reaches_the_encoder(encoder, kind):
+def test_the_other_networks_start_as_if_frozen_and_their_loss_reads_the_encoder(encoder, kind):
     chains, config = kind(toys.prepared_with(encoder, train=3, validation=2))
     config = replace(config, train_epoch=1).settled(chains)
     plain = config.tasks(Learning(chains, encoder.encode))(config)
@@ -152,10 +154,11 @@ def test_the_other_networks_start_as_if_frozen_and_their_loss_reaches_the_encode
     assert task.validate(params, None) == pytest.approx(plain.validate(own, plain.constants), 1e-4)
 
     frozen, head = (head_of(each, config, None) for each in (plain, task))
-    step = jax.jit(jax.value_and_grad(head.loss, has_aux=True))
-    (loss, _), grads = step(params, next(head.batches()))
-    np.testing.assert_allclose(loss, jax.jit(frozen.loss)(own, next(frozen.batches()))[0], 1e-4)
-    assert all(leaf.any() for leaf in jax.tree.leaves(grads["encoder"]))
+    loss, batch = jax.jit(head.loss), next(head.batches())
+    expected = jax.jit(frozen.loss)(own, next(frozen.batches()))[0]
+    np.testing.assert_allclose(loss(params, batch)[0], expected, 1e-4)
+    moved = own | {"encoder": jax.tree.map(np.negative, tuner.model.params)}
+    assert abs(loss(moved, batch)[0] - expected) > 1e-3
 
 
 def test_a_head_goes_on_from_a_tuned_folder_and_saves_what_is_served(
