@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from graphmind_jax.commands.published import FOR_SOLVING
+from graphmind_jax.commands.published import FOR_SOLVING, is_papers_network
 from graphmind_jax.commands.sweep.cells import Cell
 from graphmind_jax.commands.sweep.tables import Results
 from graphmind_jax.methods import registry
+from graphmind_jax.methods.sot import BETTI, MAPPINGS
 from graphmind_jax.report.merging import Merged
-from graphmind_jax.selector.config import PAPER
 
 SOT_FIGURES = ("GPT-4o-mini",)  # The model behind that paper's figures.
 _ENCODER = "text-embedding-ada-002"
-_NETWORK = {**PAPER, "balance_labels": True}
+_STATED = {**FOR_SOLVING, "selection": "gnn", "exactness": "llm", "judge": None, "skip_stages": []}
+_STATED |= {"betti": str(BETTI), "mappings": str(MAPPINGS)}
 
 
 def differences(results: Results, models: Sequence[str]) -> str:
@@ -30,14 +31,15 @@ def _of_run(cell: Cell, run: Merged, models: Sequence[str]) -> Iterator[str]:
     if cell.method not in registry.NAMES or cell.method in registry.OURS:
         yield f"{cell.method} is not in the paper"
         return
-    for name, value in FOR_SOLVING.items():
-        if (used := run.flags.get(name)) not in (None, value):
-            yield f"--{name} is {used}, not {value}"
+    settled = job.idle().keys() | dict(cell.varied).keys()  # A varied flag names its own row.
+    for name, value in _STATED.items():
+        if name not in settled and (used := run.flags.get(name)) not in (None, value):
+            yield f"{cell.method} has --{name}={used}"
     if settings := run.manifest.get("selector_settings"):
         if run.flags["encoder"] != _ENCODER:
             yield f"the encoder is {run.flags['encoder']}, not {_ENCODER}"
         is_used = run.flags.get("selection") == "gnn"
-        if is_used and any(settings.get(name) != value for name, value in _NETWORK.items()):
+        if is_used and not (is_papers_network(settings) and settings["balance_labels"]):
             yield f"the selector for {cell.dataset} is not the paper's network, trained its way"
         yield from _annotator(cell)
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from graphmind_jax.commands.flags import Flags, names
 from graphmind_jax.core.config import Config, option
+from graphmind_jax.selector.config import PAPER
+from graphmind_jax.selector.manifest import read_manifest
+from graphmind_jax.system.progress import say
 
 _WHOLE_CONTEXT = {"premise_tokens": 0}
 # Each command takes those that its method has. What the papers leave open keeps our default.
@@ -54,3 +58,20 @@ def apply(
     left_open = names(*configs) - flags.given.keys()
     taken = {name: value for name, value in settings.items() if name in left_open}
     return flags.or_else(**taken), Published(True, tuple(taken.items()))
+
+
+def is_papers_network(settings: Mapping[str, Any]) -> bool:
+    """Whether a selector with these settings has none of our additions."""
+    return all(settings.get(name) == value for name, value in PAPER.items())
+
+
+def note_selector(published: Published, selector: Path | None) -> None:
+    """A selector that the user gave wins over the switch, with all that it brings."""
+    if not (published.as_published and selector):
+        return
+    if not is_papers_network(vars(config := read_manifest(selector).config)):
+        search = ", and our search takes the place of its loop" * config.CHOOSES_MOVES
+        say(
+            f"note: {selector} is not the paper's network{search}. For that, give --as_published "
+            "to prepare and train too"
+        )

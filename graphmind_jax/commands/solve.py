@@ -15,7 +15,7 @@ from graphmind_jax.commands.method_flags import (
     read_method,
     uses_selector,
 )
-from graphmind_jax.commands.published import PublishedConfig
+from graphmind_jax.commands.published import PublishedConfig, note_selector
 from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import AnswerKind, Outcome, Problem
@@ -138,6 +138,7 @@ def _solve(flags: Flags) -> Solution:
         selector = shipped.choose(config.selector, dataset, as_published=published.as_published)
     parts.allow(*flags.read(CodeConfig).allow_code)
     own, retrieval = for_selector(spec, own, retrieval, selector, dataset)
+    note_selector(published, selector)
     problem = config.problem(is_proof=getattr(own, "chooses_moves", False))
     method, has_llm = registry.build(spec, own, retrieval), asks_llm(spec, own)
     with open_driver(model, encoder, selector, judge=judge_folder(own), has_llm=has_llm) as driver:

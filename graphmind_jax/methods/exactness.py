@@ -39,6 +39,7 @@ _NOT_LITERAL = re.compile(
     r"|[-+] ?\d[\d.]* ?%(?! ?(?:of|[*x×]))|remainder of \d|\d (?:r|remainder) ?\d",
     re.IGNORECASE,
 )
+_IN_BRACKETS = re.compile(r"\$?\(\s?\$?(\d[\d,.]*+)\s?\)")  # How accountants write a negative.
 _ROUNDING = re.compile(r"round|approx|about|nearest|whole|full|at least|need|remain", re.IGNORECASE)
 # With these, the two sides of an equation may be in different units.
 _MEASURE = re.compile(
@@ -112,6 +113,8 @@ def support(graph: ReasoningGraph, step: int) -> tuple[int, ...]:
 def _first_error(text: str) -> arithmetic.Equation | None:
     """Repairing a right line does more harm than missing a wrong one, so doubtful ones pass."""
     if _NOT_LITERAL.search(text):
+        return None
+    if (signed := _IN_BRACKETS.sub(r"(-\1)", text)) != text and _first_error(signed) is None:
         return None
     may_round = _ROUNDING.search(text)
     measures = {match.lower() for match in _MEASURE.findall(text)}

@@ -235,7 +235,9 @@ def _from_proof(
 def _unaided(config: GraphMindConfig, walk: Walk, whole: bool = False) -> Plan[Attempt]:
     """The LLM continues from the walk's steps. With none, this is `cot` or `cot_calc`."""
     # A selector may have read premises that `cot` cuts.
-    problem = walk.problem if whole else (yield from retrieve(config, walk.problem))
+    problem = (
+        (config.uncut or walk.problem) if whole else (yield from retrieve(config, walk.problem))
+    )
     prompt = step_prompts.with_advice(_asking(config, replace(walk, opening=render(problem))), "")
     solution = yield from attempt(problem, Chat("solve", prompt, solution_tokens(problem)))
     return (yield from calculated(problem, prompt, solution))[0] if config.recompute else solution

@@ -9,6 +9,7 @@ from graphmind_jax.core.problem import Problem, Result
 from graphmind_jax.core.requests import Proposal, Select
 from graphmind_jax.methods import growth
 from graphmind_jax.methods.baselines.cot import CalculatorConfig, cot_calc
+from graphmind_jax.methods.declining import hand_over
 from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
 from graphmind_jax.methods.selector_only import proposed
 from graphmind_jax.methods.spec import MethodSpec
@@ -31,8 +32,7 @@ def graphmind_checked(config: CheckedConfig, problem: Problem) -> Plan[Result]:
     graph = config.start(problem)
     ranking = yield from ask(Select(graph))
     if not ranking.theorems:
-        yield from fallback("selector_declined")
-        return (yield from cot_calc(config, problem))
+        return (yield from hand_over(config, config.uncut or problem, graph, ranking))
     if not (proposals := ranking.proposals):
         yield from fallback("no_formula_fits")
         return (yield from _by_the_llm(config, problem))

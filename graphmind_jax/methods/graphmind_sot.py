@@ -13,7 +13,9 @@ from graphmind_jax.core.requests import Ranking
 from graphmind_jax.exact import arithmetic
 from graphmind_jax.methods import exactness, graphmind, sot
 from graphmind_jax.methods.assessing import Judged, JudgedConfig, assess
+from graphmind_jax.methods.baselines.cot import CalculatorConfig
 from graphmind_jax.methods.calls import Attempt, conclude
+from graphmind_jax.methods.declining import hand_over
 from graphmind_jax.methods.graphmind import Turn, Walk
 from graphmind_jax.methods.graphmind_config import SelectionConfig, select
 from graphmind_jax.methods.prompting import render
@@ -60,6 +62,10 @@ class Branch:
 
 def graphmind_sot(config: GraphMindSotConfig, problem: Problem) -> Plan[Result]:
     problem = yield from config.read(problem)
+    graph = config.start(problem)
+    if not (ranking := (yield from select(config, graph))).theorems:
+        calculator = CalculatorConfig(shots=config.shots)
+        return (yield from hand_over(calculator, config.uncut or problem, graph, ranking))
     state = yield from sot.analyse(config, sot.Resolution(problem))
     state = yield from sot.freeness(config, state)
     root, auxiliary = yield from _checked_root(config, problem, state.conditions)

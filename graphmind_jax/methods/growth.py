@@ -25,6 +25,8 @@ class GraphConfig(Config):
     """Base of the settings of a method that grows a graph. The commands fill its domain in."""
 
     domain: Domain | None = field(default=None, kw_only=True)  # Without one, this module's pair.
+    # The problem before its premises were shortened, for the LLM if the selector declines it.
+    uncut: Problem | None = field(default=None, kw_only=True)
 
     def read(self, problem: Problem) -> Plan[Problem]:
         """The problem as facts, where the domain has the LLM state them first."""

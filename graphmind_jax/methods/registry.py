@@ -17,6 +17,7 @@ from graphmind_jax.methods import (
     sot_single,
 )
 from graphmind_jax.methods.baselines import active_prompt, aot, cot, got, llm_arc, tot
+from graphmind_jax.methods.growth import GraphConfig
 from graphmind_jax.methods.retrieval import RetrievalConfig, retrieve
 from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import tallied
@@ -71,7 +72,11 @@ def build(spec: MethodSpec, config: Config, retrieval: RetrievalConfig) -> Metho
     """Wraps a plan in what all methods share: premise retrieval, and the tally."""
 
     def solve(problem: Problem) -> Plan[Result]:
-        return (yield from spec.plan(config, (yield from retrieve(retrieval, problem))))
+        kept, own = (yield from retrieve(retrieval, problem)), config
+        is_chosen = getattr(config, "premise_tokens", None) is not None  # Then it always holds.
+        if kept is not problem and isinstance(config, GraphConfig) and not is_chosen:
+            own = replace(config, uncut=problem)
+        return (yield from spec.plan(own, kept))
 
     def plan(problem: Problem) -> Plan[Result]:
         tally = yield from tallied(solve(problem))

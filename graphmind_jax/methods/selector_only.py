@@ -11,8 +11,8 @@ from graphmind_jax.core.problem import AnswerKind, Problem, Result
 from graphmind_jax.core.requests import Proposal, Ranking, Select
 from graphmind_jax.methods import growth, steps
 from graphmind_jax.methods.calls import Attempt, conclude
+from graphmind_jax.methods.declining import declined
 from graphmind_jax.methods.spec import MethodSpec
-from graphmind_jax.methods.tally import fallback
 
 _CONSIDERED = 1000  # Theorems, among which some must give one of the problem's labels.
 
@@ -31,9 +31,7 @@ def selector_only(config: SelectorOnlyConfig, problem: Problem) -> Plan[Result]:
     while len(graph.steps) < config.max_inference_steps:
         ranking = yield from ask(Select(graph, _CONSIDERED))
         if not ranking.theorems and not shown:
-            yield from fallback("selector_declined")
-            drawn = {"conditions": list(graph.conditions), "steps": [], "declined": True}
-            return conclude(Attempt(), graph=drawn | {"confidence": ranking.confidence})
+            return conclude(Attempt(), graph=(yield from declined(graph, ranking)))
         if ranking.proposals:
             return proposed(graph, ranking, ranking.proposals[0])
         if labels and (ranking.stop is None or ranking.stop > 0.5):

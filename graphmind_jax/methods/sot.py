@@ -297,7 +297,8 @@ def usual_counts(config: SyzygyConfig) -> tuple[int, int]:
 
 def _calls(config: SotConfig) -> int:
     betti, mappings = usual_counts(config)
-    return bool(betti) + mappings + (config.exactness == "llm" and not config.judge)
+    conditions = bool(betti) if config.conditions_at_once else betti
+    return conditions + mappings + (config.exactness == "llm" and not config.judge)
 
 
 SOT = MethodSpec(sot, SotConfig, _calls)

@@ -49,7 +49,7 @@ def choose(
     if name not in known:
         raise GraphMindError(
             f"no selector {'with the network of the paper ' * as_published}is shipped for {name}: "
-            f"choose {', '.join(known)}, or train one and give its folder as --selector"
+            f"give --selector a folder that you trained, or shipped: and one of {', '.join(known)}"
         )
     return known[name]
 

@@ -69,3 +69,8 @@ def test_it_is_refused_where_nothing_was_published(endpoint):
         gm.solve(PENS, dataset="clutrr", as_published=True, **endpoint[1])
     with pytest.raises(gm.GraphMindError, match="no effect with --init_from"):
         read(train, as_published=True, init_from=shipped.SHIPPED)
+
+
+def test_a_selector_of_ours_wins_with_a_note(endpoint, capsys):
+    gm.solve(PENS, as_published=True, selector=shipped.SHIPPED, **endpoint[1])
+    assert "is not the paper's network" in capsys.readouterr().err

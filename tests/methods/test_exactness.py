@@ -73,3 +73,9 @@ def test_every_kind_has_exemplars_whose_arithmetic_holds(kind):
         step for exemplar in exemplars_for(Problem("", "", kind), 9) for step in exemplar.steps
     ]
     assert steps and all(map(exactness.adds_up, steps))
+
+
+@pytest.mark.parametrize("text", ["80 - (120) = 200. The answer is 200.", "$80 - $(120) = $200"])
+def test_an_accounting_negative_is_no_mistake(text):
+    assert exactness.repair(text) == text
+    assert exactness.repair("80 - (120) = 7") != "80 - (120) = 7"

@@ -149,7 +149,7 @@ def joined(replies, **settings):
 
 def test_auxiliary_conditions_become_nodes_unless_they_invent_a_number():
     done = joined([CHANGE], betti="2", conditions="1. The pens cost 6 * 3 = 17.\n2. Tax is $9.")
-    assert selects(done)[0].graph.conditions[2:] == (COST, "How much change does he get?")
+    assert selects(done)[1].graph.conditions[2:] == (COST, "How much change does he get?")
     assert done.result.fallbacks == ("condition_rejected",)
 
 

@@ -1,11 +1,10 @@
 """Our additions around the LLM's conclusions: the calculator, and a selector that declines."""
 
+import numpy as np
 import pytest
 
 from graphmind_jax.core.problem import Problem
-from graphmind_jax.core.requests import Ranking, Select
-from graphmind_jax.methods import registry
-from graphmind_jax.methods.retrieval import RetrievalConfig
+from graphmind_jax.core.requests import Embed, Ranking, Select, Vectors
 from tests.methods import harness
 from tests.methods.harness import SHOP, last_message, run, script
 
@@ -17,11 +16,12 @@ def ranked(monkeypatch):
     """Makes the selector give one ranking."""
 
     def rank(ranking, usual=harness.respond):
-        monkeypatch.setattr(
-            harness,
-            "respond",
-            lambda r, *rest: ranking if isinstance(r, Select) else usual(r, *rest),
-        )
+        def respond(request, *rest):
+            if isinstance(request, Embed):
+                return Vectors(np.ones((len(request.texts), 1), np.float32))
+            return ranking if isinstance(request, Select) else usual(request, *rest)
+
+        monkeypatch.setattr(harness, "respond", respond)
 
     return rank
 
@@ -42,16 +42,17 @@ def test_the_llm_keeps_its_calculator_when_the_selector_is_unsure(ranked):
     assert done.chats() == run("cot_calc", script(**replies), SHOP).chats()
 
 
-@pytest.mark.parametrize("name", ["graphmind", "graphmind_checked", "selector_only"])
+@pytest.mark.parametrize(
+    "name", ["graphmind", "graphmind_checked", "graphmind_sot", "selector_only"]
+)
 def test_a_declined_question_goes_to_the_llm_with_the_whole_context(ranked, name):
     ranked(Ranking((), (), confidence=0.02))
-    spec = registry.find(name)
-    method = registry.build(spec, spec.config(), RetrievalConfig(0))
-    done = harness.drive(method, PAGE, script(solve="The answer is 7."))
+    done = run(name, script(solve="The answer is 7."), PAGE)
+    assert "premises_cut" in done.result.fallbacks
+    assert done.result.details["graph"]["confidence"] == 0.02
     assert "selector_declined" in done.result.fallbacks
     if name == "selector_only":
         assert (done.result.answer, done.chats()) == (None, [])
-        assert done.result.details["graph"]["confidence"] == 0.02
     else:
         assert done.result.answer == "7"
         assert all(each in last_message(done.chats()[0]) for each in PAGE.premises)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from graphmind_jax import data as datasets
 from graphmind_jax import judge as judges
 from graphmind_jax.commands.method_flags import asks_llm, for_selector, judge_folder, uses_selector
+from graphmind_jax.commands.published import note_selector
 from graphmind_jax.core.config import Config
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.machine import Method, from_plan
@@ -75,6 +76,7 @@ def plan_job(evaluation: "Evaluation", *, offline: bool = False) -> Job:
     config, retrieval = for_selector(
         spec, config, evaluation.retrieval, selector, evaluation.data.dataset, begun.get("flags")
     )
+    note_selector(evaluation.published, selector)
     encoder = evaluation.encoder or EncoderConfig(cache_dir=evaluation.model.cache_dir)
     encoder = encoder_for(encoder, selector)
     finished = _finished(out) if out and begun else None

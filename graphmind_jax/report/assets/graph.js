@@ -41,7 +41,9 @@ function graphView(graph, auxiliary = []) {
   const unaided =
     graph.unaided != null && labelled("The LLM's own solution, without the selector", h("pre.reply", text(graph.unaided)));
   const heading = h("div.goal", goal);
-  if (!steps.length) return h("div", heading, h("p.note", "No step was taken."), rest, unaided);
+  const why = graph.declined ? "The selector declined this question." : "No step was taken.";
+  const sure = graph.confidence != null ? ` The selector's confidence was ${Number(graph.confidence).toFixed(2)}.` : "";
+  if (!steps.length) return h("div", heading, h("p.note", why + sure), rest, unaided);
 
   const lanes = lanesOf(steps, facts.length);
   board.style.setProperty("--lanes", Math.max(0, ...lanes.values()) + 1);
