@@ -11,7 +11,13 @@ from graphmind_jax.report.merging import Merged
 
 SOT_FIGURES = ("GPT-4o-mini",)  # The model behind that paper's figures.
 _ENCODER = "text-embedding-ada-002"
-_STATED = {**FOR_SOLVING, "selection": "gnn", "exactness": "llm", "judge": None, "skip_stages": []}
+_STATED: dict[str, object] = {
+    **FOR_SOLVING,
+    "selection": "gnn",
+    "exactness": "llm",
+    "judge": None,
+    "skip_stages": [],
+}
 _STATED |= {"betti": str(BETTI), "mappings": str(MAPPINGS)}
 
 
