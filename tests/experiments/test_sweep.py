@@ -225,7 +225,8 @@ def test_the_manuals_sweep_of_the_selector(training, tmp_path, monkeypatch):
     ]
     first, second = compare("runs/rates").selectors
     assert (first.label, second.label) == ("learning_rate=0.001", "learning_rate=0.004")
-    assert f"| {first.steps} | {100 * first.next_op_accuracy:.1f} |" in rows[0]
+    assert f"| 1 | {first.steps} |" in rows[0]
+    assert rows[0].endswith(f"| {100 * first.next_op_accuracy:.1f} |")
     assert "Learning curves" in Path("rates.html").read_text()
     before = Path("runs/rates/table.md").read_text()
     changed = ["--vary=learning_rate=0.002,0.001", "--hidden=16", "--out=runs/rates"]

@@ -213,7 +213,9 @@ def test_a_setup_is_paid_once_and_stands_on_another_server_with_another_cache(la
     lab.fail(*flags, "--token_budget=1000", "--concurrency=1", cache="first")
     assert lab.server.requests
     lab.run(*flags, cache="second")
-    assert len(lab.server.requests) == lab.read("summary.json")["setup"]["calls"] + 3
+    samples = sum(body.get("n", 1) for body in lab.server.requests)
+    # The budget stopped between one question's two samples, and only the lost cache had the first.
+    assert samples == lab.read("summary.json")["setup"]["calls"] + 3 + 1
     results = lab.folder / "run/results.jsonl"
     results.write_text("".join(results.read_text().splitlines(keepends=True)[:2]))
     with FakeServer(lambda body: f"The answer is {body['seed']}.") as other:

@@ -30,7 +30,10 @@ def test_a_member_of_another_temperature_equals_itself_alone(prepared, trained, 
     shares = [100 * each.best["val_top1"] for each in ended[1:]]
     (row,) = table.rows
     assert row[:2] == ("learning_rate=0.02 temperature=0.1", "2")
-    assert row[-1] == f"{np.mean(shares):.1f} ± {np.std(shares, ddof=1):.1f}"
+    (top1,) = (
+        cell for title, cell in zip(table.header, row, strict=True) if "top 1" in title.lower()
+    )
+    assert top1 == f"{np.mean(shares):.1f} ± {np.std(shares, ddof=1):.1f}"
 
 
 def test_a_run_in_a_bucket_resumes_and_is_served(prepared, trained, bucket, tmp_path, monkeypatch):
@@ -41,6 +44,7 @@ def test_a_run_in_a_bucket_resumes_and_is_served(prepared, trained, bucket, tmp_
     save_prepared(source.folder, prepared)
     source.push()
     flags = {"prepared": source.address, "cache_dir": tmp_path, **toys.HARDWARE, **vars(toys.TINY)}
+    flags |= dict.fromkeys(command.OF_TUNING)
     push, pushes = buckets.Mirror.push, iter(range(3))
     with monkeypatch.context() as patch, pytest.raises(StopIteration):
         patch.setattr(buckets.Mirror, "push", lambda self, first: (next(pushes), push(self)))
