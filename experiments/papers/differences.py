@@ -9,7 +9,7 @@ from graphmind_jax.methods import registry
 from graphmind_jax.methods.sot import BETTI, MAPPINGS
 from graphmind_jax.report.merging import Merged
 
-SOT_FIGURES = ("GPT-4o-mini",)  # The model behind that paper's figures.
+_SOT_MODELS = ("GPT-4o-mini",)  # The model behind that paper's figures.
 _ENCODER = "text-embedding-ada-002"
 _STATED: dict[str, object] = {
     **FOR_SOLVING,
@@ -26,6 +26,11 @@ def differences(results: Results, models: Sequence[str]) -> str:
     found = (each for pair in results.runs.items() for each in _of_run(*pair, models))
     always = "the prompts and worked examples are ours, since the paper publishes none"
     return f"What differs from the paper: {'; '.join([*dict.fromkeys(found), always])}."
+
+
+def figure_notes(results: Results, note: str) -> tuple[str, ...]:
+    """For the table behind one of SoT's figures."""
+    return (*results.notes(), note, differences(results, _SOT_MODELS))
 
 
 def _of_run(cell: Cell, run: Merged, models: Sequence[str]) -> Iterator[str]:

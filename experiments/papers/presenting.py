@@ -31,19 +31,18 @@ def accuracy_table(
     """
     ours = tables.accuracy_table(results, title)
     datasets = ours.header[ours.labels :]  # One that names its tasks gets no figure of the paper's.
+    models = list(dict.fromkeys(row["model"] for row in paper))
 
     def theirs(variant: str, model: str) -> Iterator[tuple[str, ...]]:
         for row in paper:
-            if row["method"] == variant.split()[0] and row["model"] in _backbones(paper, model):
+            if row["method"] == variant.split()[0] and row["model"] in _backbones(models, model):
                 yield row["method"], row["model"], THEIRS, *(row.get(d, "") for d in datasets)
 
     rows = tuple(each for row in ours.rows for each in (row, *theirs(*row[:2])))
     credit = f"Rows marked {THEIRS} are the paper's figures, not measured here. {note}"
-    models = list(dict.fromkeys(row["model"] for row in paper))
     return replace(ours, rows=rows, notes=(*ours.notes, credit, differences(results, models)))
 
 
-def _backbones(paper: Sequence[Mapping[str, str]], model: str) -> list[str]:
-    models = list(dict.fromkeys(row["model"] for row in paper))
+def _backbones(models: list[str], model: str) -> list[str]:
     same = [name for name in models if model.casefold().startswith(name.casefold())]
     return same or (models if len(models) <= 2 else models[:1])

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from experiments.papers.differences import SOT_FIGURES, differences
+from experiments.papers.differences import figure_notes
 from experiments.papers.sweep import Experiment
 from graphmind_jax.commands.sweep.cells import Cell
 from graphmind_jax.commands.sweep.tables import Results
@@ -33,15 +33,7 @@ def present(results: Results) -> Iterator[Path]:
                 (method, panel.model, dataset, betti, *(cells.get(m, "") for m in mappings))
             )
     header = ("Method", "Model", "Dataset", "β", *(f"μ = {count}" for count in mappings))
-    yield from results.publish(
-        Table(
-            _TITLE,
-            header,
-            tuple(rows),
-            (*results.notes(), _NOTE, differences(results, SOT_FIGURES)),
-            3,
-        )
-    )
+    yield from results.publish(Table(_TITLE, header, tuple(rows), figure_notes(results, _NOTE), 3))
 
     with plots.figure(6.5, 3.8 * len(panels)) as drawn:
         grid = drawn.subplots(len(panels), squeeze=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from experiments.papers.differences import SOT_FIGURES, differences
+from experiments.papers.differences import figure_notes
 from experiments.papers.presenting import paper_rows
 from experiments.papers.sweep import Experiment
 from graphmind_jax.commands.sweep.tables import Results
@@ -43,15 +43,7 @@ def present(results: Results) -> Iterator[Path]:
     )
     header = ("Method", "Model", "Accuracy (%)", "Paths", "Tokens", "Paper's accuracy (%)")
     title = "Syzygy of Thoughts, Figure 4: cost and accuracy for one problem"
-    yield from results.publish(
-        Table(
-            title,
-            header,
-            rows,
-            (*results.notes(), _NOTE, differences(results, SOT_FIGURES)),
-            labels=2,
-        )
-    )
+    yield from results.publish(Table(title, header, rows, figure_notes(results, _NOTE), labels=2))
 
     models = list(dict.fromkeys(bubble.model for bubble in bubbles))
     methods = list(dict.fromkeys(bubble.method for bubble in bubbles))

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from experiments.papers.differences import SOT_FIGURES, differences
+from experiments.papers.differences import figure_notes
 from experiments.papers.sweep import Experiment
 from graphmind_jax.commands.sweep.cells import Cell
 from graphmind_jax.commands.sweep.tables import Results
@@ -28,15 +28,7 @@ def present(results: Results) -> Iterator[Path]:
         cells = {k: v.accuracy_text() for k, v in part.groups(lambda c: c.dataset).items()}
         rows.append((method, part.model, temperature, *(cells.get(d, "") for d in datasets)))
     header = ("Method", "Model", "Temperature", *datasets)
-    yield from results.publish(
-        Table(
-            _TITLE,
-            header,
-            tuple(rows),
-            (*results.notes(), _NOTE, differences(results, SOT_FIGURES)),
-            2,
-        )
-    )
+    yield from results.publish(Table(_TITLE, header, tuple(rows), figure_notes(results, _NOTE), 2))
 
     models = results.groups(lambda cell: cell.model).values()
     with plots.figure(12, 4 * len(models)) as drawn:

@@ -34,12 +34,10 @@ def method_configs(argv: Sequence[str]) -> list[type[Config]]:
 def as_published(flags: Flags, method: str | MethodSpec) -> tuple[Flags, published.Published]:
     """A method of ours, in a sweep beside the papers', gets only the same context as they do."""
     if method_name(method) in registry.OURS:
-        return published.apply(flags, published.FOR_SOLVING, RetrievalConfig)[
-            0
-        ], published.Published()
-    return published.apply(
-        flags, published.FOR_SOLVING, RetrievalConfig, registry.find(method).config
-    )
+        flags, _ = published.apply(flags, published.FOR_SOLVING, RetrievalConfig)
+        return flags, published.Published()
+    own = registry.find(method).config
+    return published.apply(flags, published.FOR_SOLVING, RetrievalConfig, own)
 
 
 def read_method(flags: Flags, spec: MethodSpec) -> Config:

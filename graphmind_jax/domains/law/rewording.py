@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from graphmind_jax.core.sentences import listed
 from graphmind_jax.domains.law.states import STATES
 
 _HOME = re.compile(r"(\w+) is from ([\w ]+)\.")
@@ -98,7 +99,7 @@ def _homes(case: Case, style: Style, spelled: Mapping[str, str]) -> Iterator[str
         groups = [[*names] for _, names in groupby(sorted(case.homes, key=state_of), state_of)]
     for first, *others in groups:
         if others and style.together:
-            yield style.together.format(names=_listed([first, *others]), state=spelled[first])
+            yield style.together.format(names=listed([first, *others]), state=spelled[first])
         else:
             yield style.home.format(name=first, state=spelled[first])
             yield from (style.same.format(name=name, other=first) for name in others)
@@ -110,7 +111,7 @@ def _actions(case: Case, style: Style, spelled: Mapping[str, str]) -> Iterator[s
     def named(names: tuple[str, ...]) -> str:
         said = [style.party.format(name=n, state=spelled[n]) if n in unmet else n for n in names]
         unmet.difference_update(names)
-        return _listed(said)
+        return listed(said)
 
     for plaintiffs, defendants, claims in case.actions:
         stated = [{"cause": cause, "amount": AMOUNTS[style.amounts](n)} for cause, n in claims]
@@ -126,7 +127,3 @@ def _actions(case: Case, style: Style, spelled: Mapping[str, str]) -> Iterator[s
                 **part[0],
             )
             yield text[0].upper() + text[1:]
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -7,6 +7,7 @@ from fractions import Fraction
 from random import Random
 from typing import NamedTuple
 
+from graphmind_jax.core.sentences import listed
 from graphmind_jax.domains.finance.generated.wordings import expand, wordings
 from graphmind_jax.domains.finance.page import read_page, years_in
 from graphmind_jax.exact.arithmetic import format_number
@@ -113,17 +114,13 @@ def _sentences(
         for group in groups:
             parts = {
                 "owner": "{owner}",
-                "each": _listed([f"{figures[column]} in {column}" for column in group]),
-                "figures": _listed([figures[column] for column in group]),
-                "columns": _listed(group),
+                "each": listed([f"{figures[column]} in {column}" for column in group]),
+                "figures": listed([figures[column] for column in group]),
+                "columns": listed(group),
             }
             facts |= {(item, column): len(premises) for column in group}
             premises.append(expand(rng.choice(wordings().statements), rng).format(x=item, **parts))
     return premises, facts
-
-
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
 
 
 def _periods(rng: Random) -> tuple[str, ...]:
