@@ -171,8 +171,7 @@ class Verdicts:
 class RunProgram:
     """The answer sets of a logic program, from clingo. Answered by `ProgramRun`."""
 
-    program: str
-    exact: bool = False  # Decimals are allowed, and arithmetic is on fractions of any size.
+    program: str  # It may have decimals, and its arithmetic is on fractions of any size.
 
 
 @dataclass(frozen=True)

@@ -26,14 +26,7 @@ def run_program(request: RunProgram, seconds: int = 5) -> ProgramRun:
     too_large = ProgramRun(error="the program needs too much time or memory")
     try:
         child = subprocess.run(
-            [
-                sys.executable,
-                "-P",
-                str(_CHILD),
-                str(seconds),
-                str(_MEMORY_BYTES),
-                str(int(request.exact)),
-            ],
+            [sys.executable, "-P", str(_CHILD), str(seconds), str(_MEMORY_BYTES)],
             input=request.program.replace("\0", " ").encode(errors="replace"),
             capture_output=True,
             timeout=12 * seconds,  # The child limits its processor time; this allows for load.

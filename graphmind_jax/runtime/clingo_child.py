@@ -13,6 +13,7 @@ _MAX_MODELS = 16
 _MAX_ATOMS = 1000
 # A string or a comment, or else a number that is no 32-bit integer.
 _LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*"|%.*|(?<![\w.])(?P<number>\d+\.\d+|\d{10,})')
+_STRAY = re.compile(r'(?P<string>"(?:[^"\\\n]|\\["\\n])*")|[^\x00-\x7f]')
 _ARITHMETIC = {
     ast.BinaryOperator.Plus: operator.add,
     ast.BinaryOperator.Minus: operator.sub,
@@ -22,6 +23,18 @@ _ARITHMETIC = {
     ast.BinaryOperator.Power: operator.pow,
 }
 _EQUALITIES = (ast.ComparisonOperator.Equal, ast.ComparisonOperator.NotEqual)
+_PROSE = re.compile(r'"[^"]*"|%.*|#\w+')
+# What clingo calls only a syntax error, by how the line looks without its strings.
+_SLIPS = (
+    (r"\b[A-Z]\w*\(|(?:^|:-|\bnot) *[A-Z]\w* *(?:[,.]|:-)", "write names in lower case"),
+    (r"\bnot *\(", '"not" takes one atom, with no brackets'),
+    (r"\bor\b|\|\|", 'for "or", write two rules'),
+    (r"\band\b|&&", 'for "and", write a comma'),
+    (r"`", "outside quotes, write only ASCII"),
+    (r"\[", "there are no lists, so write one fact for each item"),
+    (r"\$|\d,\d{3}\b", "a number has no unit or comma"),
+    (r"\b(?!not\b)\w+ +\w", "join the words of a name with _"),
+)
 
 
 class _Fractions:
@@ -43,6 +56,9 @@ class _Fractions:
         return _symbol(-_value(value))
 
     def order(self, left: clingo.Symbol, right: clingo.Symbol) -> clingo.Symbol:
+        """Names keep clingo's order. It puts any name above any number, which hides a slip."""
+        if not (_is_number(left) or _is_number(right)):
+            return clingo.Number((left > right) - (left < right))
         gap = _value(left) - _value(right)
         return clingo.Number((gap > 0) - (gap < 0))
 
@@ -87,12 +103,14 @@ def _symbol(value: Fraction) -> clingo.Symbol:
     return clingo.Function("number", [clingo.String(str(value))])
 
 
+def _is_number(symbol: clingo.Symbol) -> bool:
+    return symbol.type is clingo.SymbolType.Number or symbol.match("number", 1)
+
+
 def _value(symbol: clingo.Symbol) -> Fraction:
-    if symbol.type is clingo.SymbolType.Number:
-        return Fraction(symbol.number)
-    if not symbol.match("number", 1):
+    if not _is_number(symbol):
         raise ValueError(f"{symbol} is not a number: define it with #const")
-    return Fraction(symbol.arguments[0].string)
+    return Fraction(symbol.arguments[0].string if symbol.match("number", 1) else symbol.number)
 
 
 def _limit(seconds: int, memory_bytes: int) -> None:
@@ -105,20 +123,19 @@ def _limit(seconds: int, memory_bytes: int) -> None:
             resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
 
 
-def _solve(program: str, exact: bool) -> dict[str, object]:
+def _solve(program: str) -> dict[str, object]:
     messages: list[str] = []
 
     def log(_: object, message: str) -> None:
         messages.append(message)
 
-    if exact:
-        program = _LITERAL.sub(lambda m: f'@number("{m[0]}")' if m["number"] else m[0], program)
+    program = _LITERAL.sub(lambda m: f'@number("{m[0]}")' if m["number"] else m[0], program)
     control = clingo.Control([str(_MAX_MODELS), "--project", "--warn=none"], logger=log)
     try:
         with ast.ProgramBuilder(control) as builder:
-            rewrite = _Exact() if exact else ast.Transformer()
+            rewrite = _Exact()
             ast.parse_string(program, lambda node: builder.add(rewrite(node)), logger=log)
-        control.ground([("base", [])], _Fractions() if exact else None)
+        control.ground([("base", [])], _Fractions())
         with control.solve(yield_=True) as models:
             shown = [sorted(map(str, each.symbols(shown=True)))[:_MAX_ATOMS] for each in models]
     except ZeroDivisionError:
@@ -130,16 +147,27 @@ def _solve(program: str, exact: bool) -> dict[str, object]:
 
 def _explained(message: str, program: str) -> str:
     """With the line itself, which a model cannot find by its number, and without clingo's form."""
-    place, lines = re.match(r"<string>:(\d+)\S* ", message), program.splitlines()
+    place = re.match(r"<string>:(\d+)\S* ", message)
+    lines = re.sub(r'@number\("([\d.]+)"\)', r"\1", program).splitlines()
+    lines = lines[: int(place[1])] if place else []
     if unsafe := re.findall(r"'(\w+)' is unsafe", message):
         message = f"no atom of the rule's body gives a value to {', '.join(unsafe)}"
     reason = " ".join(re.sub(r"<string>:\S* (error: )?", "", message).split())[:200]
-    line = "".join(lines[int(place[1]) - 1 :][:1]) if place else ""
-    return reason + re.sub(r'@number\("([\d.]+)"\)', r"\1", f", in: {line[:200]}" * bool(line))
+    if lines and re.search("syntax error|lexer error", reason):
+        code = [_PROSE.sub("", line).strip() for line in lines]
+        earlier = [k for k, line in enumerate(code[:-1]) if line]
+        if earlier and _lacks_full_stop(code[earlier[-1]]):  # clingo blames the next line.
+            return f"a statement ends with a full stop, in: {lines[earlier[-1]][:200]}"
+        reason = next((advice for slip, advice in _SLIPS if re.search(slip, code[-1])), reason)
+    return reason + "".join(f", in: {line[:200]}" for line in lines[-1:])
+
+
+def _lacks_full_stop(code: str) -> bool:
+    return code.count("(") == code.count(")") and bool(re.search(r"[\w)=]$", code))
 
 
 if __name__ == "__main__":
     _limit(int(sys.argv[1]), int(sys.argv[2]))
     # clingo quotes a stray byte in its message, and cannot decode half a character.
-    text = sys.stdin.buffer.read().decode().encode("ascii", errors="replace").decode()
-    print(json.dumps(_solve(text, bool(int(sys.argv[3])))))
+    text = _STRAY.sub(lambda m: m["string"] or "`", sys.stdin.buffer.read().decode())
+    print(json.dumps(_solve(text)))

@@ -38,6 +38,12 @@ def test_failures_are_fed_back_until_the_tests_pass():
         ("never c", True),
         ("c. contradiction", True),
         ("contradiction", False),
+        ("not c", True),
+        ("b. not b", False),
+        ("b. d(1.5). b, d(1.5).", True),
+        ("never b, not b", True),
+        ("sometimes b, c", False),
+        ("always_open. always_open", True),
     ],
 )
 def test_each_kind_of_expectation(test, passes):
@@ -51,12 +57,13 @@ def test_an_ambiguous_program_has_no_answer():
 
 def test_the_prompts_own_examples_work():
     numbers = [criticise(program) for _, program in llm_arc._ARITHMETIC_DEMOS]
-    kinds = (AnswerKind.LABEL, AnswerKind.LABEL, AnswerKind.CHOICE)
+    kinds = (*[AnswerKind.LABEL] * 3, AnswerKind.CHOICE)
+    demos = (*llm_arc._LABEL_DEMOS, llm_arc._CHOICE_DEMO)
     words = [
-        criticise(program, Problem("p", question, kind, choices=("Yes", "No")))
-        for (question, program), kind in zip(llm_arc._LOGIC_DEMOS, kinds, strict=True)
+        criticise(program, Problem("p", question, kind, choices=("Yes", "No", "hire")))
+        for (question, program), kind in zip(demos, kinds, strict=True)
     ]
-    assert numbers + words == [(each, []) for each in ("3", "0.25", "Yes", "No", "A")]
+    assert numbers + words == [(each, []) for each in ("3", "0.25", "No", "Yes", "hire", "A")]
 
 
 @pytest.mark.parametrize("program", ['#include "other.lp".', "#script (python)\n#end.", "# Script"])
@@ -69,8 +76,9 @@ def test_a_program_that_never_ends_is_stopped():
     assert "too much time or memory" in run.error
 
 
-def test_stray_characters_are_a_syntax_error():
-    assert "error" in run_program(RunProgram("a(3 × 4). \ud800\x00")).error
+def test_characters_beyond_ascii_are_allowed_only_in_text():
+    assert "only ASCII" in run_program(RunProgram("a(3 × 4). \ud800\x00")).error
+    assert run_program(RunProgram('a("café"). % naïve')).models == (('a("café")',),)
 
 
 @pytest.mark.parametrize(
@@ -97,8 +105,34 @@ def test_arithmetic_is_exact(program, answer):
         ("answer(1 / 0).", "divides by zero"),
         ("answer(2 ^ 3).", "a power is written with **"),
         ("a.\n7. Al may ask.", "in: 7. Al may ask."),
+        ('#const a = "b."\n% c\nd.', 'ends with a full stop, in: #const a = "b."'),
+        ("answer(1)", "ends with a full stop, in: answer(1)"),
+        ("Cost(5).", "write names in lower case, in: Cost(5)."),
+        ("a :- Acme_stops.", "write names in lower case"),
+        ("a :- not (b, c).", '"not" takes one atom'),
+        ("a :- b or c.", "write two rules"),
+        ("a :- b and c.", "write a comma"),
+        ("a([b, c]).", "there are no lists"),
+        ("cost($5).", "no unit or comma"),
+        ("home(new york).", "join the words"),
     ],
 )
 def test_the_critic_names_the_fault(program, said):
     answer, (failure,) = criticise(program)
     assert answer is None and said in failure
+
+
+def test_a_name_is_never_silently_above_a_number():
+    problem = Problem("p", "Is it large?", AnswerKind.LABEL, choices=("Yes", "No"))
+    rules = 'answer("Yes") :- sum > 75000. answer("No") :- sum <= 75000.\n% test: ann < bob'
+    assert criticise(f"#const sum = 51000.5. {rules}", problem) == ("No", [])
+    answer, (failure,) = criticise(f"sum(51000). {rules}", problem)
+    assert answer is None and "sum is not a number" in failure
+
+
+def test_a_program_that_comes_back_unchanged_is_written_afresh():
+    programs = ["cost(", "cost(", "answer(32).\n% test: never answer(0)"]
+    done = run("llm_arc", script(program=programs), solver=run_program)
+    first, second, third = done.chats()
+    assert third.messages == first.messages != second.messages and third.temperature > 0
+    assert (done.result.answer, done.result.fallbacks) == ("32", ())

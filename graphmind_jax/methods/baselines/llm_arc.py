@@ -9,7 +9,7 @@ from graphmind_jax import answers
 from graphmind_jax.core.config import option
 from graphmind_jax.core.machine import Plan, ask, together
 from graphmind_jax.core.problem import AnswerKind, Outcome, Problem, Result
-from graphmind_jax.core.requests import Chat, RunProgram
+from graphmind_jax.core.requests import Chat, Message, RunProgram
 from graphmind_jax.exact.arithmetic import format_number
 from graphmind_jax.methods.calls import SAMPLING, Attempt, conclude, unanswered
 from graphmind_jax.methods.prompting import PromptConfig, dialogue, follow_up, render
@@ -17,8 +17,10 @@ from graphmind_jax.methods.spec import MethodSpec
 from graphmind_jax.methods.tally import count_path, fallback
 
 _MAX_TESTS = 6
+# Extra facts, each with its full stop, and then a claim. One with no quantifier always holds.
 _TEST = re.compile(
-    r"^%+ *test:(?P<facts>.*?)\b(?P<expect>always|sometimes|never|contradiction)\b(?P<atom>.*)$",
+    r"^%+ *test: *(?P<facts>.*\. +(?=\S))?"
+    r"(?:(?P<expect>always|sometimes|never|contradiction)\b)?(?P<claim>.*)$",
     re.MULTILINE | re.IGNORECASE,
 )
 _SYSTEM = (
@@ -27,7 +29,11 @@ _SYSTEM = (
     "always, sometimes or never with an atom, or contradiction. Write only the program."
 )
 _IN_NUMBERS = "Name each quantity with #const. Arithmetic is exact, and decimals are allowed."
-_IN_WORDS = 'State only the facts that matter, as short atoms, and write text as answer("text").'
+_IN_WORDS = (
+    "Never copy a sentence: state only the facts that matter, each as a short atom in lower "
+    "case. Name each quantity with #const. Then write rules, which join atoms with commas. "
+    'Write text as answer("text").'
+)
 _ARITHMETIC_DEMOS = (
     (
         "Mira buys 4 notebooks at $2.50 each and a pen for $7. She pays with $20. "
@@ -42,25 +48,35 @@ _ARITHMETIC_DEMOS = (
         "answer(growth / may).\n% test: never answer(0)",
     ),
 )
-_LOGIC_DEMOS = (
-    (
-        "A refund is owed for goods returned within 30 days with a receipt. Omar brings back a "
-        "kettle after a week, with its receipt. Is he owed a refund?\nAllowed answers: Yes, No",
-        "days(omar, 7).\nreceipt(omar).\nrefund(P) :- days(P, D), D <= 30, receipt(P).\n"
-        'answer("Yes") :- refund(omar).\nanswer("No") :- not refund(omar).\n'
-        "% test: days(kim, 40). receipt(kim). never refund(kim)",
-    ),
+_LABEL_DEMOS = (
     (
         "Notices must be in writing, and are deemed received three days after posting.\n"
         "Does the clause allow notice by telephone?\nAllowed answers: Yes, No",
-        'allowed(writing).\nanswer("Yes") :- allowed(telephone).\n'
-        'answer("No") :- not allowed(telephone).\n% test: always allowed(writing)',
+        "mentions(written_notice).\nmentions(time_of_receipt).\n"
+        "allows_calls :- mentions(spoken_notice).\n"
+        'answer("Yes") :- allows_calls.\nanswer("No") :- not allows_calls.\n'
+        "% test: always mentions(written_notice)",
     ),
     (
-        "Ivy is 9, Ben is 7 and Sol is 4. Who is the oldest?\n(A) Ivy\n(B) Ben\n(C) Sol",
-        'age("A", 9). age("B", 7). age("C", 4).\nbeaten(P) :- age(P, X), age(_, Y), Y > X.\n'
-        'answer(P) :- age(P, _), not beaten(P).\n% test: always beaten("C")',
+        "A transfer is reported if it goes to another country and the sums add up to over "
+        "$10,000. Omar lives in Peru, and Li Wei in New Zealand. Omar sends Li Wei $7,500 for "
+        "rent and $4,000 for fees. Is it reported?\nAllowed answers: Yes, No",
+        "home(omar, peru).\nhome(li_wei, new_zealand).\n#const sent = 7500 + 4000.\n"
+        "abroad :- home(omar, A), home(li_wei, B), A != B.\nlarge :- sent > 10000.\n"
+        'reported :- abroad, large.\nanswer("Yes") :- reported.\nanswer("No") :- not reported.\n'
+        "% test: always large",
     ),
+    (
+        "Goods are sold, hired or given. Ana pays to use a drill for a week, and then returns "
+        "it. What kind of deal is it?\nAllowed answers: sale, hire, gift",
+        'paid.\nreturned.\nanswer("sale") :- paid, not returned.\n'
+        'answer("hire") :- paid, returned.\nanswer("gift") :- not paid.\n% test: always paid',
+    ),
+)
+_CHOICE_DEMO = (
+    "Ivy is 9, Ben is 7 and Sol is 4. Who is the oldest?\n(A) Ivy\n(B) Ben\n(C) Sol",
+    'age("A", 9). age("B", 7). age("C", 4).\nbeaten(P) :- age(P, X), age(_, Y), Y > X.\n'
+    'answer(P) :- age(P, _), not beaten(P).\n% test: always beaten("C")',
 )
 _NUMERIC = tuple(kind for kind in AnswerKind if kind.is_numeric or kind is AnswerKind.LATEX)
 _SEVERAL = (AnswerKind.LIST, AnswerKind.LABEL_SET)
@@ -74,10 +90,7 @@ class ArcConfig(PromptConfig):
 
 
 def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
-    is_numeric = problem.kind in _NUMERIC
-    demos, form = (_ARITHMETIC_DEMOS, _IN_NUMBERS) if is_numeric else (_LOGIC_DEMOS, _IN_WORDS)
-    shown = [(question, _fenced(program)) for question, program in demos[: config.shots]]
-    opening = messages = dialogue(_SYSTEM.format(form=form), shown, render(problem))
+    opening = messages = _opening(config, problem)
     best = Attempt()
     rounds: list[dict[str, Any]] = []
     for round_ in range(config.arc_rounds):
@@ -96,6 +109,9 @@ def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
             best = unanswered(reply)
         if not failures:
             break
+        if program in (earlier["program"] for earlier in rounds[:-1]):
+            messages = opening  # Shown its program again, it would only copy it again.
+            continue
         # Without the question in sight, a small model corrects one of the demonstrations.
         request = f"Write a corrected program, with its tests, for: {problem.question}"
         messages = follow_up(opening, _fenced(program), "\n".join([*failures, request]))
@@ -104,10 +120,21 @@ def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
     return conclude(best, rounds=rounds)
 
 
+def _opening(config: ArcConfig, problem: Problem) -> tuple[Message, ...]:
+    demos: tuple[tuple[str, str], ...]
+    if problem.kind in _NUMERIC:
+        demos, form = _ARITHMETIC_DEMOS, _IN_NUMBERS
+    elif problem.kind is AnswerKind.CHOICE:
+        demos, form = (_CHOICE_DEMO, *_LABEL_DEMOS), _IN_WORDS
+    else:
+        demos, form = _LABEL_DEMOS, _IN_WORDS
+    shown = [(question, _fenced(program)) for question, program in demos[: config.shots]]
+    return dialogue(_SYSTEM.format(form=form), shown, render(problem))
+
+
 def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str]]]:
     """The program's answer, and what is wrong with it, in words for the model."""
-    exact = problem.kind in _NUMERIC
-    run = yield from ask(RunProgram(f"{program}\n#show answer/1.\n#show answer/2.", exact))
+    run = yield from ask(RunProgram(f"{program}\n#show answer/1.\n#show answer/2."))
     if run.error:
         return None, [f"clingo failed: {run.error}"]
     if not run.models:
@@ -119,7 +146,7 @@ def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str
     stated = ", ".join(_value(atom, problem.kind) for atom in atoms)
     answer = answers.extract(f"The answer is {stated}", problem) if atoms else None
     tests = list(_TEST.finditer(program))[:_MAX_TESTS]
-    passed = yield from together(_passes(program, test, exact) for test in tests)
+    passed = yield from together(_passes(program, test) for test in tests)
     failures = [f"This test fails: {t[0]}" for t, ok in zip(tests, passed, strict=True) if not ok]
     if answer is None:
         allowed = ", ".join(f'answer("{each}")' for each in problem.choices)
@@ -134,15 +161,15 @@ def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str
     return answer, failures
 
 
-def _passes(program: str, test: re.Match[str], exact: bool) -> Plan[bool]:
+def _passes(program: str, test: re.Match[str]) -> Plan[bool]:
     """Decides a test by satisfiability, which holds however many answer sets there are."""
-    expect, atom = test["expect"].lower(), test["atom"].strip(" .")
-    base = f"{program}\n{test['facts']}\n"
-    plain = yield from ask(RunProgram(base, exact))
+    expect, claim = (test["expect"] or "always").lower(), test["claim"].strip(" .")
+    base = f"{program}\n{test['facts'] or ''}\n"
+    plain = yield from ask(RunProgram(base))
     if plain.error or expect == "contradiction" or not plain.models:
         return not plain.error and expect == "contradiction" and not plain.models
-    constraint = f":- {atom}." if expect == "always" else f":- not {atom}."
-    forced = yield from ask(RunProgram(base + constraint, exact))
+    constraint = f"_claim :- {claim}. :- {'' if expect == 'always' else 'not'} _claim."
+    forced = yield from ask(RunProgram(base + constraint))
     return not forced.error and bool(forced.models) == (expect == "sometimes")
 
 
