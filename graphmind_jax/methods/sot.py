@@ -95,6 +95,11 @@ class Candidate:
     exact: bool | None = None  # None until checked, or where there is no answer or verdict to read.
     score: int | None = None  # φ: lower is better.
 
+    @property
+    def cost(self) -> int:
+        """φ, where no score counts as the worst."""
+        return 10 if self.score is None else self.score
+
 
 @dataclass(frozen=True)
 class Resolution:
@@ -192,7 +197,7 @@ def scoring(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
     """The scoring function φ of line 15, where the exactness check has not given it."""
     if all(each.score is None for each in state.candidates):
         state = yield from _review(config, state, ("score",))
-    rivals = [(c.solution.answer, c.score) for c in state.candidates if c.exact is not False]
+    rivals = [(c.solution.answer, -c.cost) for c in state.candidates if c.exact is not False]
     yield from structured.note_tie(state.problem, rivals)
     return state
 
@@ -203,7 +208,7 @@ def minimality(config: SyzygyConfig, state: Resolution) -> Plan[Resolution]:
     def footprint(k: int) -> tuple[int, int]:
         candidate = state.candidates[k]
         steps = sum(1 for line in candidate.solution.text.splitlines() if line.strip())
-        return (10 if candidate.score is None else candidate.score), steps
+        return candidate.cost, steps
 
     valid = yield from eligible(state.candidates)
     return replace(state, chosen=min(valid, key=footprint, default=0))

@@ -121,9 +121,10 @@ def rate(
     )
 
 
-def note_tie(problem: Problem, scored: Sequence[tuple[str | None, float | None]]) -> Plan[None]:
-    """Records a fallback if the LLM gave different answers the same score."""
+def note_tie(problem: Problem, scored: Sequence[tuple[str | None, float]]) -> Plan[None]:
+    """Records a fallback if different answers share the best score, so that no score decides."""
     answered = [(answer, score) for answer, score in scored if answer is not None]
-    differ = any(not answers.equivalent(answer, answered[0][0], problem) for answer, _ in answered)
-    if differ and len({score for _, score in answered}) == 1:
+    top = max((score for _, score in answered), default=0)
+    best = [answer for answer, score in answered if score == top]
+    if any(not answers.equivalent(answer, best[0], problem) for answer in best):
         yield from fallback("scores_tied")

@@ -19,7 +19,7 @@ The fallbacks, and what the method then does:
     conditions_missing              Fewer than β were distinct. Goes on with those.
     duplicate_resolution, _branch   Keeps both, as agreeing.
     premises_cut                    Keeps those that best match the question.
-    scores_tied                     Takes the shortest solution, or the first.
+    scores_tied                     Different answers share the best. Takes the shortest, or first.
     no_exact_resolution, _branch    Chooses among those with an answer.
     syzygy_unstructured, _incomplete  Reads the reply as one solution, or takes the first valid.
     judge_cannot_read               Uses the vote, or the method's own check.

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from graphmind_jax.core.machine import from_plan
 from graphmind_jax.core.problem import Example, Problem
 from graphmind_jax.methods.baselines import active_prompt
@@ -67,6 +69,15 @@ def test_got_aggregates_the_best_three_and_refines_the_best():
     assert [f"answer is {n}." in merged for n in (1, 2, 3, 4)] == [False, True, True, True]
     assert "answer is 6." in last_message(done.chats("refine")[0])
     assert (done.result.answer, done.result.paths) == ("6", 12)  # The incumbent survives a tie.
+    assert done.result.fallbacks == ("scores_tied",)
+
+
+@pytest.mark.parametrize(("solved", "fallbacks"), [((1, 1, 3), ()), ((1, 2, 3), ("scores_tied",))])
+def test_a_tie_counts_only_between_different_answers_at_the_top(solved, fallbacks):
+    votes = [f'{{"best": {n}}}' for n in (1, 2, 2, 1, 3)]
+    model = script(plan=["Plan: p"], vote=votes * 2, solve=says(*solved, 4, 5))
+    result = run("tot", model).result
+    assert (result.answer, result.fallbacks) == ("1", fallbacks)
 
 
 def parts(count):

@@ -1,6 +1,5 @@
 """Tree of Thoughts (Yao et al. 2023), sample and vote: a level of plans, then one of solutions."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -40,8 +39,8 @@ class TotConfig(PromptConfig):
 
 def tot(config: TotConfig, problem: Problem) -> Plan[Result]:
     plans = yield from _plans(config, problem)
-    ranked = yield from _rank(config, problem, plans, "Plan")
-    kept = [plans[index] for index in ranked[: config.tot_keep]] or [""]
+    votes = yield from _votes(config, problem, plans, "Plan")
+    kept = [plans[index] for index in _ranked(votes)[: config.tot_keep]] or [""]
     prompts = [
         solution_prompt(config, problem, plan and f"Follow this plan: {plan}") for plan in kept
     ]
@@ -52,9 +51,12 @@ def tot(config: TotConfig, problem: Problem) -> Plan[Result]:
     )
     solutions = [solution for each in drawn for solution in each]
     answered = [each for each in solutions if each.answer is not None] or solutions[:1]
-    ranked = yield from _rank(config, problem, [each.text for each in answered], "Solution")
+    votes = yield from _votes(config, problem, [each.text for each in answered], "Solution")
+    yield from structured.note_tie(
+        problem, [(each.answer, count) for each, count in zip(answered, votes, strict=True)]
+    )
     candidates = [each.answer for each in solutions]
-    return conclude(answered[ranked[0]], plans=plans, kept=kept, candidates=candidates)
+    return conclude(answered[_ranked(votes)[0]], plans=plans, kept=kept, candidates=candidates)
 
 
 def _plans(config: TotConfig, problem: Problem) -> Plan[list[str]]:
@@ -70,10 +72,15 @@ def _plans(config: TotConfig, problem: Problem) -> Plan[list[str]]:
     return [plan for plan in plans if plan]
 
 
-def _rank(
+def _ranked(votes: Sequence[int]) -> list[int]:
+    """Indices, most voted first. The earlier wins a tie."""
+    return sorted(range(len(votes)), key=lambda index: -votes[index])
+
+
+def _votes(
     config: TotConfig, problem: Problem, thoughts: Sequence[str], label: str
 ) -> Plan[list[int]]:
-    """The thoughts' indices, most voted first."""
+    """How many votes each thought gets."""
     options = range(1, len(thoughts) + 1)
     question = f'Which {label.lower()} is the most promising? Give its number as "best".'
     messages = review_prompt(problem, numbered(thoughts, label), question)
@@ -91,8 +98,7 @@ def _rank(
             sample,
         )
         votes.append(vote)
-    counts = Counter(votes)
-    return sorted(range(len(thoughts)), key=lambda index: -counts[index + 1])
+    return [votes.count(number) for number in options]
 
 
 TOT = MethodSpec(tot, TotConfig, lambda c: c.tot_candidates * (1 + c.tot_keep) + 2 * c.tot_votes)
