@@ -17,7 +17,7 @@ from graphmind_jax.commands.flags import Flags
 from graphmind_jax.core.encoder import Encoder
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.problem import Example
-from graphmind_jax.domains.arithmetic.solutions import gold_lines
+from graphmind_jax.data.solutions import gold_lines
 from graphmind_jax.embedding.encoders import EncoderConfig, open_encoder
 from graphmind_jax.exact import arithmetic
 from graphmind_jax.methods import growth

@@ -19,7 +19,7 @@ from graphmind_jax.core.config import Config, option
 from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import ReasoningGraph, Step
 from graphmind_jax.core.problem import Example
-from graphmind_jax.domains.arithmetic.solutions import gold_lines
+from graphmind_jax.data.solutions import gold_lines
 from graphmind_jax.exact import arithmetic
 from graphmind_jax.exact.quantities import readings_in
 from graphmind_jax.methods import exactness

@@ -1,4 +1,4 @@
-"""A sweep's results with the papers' figures beside ours, marked as theirs."""
+"""A sweep's results with the papers' figures beside the measured ones, marked as theirs."""
 
 import csv
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,8 +29,10 @@ def accuracy_table(
     That is the paper's row for the same model if it has one, and else its rows for all its models
     when they are two at most, or for its first.
     """
-    ours = tables.accuracy_table(results, title)
-    datasets = ours.header[ours.labels :]  # One that names its tasks gets no figure of the paper's.
+    measured = tables.accuracy_table(results, title)
+    datasets = measured.header[
+        measured.labels :
+    ]  # One that names its tasks gets no figure of the paper's.
     models = list(dict.fromkeys(row["model"] for row in paper))
 
     def theirs(variant: str, model: str) -> Iterator[tuple[str, ...]]:
@@ -38,9 +40,11 @@ def accuracy_table(
             if row["method"] == variant.split()[0] and row["model"] in _backbones(models, model):
                 yield row["method"], row["model"], THEIRS, *(row.get(d, "") for d in datasets)
 
-    rows = tuple(each for row in ours.rows for each in (row, *theirs(*row[:2])))
+    rows = tuple(each for row in measured.rows for each in (row, *theirs(*row[:2])))
     credit = f"Rows marked {THEIRS} are the paper's figures, not measured here. {note}"
-    return replace(ours, rows=rows, notes=(*ours.notes, credit, differences(results, models)))
+    return replace(
+        measured, rows=rows, notes=(*measured.notes, credit, differences(results, models))
+    )
 
 
 def _backbones(models: list[str], model: str) -> list[str]:

@@ -39,7 +39,9 @@ def present(results: Results) -> Iterator[Path]:
         grid = drawn.subplots(len(panels), squeeze=False)
         for (axes,), ((_, dataset, method), panel) in zip(grid, panels.items(), strict=True):
             _draw(axes, panel, bettis)
-            axes.set_title(f"{method} on {dataset}, {panel.model} (ours); bands are 95% intervals")
+            axes.set_title(
+                f"{method} on {dataset}, {panel.model} (measured); bands are 95% intervals"
+            )
         yield from plots.save(drawn, results.grid.out / "figure")
 
 

@@ -55,7 +55,7 @@ def present(results: Results) -> Iterator[Path]:
                 colour = plots.colour(methods.index(b.method))
                 axes.scatter(b.paths, b.accuracy, scale * b.tokens, colour, alpha=0.55)
             axes.set(xlabel="Paths per problem", ylabel="Macro-average accuracy (%)")
-            axes.set_title(f"{model} (ours); a bubble's area is its tokens per problem")
+            axes.set_title(f"{model} (measured); a bubble's area is its tokens per problem")
             axes.margins(y=0.2)
             axes.set_xlim(0, 1.45 * max(1, *(bubble.paths for bubble in shown)))
             names = [

@@ -46,7 +46,7 @@ def _draw_lines(axes: Any, results: Results) -> None:
         means = [fmean(point.accuracies or [0]) for point in points.values()]
         axes.plot(list(points), means, "o-", color=plots.colour(index), label=method)
     axes.set(xlabel="Temperature", ylabel="Macro-average accuracy (%)")
-    axes.set_title(f"{results.model} (ours)")
+    axes.set_title(f"{results.model} (measured)")
     axes.legend()
 
 

@@ -27,6 +27,7 @@ _PROSE = re.compile(r'"[^"]*"|%.*|#\w+')
 # What clingo calls only a syntax error, by how the line looks without its strings.
 _SLIPS = (
     (r"\b[A-Z]\w*\(|(?:^|:-|\bnot) *[A-Z]\w* *(?:[,.]|:-)", "write names in lower case"),
+    (r"\b\d+_|^\d+ *=", "a name starts with a letter, as in cost_2019"),
     (r"\bnot *\(", '"not" takes one atom, with no brackets'),
     (r"\bor\b|\|\|", 'for "or", write two rules'),
     (r"\band\b|&&", 'for "and", write a comma'),

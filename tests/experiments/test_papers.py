@@ -54,7 +54,7 @@ def test_graphmind_table1_with_the_llm_annotator(server, flags, training, tmp_pa
     flags += ["--tot_candidates=1", "--tot_votes=1", "--active_samples=2", "--active_pool=2"]
     lines = run(graphmind_table1, tmp_path, *flags, "--got_beam=1", "--got_rounds=1", *training)
     methods = ("cot", "got", "tot", "active_prompt", "llm_arc", "graphmind")
-    rows = (("fake", "ours"), ("GPT-3.5-turbo", "paper"))
+    rows = (("fake", "measured"), ("GPT-3.5-turbo", "paper"))
     assert sources(lines) == [(method, *row) for method in methods for row in rows]
     # One task is not the paper's benchmark, so it is named, and gets none of the paper's figures.
     assert "| Method | Model | Source | legalbench (notice) |" in lines
@@ -66,11 +66,11 @@ def test_graphmind_table2_with_gold_chains(server, flags, training, tmp_path):
     server.reply = lambda body: "50 + 20 = 70. The answer is 70."
     lines = run(graphmind_table2, tmp_path, *flags, *training, "--dataset=finqa", "--seed=0")
     assert lines[4:7] == [
-        "| graphmind_mean | fake | ours | 50.0 |",
+        "| graphmind_mean | fake | measured | 50.0 |",
         "| graphmind_mean | GPT-3.5-turbo | paper | 58.41 |",
         "| graphmind_mean | GPT-4o-mini | paper | 68.27 |",
     ]
-    assert "| graphmind | fake | ours | 50.0 |" in lines
+    assert "| graphmind | fake | measured | 50.0 |" in lines
     assert_trained_apart(tmp_path, "finqa", "finqa")
     (note,) = (line for line in lines if "What differs from the paper" in line)
     for words in ("the model is fake", "the encoder is Xenova", "finqa's training chains come"):
@@ -81,7 +81,7 @@ def test_graphmind_table2_with_gold_chains(server, flags, training, tmp_path):
 def test_sot_table1_takes_the_papers_rows_for_the_same_model(flags, tmp_path):
     grid = ["--model=google/gemma-3-12b-it", "--seed=0", "--limit=1", "--mappings=1"]
     lines = run(sot_table1, tmp_path, *flags, *SMALL, *grid)
-    rows = (("gemma-3-12b-it", "ours"), ("Gemma-3-12b-it", "paper"))
+    rows = (("gemma-3-12b-it", "measured"), ("Gemma-3-12b-it", "paper"))
     methods = ("cot", "cot_sc", "got", "aot", "sot")
     assert sources(lines) == [(method, *row) for method in methods for row in rows]
     assert lines[2].endswith(
@@ -92,7 +92,7 @@ def test_sot_table1_takes_the_papers_rows_for_the_same_model(flags, tmp_path):
 
 def test_sot_table2(flags, tmp_path):
     lines = run(sot_table2, tmp_path, *flags, *SMALL)
-    assert "| sot | fake | ours | 50.0 | 100.0 |" in lines
+    assert "| sot | fake | measured | 50.0 | 100.0 |" in lines
     assert "| sot | GPT-4o-mini | paper | 96.0 | 79.1 |" in lines
     assert "| MathDivide | GPT-4 | quoted by paper | 96.8 |  |" in lines
 

@@ -27,7 +27,7 @@ def test_mean_and_deviation_are_over_seeds(server, flags, tmp_path):
     server.reply = reply
     grid = ["--dataset=gsm8k", "--seed=0,1", "--llm_temperature=0.5"]
     assert EXPERIMENT.run([*flags, *grid]) == 0
-    assert "| cot | fake | ours | 75.0 ± 35.4 |" in table(tmp_path)
+    assert "| cot | fake | measured | 75.0 ± 35.4 |" in table(tmp_path)
     runs = (tmp_path / "out" / "runs.csv").read_text().splitlines()
     assert runs[1].startswith("runs,cot,fake,gsm8k,0,,2,50.00,9.45,90.55,")
 
@@ -37,14 +37,14 @@ def test_a_stopped_sweep_presents_what_it_has_and_resumes(server, flags, tmp_pat
     server.reply = lambda body: quota if "svamp" in last_message(body) else "The answer is 1."
     assert EXPERIMENT.run([*flags, *GRID]) == 1
     assert "cot, svamp, fake, seed 0: the quota" in capsys.readouterr().err
-    assert "| cot | fake | ours | 50.0 |  |" in table(tmp_path)
+    assert "| cot | fake | measured | 50.0 |  |" in table(tmp_path)
     assert "Only 1 of 2 runs are complete" in table(tmp_path)
 
     server.reply = lambda body: "The answer is 1."
     for _ in range(2):
         assert EXPERIMENT.run([*flags, *GRID]) == 0
         assert server.usage["calls"] == 4
-    assert "| cot | fake | ours | 50.0 | 50.0 |" in table(tmp_path)
+    assert "| cot | fake | measured | 50.0 | 50.0 |" in table(tmp_path)
     assert EXPERIMENT.run([*flags, *GRID, "--shots=1"]) == 1
     assert "--shots was 3, now 1" in capsys.readouterr().err
 
@@ -53,7 +53,7 @@ def test_a_failed_problem_keeps_its_run_out_of_the_table_only(server, flags, tmp
     failing = "gsm8k: Ann has 2"
     server.reply = lambda body: error(400) if failing in last_message(body) else "The answer is 1."
     assert EXPERIMENT.run([*flags, *GRID]) == 1
-    assert "| cot | fake | ours |  | 50.0 |" in table(tmp_path)
+    assert "| cot | fake | measured |  | 50.0 |" in table(tmp_path)
 
 
 @pytest.mark.parametrize("status", [400, 404, 500])
@@ -64,7 +64,7 @@ def test_a_cell_whose_requests_all_fail_holds_no_other_up(
     server.reply = lambda body: error(status) if body["model"] == "bad" else solver(body)
     given = own_sums(flags, tmp_path, problems)
     assert graphmind(["sweep", *given, *GRID[2:], "--model=bad,fake", "--seed=0,1"]) == 1
-    assert "| cot | fake | ours |" in table(tmp_path) and "Only 2 of 4" in table(tmp_path)
+    assert "| cot | fake | measured |" in table(tmp_path) and "Only 2 of 4" in table(tmp_path)
 
 
 def test_a_selector_that_cannot_be_made_holds_up_only_its_cells(server, flags, training, tmp_path):
@@ -72,7 +72,7 @@ def test_a_selector_that_cannot_be_made_holds_up_only_its_cells(server, flags, t
     server.reply = lambda body: error(400) if "Tenant" not in last_message(body) else "No."
     for _ in range(2):
         assert graphmind(["sweep", *flags, *grid]) == 1
-        assert "| cot | fake | ours |" in table(tmp_path)
+        assert "| cot | fake | measured |" in table(tmp_path)
 
 
 def own_sums(flags, folder, problems):
@@ -107,7 +107,7 @@ def test_every_cell_is_checked_before_any_call_or_write(
 def test_a_stopped_sweep_keeps_the_rows_that_it_did_not_reach(server, flags, tmp_path):
     assert graphmind(["sweep", *flags, "--method=cot"]) == 0
     assert graphmind(["sweep", *flags, "--method=cot_sc,cot", "--token_budget=1"]) == 1
-    assert "| cot | fake | ours | 50.0 |" in table(tmp_path)
+    assert "| cot | fake | measured | 50.0 |" in table(tmp_path)
 
 
 def test_a_refused_flag_stops_a_sweep_and_a_dropped_default_is_in_its_tables(
@@ -208,7 +208,8 @@ def test_the_manuals_sweep_of_a_method_and_its_job_array(server, flags, tmp_path
     follow("Run it as a job array", extra)
     follow("Sweep a method", extra)
     assert (
-        "| cot_sc samples=4 | fake | ours | 50.0 ± 0.0 |" in Path("runs/votes/table.md").read_text()
+        "| cot_sc samples=4 | fake | measured | 50.0 ± 0.0 |"
+        in Path("runs/votes/table.md").read_text()
     )
     assert "cot_sc samples=8 seed=1" in Path("votes.html").read_text()
 

@@ -48,7 +48,7 @@ def test_reproducing_a_table(server, data_root, training, capsys, monkeypatch):
     assert "All evaluations (2 runs)" in launch(estimate) and not server.requests
     launch(small)
     table = Path("runs/table2/table.md").read_text()
-    assert "| graphmind | fake | ours | 50.0 |" in table
+    assert "| graphmind | fake | measured | 50.0 |" in table
     assert "| graphmind_mean | GPT-3.5-turbo | paper | 58.41 |" in table
     assert "What differs from the paper" in table and "not the paper's network" not in table
     assert graphmind(report[1:]) == 0

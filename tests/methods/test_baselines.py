@@ -3,7 +3,7 @@ import json
 import pytest
 
 from graphmind_jax.core.machine import from_plan
-from graphmind_jax.core.problem import Example, Problem
+from graphmind_jax.core.problem import AnswerKind, Example, Problem
 from graphmind_jax.methods.baselines import active_prompt
 from tests.methods.harness import drive, last_message, run, script
 
@@ -123,6 +123,15 @@ def test_active_prompt_teaches_with_the_most_uncertain_question():
     shown = [message.content for message in done.chats()[0].messages[1:-1]]
     rationale = "It is 4*2 = 8.\nThe answer is 8."
     assert shown == ["lost?", rationale, "torn?", rationale]
+
+
+def test_active_prompt_writes_a_program_out_with_its_results():
+    problem = Problem("p", "What is the growth?", AnswerKind.FINQA)
+    training = [Example(problem, "0.25", program="subtract(5, 4), divide(#0, 4)")]
+    config = active_prompt.ActivePromptConfig(active_samples=2)
+    plan = from_plan(lambda e: active_prompt.select_exemplars(config, e))
+    (chosen,) = drive(plan, training, lambda chat: "The answer is 3.").result.exemplars
+    assert chosen.steps == ("The difference is 5 - 4 = 1.", "The ratio is 1 / 4 = 0.25.")
 
 
 def test_a_narrow_margin_is_more_uncertain():

@@ -107,6 +107,8 @@ def test_arithmetic_is_exact(program, answer):
         ("a.\n7. Al may ask.", "in: 7. Al may ask."),
         ('#const a = "b."\n% c\nd.', 'ends with a full stop, in: #const a = "b."'),
         ("answer(1)", "ends with a full stop, in: answer(1)"),
+        ("#const 2019_cost = 1.5.", "a name starts with a letter"),
+        ("#const 2019 = 4.", "a name starts with a letter"),
         ("Cost(5).", "write names in lower case, in: Cost(5)."),
         ("a :- Acme_stops.", "write names in lower case"),
         ("a :- not (b, c).", '"not" takes one atom'),

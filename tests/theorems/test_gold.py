@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from graphmind_jax import data
 from graphmind_jax.core.graph import Chain, ReasoningGraph, Step, Theorem
 from graphmind_jax.core.problem import Example, Problem
+from graphmind_jax.data.solutions import gold_lines
 from graphmind_jax.domains.arithmetic import annotator
 from graphmind_jax.domains.arithmetic.clustering import WorkedStep, find_library, label_steps
-from graphmind_jax.domains.arithmetic.solutions import gold_lines
 from graphmind_jax.methods.growth import expand
 from graphmind_jax.methods.retrieval import RetrievalConfig
 from graphmind_jax.theorems import Library, gold_chains, read_library

@@ -89,7 +89,7 @@ def test_llm_keeps_correct_chains_and_resumes_after_its_budget(tmp_path, prepare
     assert prepare("--annotator=llm") == 0
     found = load_prepared(tmp_path / "out")
     assert found.record["verdicts"] == {"kept": 18, "wrong_answer": 27}
-    assert "18 chains from 30 problems" in capsys.readouterr().out
+    assert "18 proofs from 30 problems" in capsys.readouterr().out
     assert [theorem.operation for theorem in found.library.theorems] == ["*", "-"]
     assert len(chats(endpoint)) == found.record["calls"], "a call was paid for twice"
     assert found.record["calls"] - 45 < len(SIZES), "rules were drawn from validation problems"
@@ -239,7 +239,7 @@ def test_a_rejected_problem_is_dropped_and_a_passing_fault_is_retried(tmp_path, 
         del faults[14]
         assert prepare(*flags) == 0
     printed = capsys.readouterr().out
-    assert "17 chains from 30" in printed and "dropped: 1 problems" in printed
+    assert "17 proofs from 30" in printed and "dropped: 1 problems" in printed
     assert "HTTP 400: not this one" in printed
     assert load_prepared(tmp_path / "out").record["verdicts"]["refused"] == 2
 

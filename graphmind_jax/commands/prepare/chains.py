@@ -89,7 +89,7 @@ def prepare_chains(job: "Preparation") -> prepared.Prepared:
             "yield": len(chains) / len(examples),
         }
         record["library_given"] = bool(config.library)
-        say("embedding the chains")
+        say("embedding the proofs")
         result = assemble(
             source.dataset,
             name,

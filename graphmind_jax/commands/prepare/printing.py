@@ -37,11 +37,11 @@ def describe(record: Mapping[str, Any]) -> str:
     balances = not domain_names.find(record["domain"]).default_preset.CHOOSES_MOVES
     lines = [
         f"domain: {record['domain']}",
-        f"yield: {record['train_chains'] + record['validation_chains']:,} chains from "
+        f"yield: {record['train_chains'] + record['validation_chains']:,} proofs from "
         f"{record['problems']:,} problems ({record['yield']:.1%})",
-        f"train: {record['train_chains']:,} chains, {record['train_steps']:,} steps"
+        f"train: {record['train_chains']:,} proofs, {record['train_steps']:,} steps"
         + f" ({record['balanced_steps']:,} with --balance_labels)" * balances,
-        f"validation: {record['validation_chains']:,} chains, {record['validation_steps']:,} steps",
+        f"validation: {record['validation_chains']:,} proofs, {record['validation_steps']:,} steps",
         f"library: {record['theorems']:,} theorems, {used:,} in use: {out / 'library.json'}",
     ]
     labels = record.get("step_labels", {})

@@ -27,7 +27,7 @@ def bind(folder: Path, settings: Mapping[str, Any]) -> None:
     replies = _count_replies(folder / _REPLIES)
     if finished is not None and not path.exists():
         raise GraphMindError(
-            f"{path} is missing, so nothing shows that this command made the folder's chains: "
+            f"{path} is missing, so nothing shows that this command made the folder's proofs: "
             "choose another --out"
         )
     if path.exists() and (finished is not None or replies):

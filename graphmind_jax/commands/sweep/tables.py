@@ -100,7 +100,9 @@ def accuracy_table(results: Results, title: str) -> Table:
     for of_model in results.groups(lambda cell: cell.model).values():
         for variant, part in of_model.groups(lambda cell: cell.variant).items():
             cells = {k: v.accuracy_text() for k, v in part.groups(lambda c: c.dataset).items()}
-            rows.append((variant, part.model, "ours", *(cells.get(name, "") for name in datasets)))
+            rows.append(
+                (variant, part.model, "measured", *(cells.get(name, "") for name in datasets))
+            )
     has_spread = any("±" in cell for row in rows for cell in row)
     notes = (*results.notes(), *[_SPREAD] * has_spread)
     ran = {k: subject([*v.runs.values()]) for k, v in results.groups(lambda c: c.dataset).items()}

@@ -11,8 +11,8 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.graph import Chain, Library
 from graphmind_jax.core.problem import Example
 from graphmind_jax.data import is_validation
+from graphmind_jax.data.solutions import gold_lines
 from graphmind_jax.domains.arithmetic.clustering import WorkedStep, find_library, label_steps
-from graphmind_jax.domains.arithmetic.solutions import gold_lines
 from graphmind_jax.methods import growth
 from graphmind_jax.theorems.cues import cues_of
 from graphmind_jax.theorems.library import read_library

@@ -13,6 +13,7 @@ from graphmind_jax.core.errors import GraphMindError
 from graphmind_jax.core.machine import Plan, together
 from graphmind_jax.core.problem import Example, Problem, Result
 from graphmind_jax.core.requests import Chat
+from graphmind_jax.data.solutions import gold_lines
 from graphmind_jax.methods.baselines.cot import chains
 from graphmind_jax.methods.calls import Attempt, attempt, conclude, solution_tokens
 from graphmind_jax.methods.exemplars import Exemplar
@@ -71,7 +72,9 @@ def _probe(
 def _rationale(example: Example, tries: Sequence[Attempt]) -> tuple[str, ...]:
     """The published solution stands in for an annotator's; failing that, a correct sample."""
     correct = (each.text for each in tries if answers.is_correct(each.answer, example))
-    text = re.sub(r"<<[^<>]*>>", "", example.solution or example.program or next(correct, ""))
+    # Shown a bare program, a model writes one too, and guesses its result.
+    worked = "\n".join(line.text for line in gold_lines("finqa", example) if example.program)
+    text = re.sub(r"<<[^<>]*>>", "", example.solution or worked or next(correct, ""))
     closing = ("####", "The answer is")
     return tuple(line for line in text.splitlines() if line and not line.startswith(closing))
 

@@ -42,10 +42,11 @@ _ARITHMETIC_DEMOS = (
         "% test: always spent > notebooks",
     ),
     (
-        "A club had 80 members in May, 95 in June and 100 in July. By what share did it grow "
-        "from May to July?",
-        "#const may = 80.\n#const july = 100.\n#const growth = july - may.\n"
-        "answer(growth / may).\n% test: never answer(0)",
+        "A club had 80 members in 2017, 95 in 2018 and 100 in 2019. By what share did it grow "
+        "from 2017 to 2019?",
+        "#const members_2017 = 80.\n#const members_2019 = 100.\n"
+        "#const growth = members_2019 - members_2017.\n"
+        "answer(growth / members_2017).\n% test: never answer(0)",
     ),
 )
 _LABEL_DEMOS = (

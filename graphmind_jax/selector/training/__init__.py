@@ -136,13 +136,13 @@ def _settled(
 ) -> tuple[NetworkConfig, Start | None]:
     """The config with its data-dependent defaults filled in, and any weights to start from."""
     if not any(chain.graph.steps for chain in prepared.train):
-        raise GraphMindError("the prepared chains have no step to train on")
+        raise GraphMindError("the prepared proofs have no step to train on")
     start = None
     if init_from:
         source = stored.read_manifest(init_from)
         if source.encoder != prepared.encoder:
             raise GraphMindError(
-                f"the weights in {init_from} read the encoder {source.encoder}, but the chains "
+                f"the weights in {init_from} read the encoder {source.encoder}, but the proofs "
                 f"were prepared with {prepared.encoder}"
             )
         if source.config.train_encoder and not config.train_encoder:

@@ -56,7 +56,7 @@ def data_hash(prepared: Prepared) -> str:
 
 def embedder(prepared: Prepared, encoder: Encoder) -> Embed:
     """Embeds from `prepared`'s table, and with `encoder` whatever was edited since."""
-    check_encoder("the chains were prepared", prepared.encoder, encoder)
+    check_encoder("the proofs were prepared", prepared.encoder, encoder)
 
     def embed(texts: Sequence[str]) -> np.ndarray:
         missing = [text for text in texts if text not in prepared.embeddings]
@@ -88,7 +88,7 @@ def build_corpus(
     draws = np.array([n for row in prepared.draws for n in row], int) if balanced else 1
     train = np.repeat(np.arange(split), draws * (labels[:split] != EMPTY))
     if not len(train):
-        raise GraphMindError("the prepared chains have no step to train on")
+        raise GraphMindError("the prepared proofs have no step to train on")
 
     validation = split + np.flatnonzero(labels[split:] != EMPTY)
     finished = chains if config.stop_weight else ()
