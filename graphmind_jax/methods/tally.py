@@ -9,6 +9,7 @@ The fallbacks, and what the method then does:
     unanswered_solution             Leaves it out of votes.
     unmarked_answer                 Takes the solution's last value.
     several_steps, step_truncated   Keeps a GraphMind reply's first step.
+    plan_truncated                  Puts what there is of a ToT plan to the vote.
     step_limit, answer_requested    The loop ended with no answer. Asks for one.
     no_candidate_left               Every step was tried. The LLM, if any, solves it alone.
     selector_unsure                 Lets the LLM finish alone.

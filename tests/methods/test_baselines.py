@@ -4,6 +4,7 @@ import pytest
 
 from graphmind_jax.core.machine import from_plan
 from graphmind_jax.core.problem import AnswerKind, Example, Problem
+from graphmind_jax.core.requests import Completion
 from graphmind_jax.methods.baselines import active_prompt
 from tests.methods.harness import drive, last_message, run, script
 
@@ -57,6 +58,13 @@ def test_tot_follows_the_most_voted_plan_and_solution():
     done = run("tot", model)
     assert all(last_message(chat).endswith("p1") for chat in done.chats("solve"))
     assert (done.result.answer, done.result.paths, len(done.chats())) == ("3", 5, 20)
+
+
+def test_tot_asks_for_a_plan_last_and_counts_one_that_is_cut_short():
+    plans = [Completion("First add", "length"), *["Plan: add"] * 4]
+    done = run("tot", script(plan=plans, vote=['{"best": 2}'], solve=says(1)))
+    assert last_message(done.chats("plan")[0]).endswith("Do not solve it.")
+    assert done.result.fallbacks == ("plan_truncated",)
 
 
 def test_got_aggregates_the_best_three_and_refines_the_best():

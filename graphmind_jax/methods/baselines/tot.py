@@ -18,12 +18,15 @@ from graphmind_jax.methods.prompting import (
     solution_prompt,
 )
 from graphmind_jax.methods.spec import MethodSpec
+from graphmind_jax.methods.tally import fallback
 
 _TEMPERATURE = 1.0
-_PLANNER = "Write a plan for solving the problem, in one or two sentences. Do not solve it."
+_PLANNER = "You plan how to solve problems."
+# After the problem: placed before a long one, it is forgotten, and the model solves it instead.
+_PLAN_REQUEST = "Write a plan for solving this, in one or two sentences. Do not solve it."
 _PLAN_DEMO = (
     "Mira buys 4 notebooks at $3 each and a pen for $5. She pays with $20. "
-    "How much change does she get?",
+    f"How much change does she get?\n\n{_PLAN_REQUEST}",
     "Plan: find the cost of the notebooks, add the pen, then subtract that from what she pays.",
 )
 
@@ -63,9 +66,12 @@ def _plans(config: TotConfig, problem: Problem) -> Plan[list[str]]:
     def read(reply: Completion) -> str | None:
         return reply.text.strip().removeprefix("Plan:").strip() or None
 
-    messages = dialogue(_PLANNER, [_PLAN_DEMO][: config.shots], render(problem))
+    request = f"{render(problem)}\n\n{_PLAN_REQUEST}"
+    messages = dialogue(_PLANNER, [_PLAN_DEMO][: config.shots], request)
     chat = Chat("plan", messages, 100, _TEMPERATURE, n=config.tot_candidates)
-    drafts = zip(chat.singles, (yield from ask(chat)).samples, strict=True)
+    samples = (yield from ask(chat)).samples
+    yield from together(fallback("plan_truncated") for each in samples if each.finish == "length")
+    drafts = zip(chat.singles, samples, strict=True)
     plans = yield from together(
         ask_until(single, read, config.reply_retries, draft) for single, draft in drafts
     )
