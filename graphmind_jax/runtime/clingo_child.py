@@ -23,9 +23,10 @@ _ARITHMETIC = {
     ast.BinaryOperator.Power: operator.pow,
 }
 _EQUALITIES = (ast.ComparisonOperator.Equal, ast.ComparisonOperator.NotEqual)
-_PROSE = re.compile(r'"[^"]*"|%.*|#\w+')
+_PROSE = re.compile(r'"[^"]*"|%.*|#(?!test)\w+')
 # What clingo calls only a syntax error, by how the line looks without its strings.
 _SLIPS = (
+    (r"#|//", "a comment or a test starts with %"),
     (r"\b[A-Z]\w*\(|(?:^|:-|\bnot) *[A-Z]\w* *(?:[,.]|:-)", "write names in lower case"),
     (r"\b\d+_|^\d+ *=", "a name starts with a letter, as in cost_2019"),
     (r"\bnot *\(", '"not" takes one atom, with no brackets'),

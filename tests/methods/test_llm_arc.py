@@ -117,6 +117,9 @@ def test_arithmetic_is_exact(program, answer):
         ("a([b, c]).", "there are no lists"),
         ("cost($5).", "no unit or comma"),
         ("home(new york).", "join the words"),
+        ("a.\n# test: always a", "starts with %, in: # test: always a"),
+        ("a.\n#test: always a", "starts with %"),
+        ("a. // It holds.", "starts with %"),
     ],
 )
 def test_the_critic_names_the_fault(program, said):
