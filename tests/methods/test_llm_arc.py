@@ -120,6 +120,8 @@ def test_arithmetic_is_exact(program, answer):
         ("a.\n# test: always a", "starts with %, in: # test: always a"),
         ("a.\n#test: always a", "starts with %"),
         ("a. // It holds.", "starts with %"),
+        ("a.\ncost = 5.\nanswer(cost).", "named with #const, in: cost = 5."),
+        ("#const cost = 5.\n:- cost = 5.", "contradicts itself"),
     ],
 )
 def test_the_critic_names_the_fault(program, said):

@@ -23,6 +23,8 @@ _TEST = re.compile(
     r"(?:(?P<expect>always|sometimes|never|contradiction)\b)?(?P<claim>.*)$",
     re.MULTILINE | re.IGNORECASE,
 )
+# To clingo this is a comparison, and a false one makes the whole program contradict itself.
+_ASSIGNMENT = re.compile(r"^ *[a-z]\w* *=[^=].*", re.MULTILINE)
 _SYSTEM = (
     "Translate the problem into an Answer Set Program for clingo that derives answer(X), once "
     'for each value asked for. {form} Then add tests as comments: "% test:", any extra facts, and '
@@ -138,6 +140,8 @@ def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str
     run = yield from ask(RunProgram(f"{program}\n#show answer/1.\n#show answer/2."))
     if run.error:
         return None, [f"clingo failed: {run.error}"]
+    if not run.models and (assignment := _ASSIGNMENT.search(program)):
+        return None, [f"A value is named with #const, in: {assignment[0][:200]}"]
     if not run.models:
         return None, ["The program contradicts itself: it has no answer set."]
     derived = {tuple(sorted(a for a in model if a.startswith("answer("))) for model in run.models}
