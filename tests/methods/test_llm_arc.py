@@ -51,6 +51,19 @@ def test_each_kind_of_expectation(test, passes):
     assert (answer, not failures) == ("0.25", passes)
 
 
+@pytest.mark.parametrize(
+    ("test", "reason"),
+    [
+        ("always 1 > 0 and 2 > 0", 'for "and", write a comma'),
+        ("never fee > 0", "fee is not a number: define it with #const"),
+        ("Paid(1). contradiction", "write names in lower case"),
+    ],
+)
+def test_a_test_that_cannot_be_run_is_not_said_to_fail(test, reason):
+    said = f"This test cannot be run ({reason}): % test: {test}"
+    assert criticise(f"answer(1).\n% test: {test}") == ("1", [said])
+
+
 def test_an_ambiguous_program_has_no_answer():
     assert criticise("1 {answer(1); answer(2)} 1.")[0] is None
 
@@ -102,6 +115,8 @@ def test_arithmetic_is_exact(program, answer):
     [
         ("a.\nb(1.5 * S).", "gives a value to S, in: b(1.5 * S)."),
         ("answer(400 - fee).", "fee is not a number"),
+        ("answer(ceil(8 / 3)).", "no function ceil"),
+        ("answer(max(2, 5)).", "no function max"),
         ("answer(1 / 0).", "divides by zero"),
         ("answer(2 ^ 3).", "a power is written with **"),
         ("a.\n7. Al may ask.", "in: 7. Al may ask."),

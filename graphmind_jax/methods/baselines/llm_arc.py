@@ -25,6 +25,8 @@ _TEST = re.compile(
 )
 # To clingo this is a comparison, and a false one makes the whole program contradict itself.
 _ASSIGNMENT = re.compile(r"^ *[a-z]\w* *=[^=].*", re.MULTILINE)
+# clingo leaves ceil(8/3) as it stands, and the number inside it is not the answer.
+_CALL = re.compile(r"answer\((?!number\()(\w+)\(")
 _SYSTEM = (
     "Translate the problem into an Answer Set Program for clingo that derives answer(X), once "
     'for each value asked for. {form} Then add tests as comments: "% test:", any extra facts, and '
@@ -149,10 +151,12 @@ def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str
     if len(derived) > 1 or (len(atoms) > 1 and problem.kind not in _SEVERAL):
         return None, ["The program derives several different answers."]
     stated = ", ".join(_value(atom, problem.kind) for atom in atoms)
+    if problem.kind in _NUMERIC and (call := _CALL.match(atoms[0] if atoms else "")):
+        return None, [f"clingo has no function {call[1]}. Use only + - * / and **."]
     answer = answers.extract(f"The answer is {stated}", problem) if atoms else None
     tests = list(_TEST.finditer(program))[:_MAX_TESTS]
-    passed = yield from together(_passes(program, test) for test in tests)
-    failures = [f"This test fails: {t[0]}" for t, ok in zip(tests, passed, strict=True) if not ok]
+    verdicts = yield from together(_failure(program, test) for test in tests)
+    failures = [each for each in verdicts if each]
     if answer is None:
         allowed = ", ".join(f'answer("{each}")' for each in problem.choices)
         wanted = (
@@ -166,16 +170,19 @@ def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str
     return answer, failures
 
 
-def _passes(program: str, test: re.Match[str]) -> Plan[bool]:
+def _failure(program: str, test: re.Match[str]) -> Plan[str | None]:
     """Decides a test by satisfiability, which holds however many answer sets there are."""
     expect, claim = (test["expect"] or "always").lower(), test["claim"].strip(" .")
     base = f"{program}\n{test['facts'] or ''}\n"
-    plain = yield from ask(RunProgram(base))
-    if plain.error or expect == "contradiction" or not plain.models:
-        return not plain.error and expect == "contradiction" and not plain.models
-    constraint = f"_claim :- {claim}. :- {'' if expect == 'always' else 'not'} _claim."
-    forced = yield from ask(RunProgram(base + constraint))
-    return not forced.error and bool(forced.models) == (expect == "sometimes")
+    run = yield from ask(RunProgram(base))
+    passes = expect == "contradiction" and not run.models
+    if run.models and expect != "contradiction":
+        constraint = f"_claim :- {claim}. :- {'' if expect == 'always' else 'not'} _claim."
+        run = yield from ask(RunProgram(base + constraint))
+        passes = bool(run.models) == (expect == "sometimes")
+    if run.error:  # Told that it fails, the model would change a program that may be right.
+        return f"This test cannot be run ({run.error.partition(', in: ')[0]}): {test[0]}"
+    return None if passes else f"This test fails: {test[0]}"
 
 
 def _value(atom: str, kind: AnswerKind) -> str:
