@@ -64,6 +64,12 @@ def test_a_test_that_cannot_be_run_is_not_said_to_fail(test, reason):
     assert criticise(f"answer(1).\n% test: {test}") == ("1", [said])
 
 
+@pytest.mark.parametrize(("kind", "told"), [(AnswerKind.FINQA, True), (AnswerKind.NUMBER, False)])
+def test_the_model_is_told_where_a_percentage_is_a_fraction(kind, told):
+    *_, request = llm_arc._opening(llm_arc.ArcConfig(), Problem("p", "What percentage?", kind))
+    assert ("fraction of 1" in request.content) == told
+
+
 def test_an_ambiguous_program_has_no_answer():
     assert criticise("1 {answer(1); answer(2)} 1.")[0] is None
 

@@ -38,6 +38,8 @@ _IN_WORDS = (
     "case. Name each quantity with #const. Then write rules, which join atoms with commas. "
     'Write text as answer("text").'
 )
+# The other methods are told this with the form of the answer. A program cannot write 5%.
+_AS_FRACTION = "Give a ratio or a percentage as a fraction of 1, so do not multiply by 100."
 _ARITHMETIC_DEMOS = (
     (
         "Mira buys 4 notebooks at $2.50 each and a pen for $7. She pays with $20. "
@@ -134,7 +136,8 @@ def _opening(config: ArcConfig, problem: Problem) -> tuple[Message, ...]:
     else:
         demos, form = _LABEL_DEMOS, _IN_WORDS
     shown = [(question, _fenced(program)) for question, program in demos[: config.shots]]
-    return dialogue(_SYSTEM.format(form=form), shown, render(problem))
+    unit = f"\n{_AS_FRACTION}" if problem.kind is AnswerKind.FINQA else ""
+    return dialogue(_SYSTEM.format(form=form), shown, render(problem) + unit)
 
 
 def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str]]]:
