@@ -24,7 +24,8 @@ _max = jax.jit(jax.numpy.max)
 def keep_compilations(cache: Path) -> None:
     """Turns on JAX's persistent compilation cache, unless the user has set up their own."""
     if not jax.config.values["jax_compilation_cache_dir"]:
-        jax.config.update("jax_compilation_cache_dir", str(cache / "jax"))
+        # Absolute, since JAX keeps it for the life of the process, whose directory may change.
+        jax.config.update("jax_compilation_cache_dir", str(cache.absolute() / "jax"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
         warnings.filterwarnings("ignore", "Error writing persistent compilation")  # It costs time.
         # A full disk cuts an entry at the end of a block, and JAX would never replace it.
