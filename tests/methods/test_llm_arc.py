@@ -66,8 +66,8 @@ def test_a_test_that_cannot_be_run_is_not_said_to_fail(test, reason):
 
 @pytest.mark.parametrize(("kind", "told"), [(AnswerKind.FINQA, True), (AnswerKind.NUMBER, False)])
 def test_the_model_is_told_where_a_percentage_is_a_fraction(kind, told):
-    *_, request = llm_arc._opening(llm_arc.ArcConfig(), Problem("p", "What percentage?", kind))
-    assert ("fraction of 1" in request.content) == told
+    system, *_ = llm_arc._opening(llm_arc.ArcConfig(), Problem("p", "What percentage?", kind))
+    assert ("fraction of 1" in system.content) == told
 
 
 def test_an_ambiguous_program_has_no_answer():

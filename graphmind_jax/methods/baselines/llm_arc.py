@@ -38,8 +38,8 @@ _IN_WORDS = (
     "case. Name each quantity with #const. Then write rules, which join atoms with commas. "
     'Write text as answer("text").'
 )
-# The other methods are told this with the form of the answer. A program cannot write 5%.
-_AS_FRACTION = "Give a ratio or a percentage as a fraction of 1, so do not multiply by 100."
+# A program cannot write 5%. Put after the question, this makes the model divide every difference.
+_AS_FRACTION = "If a percentage is asked for, give it as a fraction of 1: never multiply by 100."
 _ARITHMETIC_DEMOS = (
     (
         "Mira buys 4 notebooks at $2.50 each and a pen for $7. She pays with $20. "
@@ -129,15 +129,16 @@ def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
 
 def _opening(config: ArcConfig, problem: Problem) -> tuple[Message, ...]:
     demos: tuple[tuple[str, str], ...]
-    if problem.kind in _NUMERIC:
+    if problem.kind is AnswerKind.FINQA:
+        demos, form = _ARITHMETIC_DEMOS, f"{_IN_NUMBERS} {_AS_FRACTION}"
+    elif problem.kind in _NUMERIC:
         demos, form = _ARITHMETIC_DEMOS, _IN_NUMBERS
     elif problem.kind is AnswerKind.CHOICE:
         demos, form = (_CHOICE_DEMO, *_LABEL_DEMOS), _IN_WORDS
     else:
         demos, form = _LABEL_DEMOS, _IN_WORDS
     shown = [(question, _fenced(program)) for question, program in demos[: config.shots]]
-    unit = f"\n{_AS_FRACTION}" if problem.kind is AnswerKind.FINQA else ""
-    return dialogue(_SYSTEM.format(form=form), shown, render(problem) + unit)
+    return dialogue(_SYSTEM.format(form=form), shown, render(problem))
 
 
 def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str]]]:
