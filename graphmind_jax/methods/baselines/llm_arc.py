@@ -55,10 +55,6 @@ _ARITHMETIC_DEMOS = (
         "answer(growth / members_2017).\n% test: never answer(0)",
     ),
 )
-# The instruction alone is ignored, so an example shows it.
-_FRACTION_DEMOS = tuple(
-    (q.replace("what share", "what percentage"), p) for q, p in _ARITHMETIC_DEMOS
-)
 _LABEL_DEMOS = (
     (
         "Notices must be in writing, and are deemed received three days after posting.\n"
@@ -134,7 +130,7 @@ def llm_arc(config: ArcConfig, problem: Problem) -> Plan[Result]:
 def _opening(config: ArcConfig, problem: Problem) -> tuple[Message, ...]:
     demos: tuple[tuple[str, str], ...]
     if problem.kind is AnswerKind.FINQA:
-        demos, form = _FRACTION_DEMOS, f"{_IN_NUMBERS} {_AS_FRACTION}"
+        demos, form = _ARITHMETIC_DEMOS, f"{_IN_NUMBERS} {_AS_FRACTION}"
     elif problem.kind in _NUMERIC:
         demos, form = _ARITHMETIC_DEMOS, _IN_NUMBERS
     elif problem.kind is AnswerKind.CHOICE:
