@@ -30,9 +30,8 @@ def accuracy_table(
     when they are two at most, or for its first.
     """
     measured = tables.accuracy_table(results, title)
-    datasets = measured.header[
-        measured.labels :
-    ]  # One that names its tasks gets no figure of the paper's.
+    # One that names its tasks gets no figure of the paper's.
+    datasets = measured.header[measured.labels :]
     models = list(dict.fromkeys(row["model"] for row in paper))
 
     def theirs(variant: str, model: str) -> Iterator[tuple[str, ...]]:

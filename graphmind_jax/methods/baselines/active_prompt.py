@@ -73,7 +73,8 @@ def _rationale(example: Example, tries: Sequence[Attempt]) -> tuple[str, ...]:
     """The published solution stands in for an annotator's; failing that, a correct sample."""
     correct = (each.text for each in tries if answers.is_correct(each.answer, example))
     # Shown a bare program, a model writes one too, and guesses its result.
-    worked = "\n".join(line.text for line in gold_lines("finqa", example) if example.program)
+    steps = gold_lines("finqa", example) if example.program else ()
+    worked = "\n".join(step.text for step in steps)
     text = re.sub(r"<<[^<>]*>>", "", example.solution or worked or next(correct, ""))
     closing = ("####", "The answer is")
     return tuple(line for line in text.splitlines() if line and not line.startswith(closing))

@@ -146,17 +146,17 @@ def criticise(problem: Problem, program: str) -> Plan[tuple[str | None, list[str
     run = yield from ask(RunProgram(f"{program}\n#show answer/1.\n#show answer/2."))
     if run.error:
         return None, [f"clingo failed: {run.error}"]
-    if not run.models and (assignment := _ASSIGNMENT.search(program)):
-        return None, [f"A value is named with #const, in: {assignment[0][:200]}"]
     if not run.models:
+        if assignment := _ASSIGNMENT.search(program):
+            return None, [f"A value is named with #const, in: {assignment[0][:200]}"]
         return None, ["The program contradicts itself: it has no answer set."]
     derived = {tuple(sorted(a for a in model if a.startswith("answer("))) for model in run.models}
     atoms = min(derived)
     if len(derived) > 1 or (len(atoms) > 1 and problem.kind not in _SEVERAL):
         return None, ["The program derives several different answers."]
-    stated = ", ".join(_value(atom, problem.kind) for atom in atoms)
-    if problem.kind in _NUMERIC and (call := _CALL.match(atoms[0] if atoms else "")):
+    if atoms and problem.kind in _NUMERIC and (call := _CALL.match(atoms[0])):
         return None, [f"clingo has no function {call[1]}. Use only + - * / and **."]
+    stated = ", ".join(_value(atom, problem.kind) for atom in atoms)
     answer = answers.extract(f"The answer is {stated}", problem) if atoms else None
     tests = list(_TEST.finditer(program))[:_MAX_TESTS]
     verdicts = yield from together(_failure(program, test) for test in tests)
